@@ -1,0 +1,25 @@
+"""Split a table into a few groups that a person can read."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names resolve on first use, because importing scikit-learn alone takes about a second.
+_HOMES = {
+    "CartwheelError": "errors",
+}
+__all__ = sorted(_HOMES)
+
+if TYPE_CHECKING:
+    from cartwheel.errors import CartwheelError as CartwheelError
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cartwheel' has no attribute {name!r}")
+    return getattr(import_module(f"cartwheel.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""k-means, kernel k-means, the choice of k, and cluster profiles."""

@@ -1,0 +1,50 @@
+"""What a model knows about its columns.
+
+Every table is encoded as a matrix of floats, with NaN for a missing value:
+
+    number    itself
+    boolean   0 or 1
+    date      days since 1970-01-01
+    datetime  seconds since 1970-01-01 00:00 (in UTC, where the column has a time zone)
+    text      the level's place in `Column.levels`, or UNSEEN
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from cartwheel.arrays import Integers
+
+Kind = Literal["number", "boolean", "date", "datetime", "text"]
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()  # sorted, so that codes do not depend on the order of the rows
+    has_missing: bool = False  # in training
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    named: bool = True  # False for an array, whose columns are called x0, x1, ... and matched by place
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __getitem__(self, feature: int) -> Column:
+        return self.columns[feature]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def level_counts(self) -> Integers:
+        """The number of levels of each column: 0 unless it is text."""
+        return np.array([len(column.levels) for column in self.columns], dtype=np.int32)

@@ -1,0 +1,71 @@
+"""Threads that last for one job. A pool kept between jobs would hang after a fork."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from numbers import Integral
+from typing import Any, Self, TypeVar
+
+from cartwheel.errors import CartwheelError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every core that this process may use, -2 all but one, and so on."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise CartwheelError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+class Threads:
+    """Maps a function over items. Keep each call under a second, so that Ctrl-C is prompt."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.count = thread_count(n_jobs)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool:
+            self._pool.shutdown()
+            self._pool = None
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Results in the order of the items. The calling thread works too. Calls must not nest."""
+        waiting = deque(enumerate(items))
+        helper_count = min(self.count, len(waiting)) - 1
+        if helper_count < 1:
+            return [function(item) for _, item in waiting]
+        results: list[Any] = [None] * len(waiting)
+
+        def work() -> None:
+            try:
+                while True:
+                    try:
+                        place, item = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[place] = function(item)
+            finally:
+                waiting.clear()  # after a failure, the other threads take no more
+
+        self._pool = self._pool or ThreadPoolExecutor(self.count - 1)
+        helpers = [self._pool.submit(copy_context().run, work) for _ in range(helper_count)]
+        work()
+        for helper in helpers:
+            helper.result()
+        return results
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `length`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

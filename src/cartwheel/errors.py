@@ -1,0 +1,45 @@
+"""The error that a user's mistake raises, and checks that word it."""
+
+import difflib
+import math
+from collections.abc import Collection, Iterable
+from importlib import import_module
+from numbers import Integral, Real
+from types import ModuleType
+
+
+class CartwheelError(ValueError):
+    """Something is wrong with the data, a setting or a file. The message names the cause."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence offering the known name nearest to a mistyped one, or nothing."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def require_integer(name: str, value: object, least: int, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+        raise CartwheelError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def require_number(name: str, value: object, least: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < math.inf:
+        raise CartwheelError(f"{name} must be a finite number of at least {least:g}, not {value!r}.")
+
+
+def require_choice(name: str, value: object, choices: Collection[str | None]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise CartwheelError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise CartwheelError(
+            f'This needs the {extra} extra. In Cartwheel\'s folder, run: pip install ".[{extra}]"'
+        ) from error

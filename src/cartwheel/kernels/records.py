@@ -1,0 +1,57 @@
+"""The records that a tree is made of, shared by the kernels and the Python above them."""
+
+import numpy as np
+
+# Values of `feature` at a node with no split.
+LEAF = -1
+OPEN = -2  # a leaf that growth has yet to search
+
+NODE = np.dtype(
+    [
+        # The split. The right child is `left + 1`, and children come after their parent.
+        ("feature", np.int32),
+        ("left", np.int32),
+        ("threshold", np.float64),  # x <= threshold goes left; infinite where only missing values go right
+        ("level_start", np.int32),  # for a text column: the sorted codes that go left, in the tree's `levels`
+        ("level_stop", np.int32),
+        ("missing_left", np.bool_),
+        ("saw_missing", np.bool_),  # whether training rows taught that direction
+        ("gain", np.float64),  # the drop in cost that the search found
+        # The training rows that reach the node.
+        ("depth", np.int32),
+        ("first_row", np.int32),  # where a search keeps them while the tree grows
+        ("count", np.int64),
+        ("weight", np.float64),
+        ("cost", np.float64),  # total weighted error of the node's own model
+        ("seen_low", np.float64),  # their range in the column that the parent splits
+        ("seen_high", np.float64),
+        ("alpha", np.float64),  # the cost per leaf at which the node collapses
+        # A model tree's equation: intercept + terms, clipped to floor and ceiling.
+        ("term_start", np.int32),
+        ("term_stop", np.int32),
+        ("intercept", np.float64),
+        ("floor", np.float64),
+        ("ceiling", np.float64),
+    ],
+    align=True,
+)
+
+# Values of `level` in a term that is not the indicator of one level.
+NUMERIC_TERM = -1  # coefficient * (clip(x, or fill where x is missing, low, high) - origin)
+MISSING_TERM = -2  # coefficient where x is missing
+
+TERM = np.dtype(
+    [
+        ("feature", np.int32),
+        ("level", np.int32),
+        ("coefficient", np.float64),
+        ("origin", np.float64),  # 0, unless the column lies far from 0 for its spread, as dates do
+        ("fill", np.float64),
+        ("low", np.float64),  # infinite where extrapolation is unbounded
+        ("high", np.float64),
+        ("mean", np.float64),  # of the term's input over the node's training rows
+        ("seen_low", np.float64),  # their range
+        ("seen_high", np.float64),
+    ],
+    align=True,
+)

@@ -1,0 +1,50 @@
+"""How long work tells a progress bar, or the explorer, where it is."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+Listener = Callable[[str, float], None]
+
+
+class _Stage(NamedTuple):
+    listener: Listener
+    label: str
+    start: float
+    width: float
+
+
+_stage: ContextVar[_Stage | None] = ContextVar("cartwheel_progress", default=None)
+
+
+@contextmanager
+def _entered(current: _Stage | None) -> Iterator[None]:
+    token = _stage.set(current)
+    try:
+        report(0)
+        yield
+    finally:
+        _stage.reset(token)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Send (label, share done) to `listener`, from any thread. It cancels the work by raising."""
+    with _entered(_Stage(listener, "", 0, 1)):
+        yield
+
+
+@contextmanager
+def stage(label: str, start: float = 0, stop: float = 1) -> Iterator[None]:
+    """Name a piece of work that fills `start` to `stop` of the piece around it."""
+    outer = _stage.get()
+    inner = outer and _Stage(outer.listener, label, outer.start + start * outer.width, (stop - start) * outer.width)
+    with _entered(inner):
+        yield
+
+
+def report(share: float) -> None:
+    """Say how much of the current stage is done."""
+    if current := _stage.get():
+        current.listener(current.label, current.start + share * current.width)

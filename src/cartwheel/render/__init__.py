@@ -1,0 +1,1 @@
+"""Views of a model: rules, tables, pictures, pages and exports."""

@@ -1,0 +1,1 @@
+"""Trees: their arrays, the searches that grow them, and pruning."""

@@ -1,0 +1,1 @@
+"""Read, fit, evaluate and save: the jobs that the command line and the explorer share."""
