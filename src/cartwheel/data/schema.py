@@ -28,6 +28,10 @@ class Column:
     levels: tuple[str, ...] = ()  # sorted, so that codes do not depend on the order of the rows
     has_missing: bool = False  # in training
 
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -48,3 +52,8 @@ class Schema:
     def level_counts(self) -> Integers:
         """The number of levels of each column: 0 unless it is text."""
         return np.array([len(column.levels) for column in self.columns], dtype=np.int32)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether an array of numbers is its own encoding."""
+        return all(column.kind in ("number", "boolean") for column in self.columns)

@@ -1,0 +1,232 @@
+"""From a user's table to the matrix of floats that `cartwheel.data.schema` describes."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cartwheel.arrays import Array
+from cartwheel.data.columns import Values, level_name, values_of
+from cartwheel.data.frames import Frame, frame_of, refuse_duplicates
+from cartwheel.data.limits import MOST_COLUMNS, MOST_LEVELS, MOST_ROWS, refuse_past
+from cartwheel.data.schema import UNSEEN, Column, Schema
+from cartwheel.data.threads import Threads
+from cartwheel.errors import CartwheelError, suggestion
+
+Result = TypeVar("Result")
+
+_THREADED_ROWS = 50_000
+_DAY = 86_400
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def learn(X: Any, categorical_features: Any = None, *, n_jobs: int | None = None) -> tuple[Schema, Array]:
+    """The schema of a training table, and its matrix, which may be the caller's own array."""
+    frame = frame_of(X)
+    _refuse_empty(frame)
+    refuse_past(MOST_ROWS, frame.shape[0], "The table", "rows")
+    refuse_past(MOST_COLUMNS, frame.shape[1], "The table", "columns")
+    names = frame.names or [f"x{place}" for place in range(frame.shape[1])]
+    refuse_duplicates(names)
+    categorical = _categorical_places(categorical_features, names)
+
+    if frame.numbers is not None and not categorical:
+        matrix = _floats(frame.numbers)
+        finite = _surely_finite(matrix)
+        gaps = [False] * len(names) if finite else np.isnan(matrix).any(axis=0).tolist()
+        columns = [Column(name, has_missing=gap) for name, gap in zip(names, gaps, strict=True)]
+    else:
+        sources = [frame.column(place) for place in range(len(names))]
+        single = not categorical and all(str(source.dtype).lower() == "float32" for source in sources)
+        matrix = np.empty(frame.shape, np.float32 if single else np.float64, order="F")
+
+        def learn_column(place: int) -> tuple[Column, bool]:
+            values = values_of(sources[place], f"column {names[place]!r}")
+            return _learn_column(names[place], values.as_text() if place in categorical else values, matrix[:, place])
+
+        learnt = _each_column(learn_column, matrix, n_jobs)
+        columns, finite = [column for column, _ in learnt], all(clean for _, clean in learnt)
+
+    schema = Schema(tuple(columns), named=frame.names is not None)
+    if not finite:
+        refuse_infinite(matrix, schema)
+        if all(column.has_missing for column in columns) and np.isnan(matrix[0]).all() and np.isnan(matrix).all():
+            raise CartwheelError("The table has no usable column: every value is missing.")
+    return schema, matrix
+
+
+def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | None = None) -> Array:
+    """The matrix of a table with the columns of `schema`, which may be the caller's own array."""
+    frame = frame_of(X)
+    _refuse_empty(frame)
+    places = _places(frame, schema)
+    if frame.numbers is not None and schema.is_plain:
+        matrix = _floats(frame.numbers if places is None else frame.numbers[:, places])
+    else:
+        sources = [frame.column(place) for place in places or range(len(schema))]
+        matrix = np.empty((frame.shape[0], len(schema)), order="F")
+
+        def encode_column(feature: int) -> None:
+            column = schema[feature]
+            matrix[:, feature] = encode_values(values_of(sources[feature], f"column {column.name!r}"), column)
+
+        _each_column(encode_column, matrix, n_jobs)
+    if check_finite and not _surely_finite(matrix):
+        refuse_infinite(matrix, schema)
+    return matrix
+
+
+def refuse_infinite(matrix: Array, schema: Schema) -> None:
+    """Raise an error that names an infinite value, if there is one."""
+    if (infinite := np.isinf(matrix)).any():
+        row, feature = np.argwhere(infinite)[0]
+        raise CartwheelError(
+            f"Column {schema[feature].name!r} has an infinite value in row {row + 1:,} (counting from 1). "
+            "Replace it with a number, or with NaN if it is missing."
+        )
+
+
+def _refuse_empty(frame: Frame) -> None:
+    if not frame.shape[1]:
+        raise CartwheelError(
+            f"The table has no usable column: 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
+        )
+    if not frame.shape[0]:
+        raise CartwheelError("The table has no rows.")
+
+
+def _floats(numbers: Array) -> Array:
+    if numbers.dtype in _FLOATS and numbers.flags.forc and numbers.flags.aligned:
+        return numbers
+    return numbers.astype(np.float32 if numbers.dtype == np.float32 else np.float64)
+
+
+def _surely_finite(array: Array) -> bool:
+    """One pass with no temporary array. False can also mean that the sum overflowed."""
+    if array.size < 50_000:
+        return bool(np.isfinite(array).all())
+    return bool(np.isfinite(np.einsum("i->", array.ravel("K"))))
+
+
+def _each_column(function: Callable[[int], Result], matrix: Array, n_jobs: int | None) -> list[Result]:
+    if len(matrix) < _THREADED_ROWS:
+        return [function(place) for place in range(matrix.shape[1])]
+    with Threads(n_jobs) as threads:
+        return threads.map(function, range(matrix.shape[1]))
+
+
+def _categorical_places(chosen: Any, names: Sequence[str]) -> set[int]:
+    if chosen is None:
+        return set()
+    items = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise CartwheelError(f"categorical_features is a mask of {len(items)}, but X has {len(names)} columns.")
+        return {place for place, item in enumerate(items) if item}
+    places = {name: place for place, name in enumerate(names)}
+    for item in items:
+        if not (
+            item in places if isinstance(item, str) else isinstance(item, Integral) and 0 <= int(item) < len(names)
+        ):
+            hint = suggestion(item, names) if isinstance(item, str) else f" Places run from 0 to {len(names) - 1}."
+            raise CartwheelError(f"categorical_features has {item!r}, which is not a column of X.{hint}")
+    return {places[item] if isinstance(item, str) else int(item) for item in items}
+
+
+def _learn_column(name: str, values: Values, out: Array) -> tuple[Column, bool]:
+    """Fills `out`. Also says whether all of it is surely finite."""
+    levels: tuple[str, ...] = ()
+    if values.kind == "text":
+        used = np.zeros(len(values.labels) + 1, bool)
+        used[values.array] = True
+        levels = tuple(sorted({values.labels[place] for place in np.flatnonzero(used[:-1]).tolist()} - {""}))
+        refuse_past(MOST_LEVELS, len(levels), f"Column {name!r}", "levels", "Leave it out, or group its values.")
+        out[:] = encode_values(values, Column(name, "text", levels))
+    else:
+        out[:] = values.array
+    finite = _surely_finite(out)
+    return Column(name, values.kind, levels, has_missing=not finite and bool(np.isnan(out).any())), finite
+
+
+def _places(frame: Frame, schema: Schema) -> list[int] | None:
+    """Where each of the schema's columns lies in the table, or None if they all lie in their own places."""
+    if frame.names is not None:
+        if tuple(frame.names) == schema.names:
+            return None
+        places = {name: place for place, name in enumerate(frame.names)}
+        absent = [name for name in schema.names if name not in places]
+        if not absent:
+            wanted = set(schema.names)
+            refuse_duplicates([name for name in frame.names if name in wanted])
+            return [places[name] for name in schema.names]
+        if schema.named:
+            listed = ", ".join(map(repr, absent[:5])) + (f" and {len(absent) - 5} more" if len(absent) > 5 else "")
+            hint = suggestion(absent[0], set(places) - set(schema.names))
+            raise CartwheelError(f"The table lacks the model's column{'s' * (len(absent) > 1)} {listed}.{hint}")
+    if frame.shape[1] != len(schema):
+        raise CartwheelError(
+            f"X has {frame.shape[1]} features, but Cartwheel is expecting {len(schema)} features as input."
+        )
+    return None
+
+
+def encode_values(values: Values, column: Column) -> Array:
+    """One column in the encoding of `column`."""
+    if column.kind == "text":
+        text = values.as_text()
+        return np.array([*_codes(text.labels, column, values.kind == "text"), np.nan])[text.array]
+    if values.kind == "text":
+        used = np.zeros(len(values.labels) + 1, bool)
+        used[values.array] = True
+        numbers = [_parsed(label, column) if use else np.nan for label, use in zip(values.labels, used, strict=False)]
+        return np.array([*numbers, np.nan])[values.array]
+    match values.kind, column.kind:
+        case "date", "datetime":
+            return values.array * _DAY
+        case "datetime", "date":
+            return np.floor(values.array / _DAY)
+        case ("number", "boolean") | ("boolean", "number"):
+            return values.array
+    if values.kind != column.kind and not values.missing().all():
+        raise CartwheelError(f"Column {column.name!r} held {column.kind}s in training, but now holds {values.kind}s.")
+    return values.array
+
+
+def _codes(labels: Sequence[str], column: Column, came_as_text: bool) -> list[float]:
+    """Each label's code. Another reader may have made 1 of "01", True of "TRUE", or "1.0" of 1."""
+    codes: list[float] = [column.codes.get(label, UNSEEN) if label else np.nan for label in labels]
+    if UNSEEN not in codes:
+        return codes
+    if came_as_text:
+        known = column.codes
+        labels = [_plain(label) if re.fullmatch(r"(?i)-?\d+\.\d*0|true|false", label) else label for label in labels]
+    else:
+        known = {}
+        for code, level in enumerate(column.levels):
+            known[_plain(level)] = UNSEEN if _plain(level) in known else code
+    return [known.get(label, UNSEEN) if code == UNSEEN else code for label, code in zip(labels, codes, strict=True)]
+
+
+def _plain(label: str) -> str:
+    """The level that a label would be, had it been read as a number or a boolean."""
+    try:
+        return str(int(label)) if label.isdecimal() else level_name(float(label))
+    except ValueError:
+        return label.lower()
+
+
+def _parsed(label: str, column: Column) -> float:
+    """Text in a column that was not text in training."""
+    try:
+        if not label.strip():
+            return np.nan
+        if column.kind in ("date", "datetime"):
+            return float(encode_values(values_of(np.array([datetime.fromisoformat(label.strip())]), ""), column)[0])
+        return float({"true": "1", "false": "0"}.get(label.strip().lower(), label))
+    except ValueError:
+        raise CartwheelError(
+            f"Column {column.name!r} held {column.kind}s in training, but now holds the text {label!r}."
+        ) from None

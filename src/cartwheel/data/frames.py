@@ -1,0 +1,113 @@
+"""Whatever table the user holds, seen as a shape, names and columns."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array
+from cartwheel.data.columns import is_from
+from cartwheel.errors import CartwheelError
+
+
+class Frame(NamedTuple):
+    shape: tuple[int, int]
+    names: Sequence[str] | None  # None where columns are known by place
+    column: Callable[[int], Any]  # a 1-D array, or a pandas or polars series
+    numbers: Array | None = None  # the whole table, where it is one array of numbers already
+
+
+def frame_of(X: Any) -> Frame:
+    if isinstance(X, np.ndarray):
+        return _from_array(X)
+    if is_from("pandas", X, "DataFrame"):
+        names = [str(name) for name in X.columns.tolist()]
+        by_place = X.columns.tolist() == list(range(len(names)))
+        if X.shape[1] and all(dtype == np.float64 for dtype in X.dtypes.tolist()) and _is_one_array(X):
+            numbers = X.to_numpy()
+            return Frame(X.shape, None if by_place else names, lambda place: numbers[:, place], numbers)
+        columns = [column for _, column in X.items()]
+        return Frame(X.shape, None if by_place else names, columns.__getitem__)
+    if is_from("polars", X, "DataFrame"):
+        return Frame(X.shape, X.columns, X.to_series)
+    if is_from("polars", X, "LazyFrame"):
+        return frame_of(X.collect())
+    if is_from("scipy.sparse", X, "sparray", "spmatrix"):
+        raise CartwheelError("Sparse input is not supported. Convert it with X.toarray().")
+    if hasattr(X, "__arrow_c_stream__") and getattr(X, "ndim", 2) == 2 and hasattr(X, "schema"):
+        import polars as pl
+
+        refuse_duplicates(getattr(X.schema, "names", ()))
+        return frame_of(pl.DataFrame(X))
+    if isinstance(X, Mapping):
+        return _from_columns({str(name): as_column(cells) for name, cells in X.items()})
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        return frame_of({name: [row.get(name) for row in X] for name in {name: 0 for row in X for name in row}})
+    if X is None or isinstance(X, str) or hasattr(X, "__fspath__"):
+        raise CartwheelError(f"X must be a table, not {X!r}. To read a file, use cartwheel.read_table.")
+    return _from_array(_as_array(X))
+
+
+def as_column(cells: Any) -> Any:
+    """A series as it is, and anything else as an array."""
+    if is_from("pandas", cells, "Series") or is_from("polars", cells, "Series"):
+        return cells
+    if is_from("pandas", cells, "Categorical", "Index") or is_from("pandas.api.extensions", cells, "ExtensionArray"):
+        return sys.modules["pandas"].Series(cells)
+    if is_from("pyarrow", cells, "Array", "ChunkedArray"):
+        import polars as pl
+
+        return pl.Series(cells)
+    return _unmasked(cells) if isinstance(cells, np.ndarray) else _as_array(cells)
+
+
+def refuse_duplicates(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise CartwheelError(f"{count} columns are named {name!r}. Give each column its own name.")
+
+
+def _is_one_array(table: Any) -> bool:
+    """Whether pandas can show the table as an array at little cost. It copies columns that lie apart, slowly."""
+    return table.size < 100_000 or table.iloc[:1].to_numpy().strides[1] != table.dtypes.iloc[0].itemsize
+
+
+def _as_array(cells: Any) -> Array:
+    try:
+        array = np.asarray(cells)
+    except ValueError as error:
+        raise CartwheelError("The rows are not all of the same length.") from error
+    # NumPy makes text of every cell if one is text.
+    return np.asarray(cells, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _unmasked(array: Array) -> Array:
+    if type(array) is not np.ndarray and is_from("numpy.ma", array, "MaskedArray") and not array.dtype.names:
+        masked: Any = array
+        hole: Any = np.nan if array.dtype.kind in "fiu" else None
+        return np.where(np.ma.getmaskarray(masked), hole, masked.data)
+    return np.asarray(array)
+
+
+def _from_array(X: Array) -> Frame:
+    array = _unmasked(X)
+    if array.dtype.names and array.ndim == 1:
+        return _from_columns({name: array[name] for name in array.dtype.names})
+    if array.shape == (0,):
+        raise CartwheelError("The table has no rows.")
+    if array.ndim != 2:
+        raise CartwheelError(
+            f"X must be a table of rows and columns, but its shape is {array.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    numbers = array if array.dtype.kind in "fiu" else None
+    return Frame((array.shape[0], array.shape[1]), None, lambda place: array[:, place], numbers)
+
+
+def _from_columns(columns: dict[str, Any]) -> Frame:
+    shapes = {column.shape for column in columns.values()} or {(0,)}
+    if len(shapes) > 1 or len(shape := shapes.pop()) != 1:
+        raise CartwheelError("Each column must be a list of values, and all of the same length.")
+    return Frame((shape[0], len(columns)), list(columns), list(columns.values()).__getitem__)

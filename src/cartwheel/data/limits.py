@@ -1,0 +1,13 @@
+"""The sizes past which a table is refused. docs/limits.md explains them."""
+
+from cartwheel.errors import CartwheelError
+
+MOST_ROWS = 2**31 - 1  # row numbers are 32-bit
+MOST_COLUMNS = 50_000
+MOST_LEVELS = 1_000_000
+MOST_CLASSES = 1_000
+
+
+def refuse_past(limit: int, count: int, subject: str, things: str, advice: str = "") -> None:
+    if count > limit:
+        raise CartwheelError(f"{subject} has {count:,} {things}, and the limit is {limit:,}. {advice}".rstrip())
