@@ -1,0 +1,78 @@
+"""k-means from start to finish: seeds, refinement, and Lloyd's iterations on every row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cartwheel import progress
+from cartwheel.arrays import Floats
+from cartwheel.cluster.lloyd import Solution, lloyd
+from cartwheel.cluster.points import Cloud
+from cartwheel.cluster.refinement import breathe, polish, settle
+from cartwheel.cluster.seeding import greedy_seeds, random_seeds, representatives, sample_size
+from cartwheel.data.threads import Threads
+from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
+
+_SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
+_FEW_ROWS = 1_000  # tables this small have many shallow minima, and restarts cost next to nothing
+
+
+@dataclass(frozen=True)
+class Search:
+    """How hard, and from where, to look for centres."""
+
+    init: str | Floats = "k-means++"  # given centres lie in the space of the rows
+    n_init: int | str = "auto"
+    refine: bool = True
+    max_iter: int = 300
+    tol: float = 1e-4
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.init, np.ndarray):
+            require_choice("init", self.init, _SEEDINGS)
+        if not (isinstance(self.n_init, str) and self.n_init == "auto"):
+            require_integer("n_init", self.n_init, 1)
+        if not isinstance(self.refine, bool | np.bool_):
+            raise CartwheelError(f"refine must be True or False, not {self.refine!r}.")
+        require_integer("max_iter", self.max_iter, 1)
+        require_number("tol", self.tol, 0)
+
+    def starts(self, row_count: int) -> int:
+        if self.n_init != "auto":
+            return int(self.n_init)
+        return 2 if self.refine and row_count <= _FEW_ROWS else 1
+
+
+def k_means(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Solution:
+    """The best solution found. It has fewer clusters than asked if there are fewer distinct rows."""
+    if isinstance(search.init, np.ndarray):
+        centres = search.init
+    else:
+        with progress.stage("Looking for centres", 0, 0.5):
+            centres = _find_centres(cloud, n_clusters, search, rng, threads)
+    with progress.stage("Settling the centres", 0.5, 1):
+        return lloyd(cloud, centres, search.max_iter, search.tol)
+
+
+def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Floats:
+    if cloud.only_block and cloud.count <= sample_size(n_clusters):
+        one_block = shared = cloud
+    else:
+        sample = representatives(cloud, n_clusters, rng)
+        one_block, shared = Cloud.single(*sample), Cloud.local(*sample, n_clusters, threads)
+    starts, solutions = search.starts(cloud.count), []
+    for _ in range(starts):
+        seeds = _SEEDINGS[str(search.init)](one_block, n_clusters, rng)
+        # Seeds run short where the rows are too few. Twins of the first become empty clusters, to be refilled.
+        seeds = np.concatenate([seeds, seeds[:1].repeat(n_clusters - len(seeds), axis=0)])
+        if search.refine:
+            solution = breathe(shared, settle(shared, seeds), rng)
+            solution = lloyd(shared, solution.centres, search.max_iter, search.tol)
+            solutions.append(lloyd(shared, polish(shared, solution), 0))
+        elif starts > 1:
+            solutions.append(lloyd(shared, seeds, search.max_iter, search.tol))
+        else:
+            return seeds
+        solutions = [min(solutions, key=lambda solution: solution.inertia)]
+    centres = solutions[0].centres
+    return np.concatenate([centres, centres[:1].repeat(n_clusters - len(centres), axis=0)])

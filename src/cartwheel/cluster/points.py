@@ -1,0 +1,179 @@
+"""Rows and centres, made ready for the search for nearest centres."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
+from cartwheel.data.threads import Threads, spans
+from cartwheel.errors import CartwheelError
+from cartwheel.kernels.cluster.lanes import LANES
+from cartwheel.kernels.cluster.lloyd import Bounds, Centres, Course, Points, Scratch, lay_out, reassign
+from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, coarsen
+
+NO_COURSE = Course(np.empty(0), 0.0, np.empty(0, np.int64))
+_BLOCK_CYCLES = 2_000_000  # less work than this does not repay handing a block to a thread
+_MOST_BLOCK_ROWS = 1 << 18
+_GROUP_CYCLES = 36  # nor does a cheaper search repay the upkeep of a group's bound
+
+
+class Frame(NamedTuple):
+    """Where single precision serves the rows best. It sways the speed of a search, never its result."""
+
+    origin: Floats
+    scale: float
+
+    @classmethod
+    def around(cls, rows: Array) -> "Frame":
+        middle = len(rows) // 2
+        origin = np.partition(rows, middle, axis=0)[middle].astype(np.float64)
+        reaches = np.sort(np.abs(rows - origin).max(axis=1))
+        return cls(origin, 1 / float(np.clip(reaches[middle] or reaches[-1] or 1, 1e-150, 1e150)))
+
+
+class Block(NamedTuple):
+    points: Points
+    first: int
+    moments: tuple[int, float, Floats, float]  # rows, weight, and weighted offsets and squares from the origin
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """Blocks of rows to be clustered. They have no gaps, and every weight is above 0."""
+
+    blocks: Blocks[Block]
+    frame: Frame
+    count: int
+    weight: float
+    mean: Floats
+    error: float  # about the mean
+
+    @classmethod
+    def of(cls, rows: Blocks[Rows]) -> "Cloud":
+        frame = Frame.around(np.concatenate(rows.reduce(_few_rows)))
+        blocks = rows.map(as_block, frame)
+        count, weight, sums, squares = blocks.reduce(_moments)
+        if not np.isfinite(squares):
+            raise CartwheelError("The values are so large that their squares overflow. Divide them by a constant.")
+        return cls(blocks, frame, count, weight, frame.origin + sums / weight, max(0.0, squares - sums @ (sums / weight)))
+
+    @classmethod
+    def local(cls, matrix: Array, weight: Floats | None, n_clusters: int, threads: Threads) -> "Cloud":
+        return cls.of(cut(Rows(matrix, None, weight), n_clusters, threads))
+
+    @classmethod
+    def single(cls, matrix: Array, weight: Floats | None = None) -> "Cloud":
+        """Rows as one block, worked on by the calling thread."""
+        return cls.of(LocalBlocks([Rows(matrix, None, weight)], Threads(1)))
+
+    @property
+    def only_block(self) -> Block | None:
+        """The rows, where they are one block in this process."""
+        blocks = self.blocks
+        return blocks.blocks[0] if isinstance(blocks, LocalBlocks) and len(blocks.blocks) == 1 else None
+
+
+def _few_rows(rows: Rows) -> list[Array]:
+    return [rows.matrix[:: 1 + len(rows.matrix) // 32]]
+
+
+def _moments(block: Block) -> tuple[int, float, Floats, float]:
+    return block.moments
+
+
+def search_cycles(n_clusters: int, width: int) -> float:
+    """Roughly what it costs to measure one row against every centre."""
+    return -(-n_clusters // LANES) * (0.56 * width + 3.5)
+
+
+def cut(rows: Rows, n_clusters: int, threads: Threads) -> LocalBlocks[Rows]:
+    """Equal blocks, sized by the work in them and so alike for any number of threads."""
+    count, width = rows.matrix.shape
+    cycles = count * (search_cycles(n_clusters, width) + width + 20)
+    parts = 1
+    while count > parts * _MOST_BLOCK_ROWS or cycles > parts * _BLOCK_CYCLES * (2 if parts < 8 else 200):
+        parts *= 2
+    return LocalBlocks([rows.take(span) for span in spans(count, max(1, -(-count // parts)))], threads)
+
+
+def frozen(values: Array) -> Array:
+    """A contiguous, read-only view: the one array type that kernels are compiled for."""
+    view = np.require(values, requirements="CA").view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def as_block(rows: Rows, frame: Frame) -> Block:
+    count, width = rows.matrix.shape
+    weight = np.ones(count) if rows.weight is None else rows.weight
+    points = Points(frozen(rows.matrix), frozen(weight), np.empty((count, width + 1), np.float32))
+    sums = np.zeros(width)
+    squares = coarsen(points.matrix, points.weight, *frame, points.coarse, sums)
+    return Block(points, rows.first, (count, float(weight.sum()), sums, squares))
+
+
+def arrange(centres: Array, frame: Frame, grouped: bool = True) -> Centres:
+    """Lay centres out in panels, with near ones in the same group."""
+    exact = np.array(centres, np.float64, order="C")
+    count, width = exact.shape
+    panel_count = -(-count // LANES)
+    groups = min(int(search_cycles(count, width) / _GROUP_CYCLES), max(16, min(width // 2, 64)))
+    group_panels = -(-panel_count // groups) if grouped and groups > 2 else panel_count
+    members = np.arange(count, dtype=np.uint32)
+    group_of = np.zeros(count + 1, np.uint32)
+    if group_panels < panel_count:
+        members = _near_together(exact, members, group_panels * LANES)
+        group_of[members] = np.arange(count) // (group_panels * LANES)
+    panels = np.zeros((panel_count, width + 2, LANES), np.float32)
+    panels[:, -1] = FAR
+    norms, drift = np.zeros(count, np.float32), np.zeros(count + 1, np.float32)
+    group_drift = np.zeros(-(-panel_count // group_panels), np.float32)
+    arranged = Centres(exact, *frame, panels, norms, members, group_panels, group_of, drift, group_drift)
+    lay_out(arranged)
+    return arranged
+
+
+def _near_together(centres: Floats, members: Array, size: int) -> Array:
+    """Order centres by halving them again and again along their longest reach, down to runs of `size`."""
+    if len(members) <= size:
+        return members
+    offsets = centres[members] - centres[members].mean(axis=0)
+    offsets /= np.abs(offsets).max() or 1
+    along = offsets[:, 0] + 1e-3
+    for _ in range(4):
+        along = np.einsum("ij,j->i", offsets, np.einsum("i,ij->j", along, offsets))
+    ordered, half = members[np.argsort(along, kind="stable")], -(-len(members) // size) // 2 * size
+    return np.concatenate([_near_together(centres, part, size) for part in (ordered[:half], ordered[half:])])
+
+
+def no_bounds(count: int, centres: Centres) -> Bounds:
+    return Bounds(np.zeros(count, np.float32), np.zeros((len(centres.group_drift), count), np.float32))
+
+
+def no_labels(count: int, centres: Centres) -> Array:
+    return np.full(count, len(centres.exact), np.uint32)
+
+
+def scratch_for(centres: Centres) -> Scratch:
+    count, width = centres.exact.shape
+    groups = len(centres.group_drift)
+    tile = min(1024, max(256, 32768 // width // LANES * LANES))  # its coarse rows stay in cache
+    return Scratch(
+        queues=np.zeros((groups + 2, tile + QUEUE_PADDING), np.uint32),
+        lengths=np.empty(groups, np.uint32),
+        slots=np.empty(tile + LANES, np.uint32),
+        found=np.empty((3, tile + LANES), np.float32),
+        nearest=np.empty(tile, np.uint32),
+        low=np.empty(tile, np.float32),
+        rival=np.empty(tile, np.float32),
+        squares=np.empty(count),
+    )
+
+
+def nearest_centres(points: Points, centres: Centres) -> tuple[Array, Bounds]:
+    count = len(points.matrix)
+    labels, bounds = no_labels(count, centres), no_bounds(count, centres)
+    reassign(points, centres, labels, bounds, scratch_for(centres), np.empty((0, 0)), NO_COURSE)
+    return labels, bounds

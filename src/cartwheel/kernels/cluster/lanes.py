@@ -1,0 +1,133 @@
+"""Arithmetic on eight numbers at once, for writing Numba intrinsics.
+
+Numba vectorises simple loops, but cannot hold a block of sums in registers. LLVM maps these vectors
+to whatever instructions the machine has.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 8
+SINGLE, DOUBLE, INT32, INT64 = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+
+Value = Any  # a value in LLVM's intermediate representation
+
+
+class Lanes:
+    """Emits instructions. Arrays must be C-contiguous, and are addressed by flat place."""
+
+    def __init__(self, builder: Any) -> None:
+        self.builder = builder
+
+    def whole(self, number: Value) -> Value:
+        if isinstance(number, int):
+            return INT64(number)
+        return self.builder.zext(number, INT64) if number.type.width < 64 else number
+
+    def plus(self, first: Value, second: Value) -> Value:
+        return self.builder.add(self.whole(first), self.whole(second))
+
+    def times(self, first: Value, second: Value) -> Value:
+        return self.builder.mul(self.whole(first), self.whole(second))
+
+    def size(self, array: Value, axis: int) -> Value:
+        return self.builder.extract_value(array.shape, axis)
+
+    def at(self, pointer: Value, place: Value) -> Value:
+        return self.builder.gep(pointer, [self.whole(place)], inbounds=True)
+
+    def item(self, pointer: Value, place: Value) -> Value:
+        return self.builder.load(self.at(pointer, place))
+
+    def load(self, pointer: Value, place: Value) -> Value:
+        kind = ir.VectorType(pointer.type.pointee, LANES)
+        return self.builder.load(self.builder.bitcast(self.at(pointer, place), kind.as_pointer()), align=4)
+
+    def store(self, vector: Value, pointer: Value, place: Value) -> None:
+        self.builder.store(vector, self.builder.bitcast(self.at(pointer, place), vector.type.as_pointer()), align=4)
+
+    def prefetch(self, pointer: Value) -> None:
+        address = self.builder.bitcast(pointer, cgutils.voidptr_t)
+        self._call("llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
+
+    def constant(self, kind: Any, value: float) -> Value:
+        return ir.Constant(ir.VectorType(kind, LANES), [value] * LANES)
+
+    def gather(self, items: Sequence[Value]) -> Value:
+        vector = ir.Constant(ir.VectorType(items[0].type, LANES), ir.Undefined)
+        for lane, item in enumerate(items):
+            vector = self.builder.insert_element(vector, item, INT32(lane))
+        return vector
+
+    def spread(self, item: Value) -> Value:
+        first = self.gather([item])
+        return self.shuffle(first, first, [0] * LANES)
+
+    def shuffle(self, first: Value, second: Value, order: Sequence[int]) -> Value:
+        return self.builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, LANES), list(order)))
+
+    def least(self, first: Value, second: Value) -> Value:
+        return self.builder.select(self.builder.fcmp_ordered("<", first, second), first, second)
+
+    def most(self, first: Value, second: Value) -> Value:
+        return self.builder.select(self.builder.fcmp_ordered(">", first, second), first, second)
+
+    def multiply_add(self, first: Value, second: Value, addend: Value) -> Value:
+        return self._call(f"llvm.fmuladd.{_suffix(first)}", first.type, first, second, addend)
+
+    def root(self, vector: Value) -> Value:
+        return self._call(f"llvm.sqrt.{_suffix(vector)}", vector.type, vector)
+
+    def total(self, vector: Value) -> Value:
+        for span in (4, 2, 1):
+            vector = self.builder.fadd(vector, self.shuffle(vector, vector, [lane ^ span for lane in range(LANES)]))
+        return self.builder.extract_element(vector, INT32(0))
+
+    @contextmanager
+    def loop(self, start: Value, stop: Value, stride: int = 1) -> Iterator[Value]:
+        with cgutils.for_range_slice(self.builder, self.whole(start), self.whole(stop), INT64(stride)) as (place, _):
+            yield place
+
+    def fold(
+        self, start: Value, stop: Value, values: Sequence[Value], update: Callable[..., Sequence[Value]], stride: int = 1
+    ) -> list[Value]:
+        """A loop that replaces `values` by `update(place, *values)`. They stay in registers."""
+        cells = [cgutils.alloca_once_value(self.builder, value) for value in values]
+        with self.loop(start, stop, stride) as place:
+            for cell, value in zip(cells, update(place, *map(self.builder.load, cells)), strict=True):
+                self.builder.store(value, cell)
+        return [self.builder.load(cell) for cell in cells]
+
+    def _call(self, name: str, result: Any, *arguments: Value) -> Value:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+
+
+def _suffix(vector: Value) -> str:
+    return f"v{LANES}f{32 if vector.type.element == SINGLE else 64}"
+
+
+def emitted(emit: Callable[..., None]) -> Callable[..., None]:
+    """Make `emit(lanes, *arguments)` a procedure that kernels call with `arguments`."""
+
+    def typed(typing_context: Any, *kinds: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(kinds, cgutils.unpack_tuple(builder, packed[0]), strict=True)
+            ]
+            emit(Lanes(builder), *values)
+            return context.get_dummy_value()
+
+        if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in kinds):
+            return None
+        return types.void(types.StarArgTuple.from_types(kinds)), generate
+
+    typed.__name__, typed.__doc__ = emit.__name__, emit.__doc__
+    return intrinsic(typed)

@@ -1,0 +1,265 @@
+"""The two halves of a Lloyd iteration: rows go to their nearest centres, and centres to their means.
+
+Each row keeps an upper bound on the distance to its centre and, for each group of centres, a lower
+bound on the distance to the others. Only groups whose bound has been overtaken are searched.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.kernels.cluster.lanes import LANES
+from cartwheel.kernels.cluster.screen import pack, screen
+from cartwheel.kernels.compiler import kernel, step
+
+# Totals have a line a cluster: the weighted offsets of its rows from its centre, their weight and their
+# number. One more line holds the fall in the objective and the number of rows moved.
+WEIGHT, COUNT = -2, -1
+FALL, MOVED = 0, 1
+# Places in `Course.state`.
+ITERATION, IS_LAST = 0, 1
+
+_UP, _DOWN = np.float32(1 + 2.0**-22), np.float32(1 - 2.0**-22)  # bounds round outward
+
+
+class Points(NamedTuple):
+    matrix: Array
+    weight: Floats
+    coarse: Array
+
+
+class Centres(NamedTuple):
+    """Centres, laid out for the search. Bounds and drifts are in the frame's scale."""
+
+    exact: Floats
+    origin: Floats
+    scale: float
+    panels: Array
+    norms: Array  # by slot, which is a lane of a panel
+    members: Array  # the centre in each slot
+    group_panels: int
+    group_of: Array  # by centre, like `drift`; a last entry serves rows that have no centre yet
+    drift: Array  # how far each centre last moved
+    group_drift: Array
+
+
+class Bounds(NamedTuple):
+    upper: Array
+    lower: Array  # a line a group
+
+
+class Scratch(NamedTuple):
+    """Working space for one tile of rows."""
+
+    queues: Array  # a line a group; then the doubted rows' own groups, and those rows
+    lengths: Array
+    slots: Array
+    found: Array
+    nearest: Array
+    low: Array  # a lower bound on the distance to `nearest`
+    rival: Array  # and to any other centre
+    squares: Floats  # by slot
+
+
+class Course(NamedTuple):
+    falls: Floats  # of the objective in each iteration; its length limits their number
+    tolerance: float
+    state: Array
+
+
+@kernel(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True)
+def square_between(first: Array, second: Array) -> float:
+    total = 0.0
+    for column in range(len(first)):
+        offset = np.float64(first[column]) - second[column]
+        total += offset * offset
+    return total
+
+
+@kernel(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True)
+def _tally(row: Array, weight: float, centre: Floats, line: Floats) -> float:
+    """Add a row to a cluster's totals, and return its squared distance."""
+    total = 0.0
+    for column in range(len(row)):
+        offset = row[column] - centre[column]
+        line[column] += weight * offset
+        total += offset * offset
+    line[WEIGHT] += weight
+    return total
+
+
+@step
+def _doubt(centres: Centres, labels: Array, upper: Array, lower: Array, first: int, scratch: Scratch) -> int:
+    """Loosen a tile's bounds by the centres' drift, and queue the rows whose centre may have changed."""
+    rival, doubted, drift = scratch.rival, scratch.queues[-1], centres.drift
+    for group in range(len(lower)):
+        line, fall = lower[group][first:], centres.group_drift[group]
+        for row in range(len(labels)):
+            bound = (line[row] - fall) * _DOWN
+            line[row] = bound
+            rival[row] = bound if group == 0 or bound < rival[row] else rival[row]
+    count = np.uint64(0)
+    for row in range(len(labels)):
+        bound = (upper[row] + drift[labels[row]]) * _UP
+        upper[row] = bound
+        doubted[count] = row
+        count += np.uint64(not bound < rival[row])
+    return np.int64(count)
+
+
+@step
+def _search(
+    coarse: Array, centres: Centres, labels: Array, upper: Array, lower: Array, first: int, count: int, scratch: Scratch
+) -> None:
+    """Screen each doubted row against its own group, and then against the groups that may still beat it."""
+    queues, lengths, slots, found, nearest, low, rival, _ = scratch
+    doubted, homes, group_of, groups = queues[-1], queues[-2], centres.group_of, len(lower)
+    if groups > 1:
+        for group in range(groups):
+            lengths[group] = 0
+        for place in range(count):
+            homes[place] = home = group_of[labels[doubted[place]]]
+            queues[home, lengths[home]] = doubted[place]
+            lengths[home] += 1
+    for turn in range(2 * groups if groups > 1 else 1):
+        group = turn % groups
+        queue, line = queues[group if groups > 1 else -1], lower[group][first:]
+        length = np.uint64(lengths[group]) if groups > 1 else np.uint64(count)
+        if turn >= groups:
+            length = np.uint64(0)
+            for place in range(count):
+                queue[length] = row = doubted[place]
+                length += np.uint64((line[row] <= upper[row]) & (homes[place] != group))
+        for lane in range(LANES):  # the last eight are screened whole, so they must all be rows
+            queue[np.int64(length) + lane] = 0
+        start = group * centres.group_panels
+        stop = min(start + centres.group_panels, len(centres.panels))
+        screen(coarse, queue, length, centres.panels, centres.norms, start, stop, slots, found)
+        for place in range(np.int64(length)):
+            row, least, second = queue[place], found[0, place], found[2, place]
+            if turn < groups:
+                rival[row] = second
+            elif least < low[row]:
+                beaten = lower[group_of[nearest[row]]][first:]
+                beaten[row] = min(beaten[row], low[row])
+                rival[row] = min(low[row], second)
+            else:
+                line[row] = least
+                rival[row] = min(rival[row], least)
+                continue
+            nearest[row], low[row], upper[row], line[row] = centres.members[slots[place]], least, found[1, place], second
+
+
+@step
+def _decide(point: Array, centres: Centres, likely: int, bounds: Bounds, row: int, squares: Floats) -> int:
+    """The nearest centre by exact distances, and the first of them in a tie."""
+    size, count = centres.group_panels * LANES, len(centres.exact)
+    best, least, upper = np.int64(likely), np.inf, bounds.upper[row]
+    for settled in range(2):
+        for group in range(len(bounds.lower)):
+            if bounds.lower[group, row] > upper and group != centres.group_of[likely]:
+                continue
+            others = np.inf
+            for slot in range(group * size, min(group * size + size, count)):
+                centre = np.int64(centres.members[slot])
+                if not settled:
+                    squares[slot] = square_between(point, centres.exact[centre])
+                    if squares[slot] < least or (squares[slot] == least and centre < best):
+                        best, least = centre, squares[slot]
+                elif centre != best and squares[slot] < others:
+                    others = squares[slot]
+            if settled:
+                bounds.lower[group, row] = min(np.sqrt(others) * centres.scale * _DOWN, 1e37)
+    bounds.upper[row] = np.sqrt(least) * centres.scale * _UP
+    return best
+
+
+@kernel
+def reassign(
+    points: Points, centres: Centres, labels: Array, bounds: Bounds, scratch: Scratch, totals: Floats, course: Course
+) -> None:
+    """Give rows their nearest centres, and add the changes to `totals`, unless that is empty.
+
+    Given a course, these are all the rows, and the iterations go on here until it is run.
+    """
+    matrix, exact, tile = points.matrix, centres.exact, len(scratch.nearest)
+    doubted, nearest = scratch.queues[-1], scratch.nearest
+    while True:
+        fall, moved = 0.0, 0
+        for first in range(0, len(labels), tile):
+            tile_labels, upper = labels[first : first + tile], bounds.upper[first:]
+            count = _doubt(centres, tile_labels, upper, bounds.lower, first, scratch)
+            _search(points.coarse[first:], centres, tile_labels, upper, bounds.lower, first, count, scratch)
+            movers = np.uint64(0)
+            for place in range(count):
+                row = doubted[place]
+                if not upper[row] < scratch.rival[row]:
+                    nearest[row] = _decide(matrix[first + row], centres, nearest[row], bounds, first + row, scratch.squares)
+                doubted[movers] = row
+                movers += np.uint64(nearest[row] != tile_labels[row])
+            moved += np.int64(movers)
+            for place in range(np.int64(movers)):
+                row = doubted[place]
+                old, new = tile_labels[row], nearest[row]
+                tile_labels[row] = new
+                if len(totals):
+                    point, weight = matrix[first + row], points.weight[first + row]
+                    square = _tally(point, weight, exact[new], totals[new])
+                    totals[new, COUNT] += 1
+                    if old < len(exact):
+                        fall += weight * (_tally(point, -weight, exact[old], totals[old]) - square)
+                        totals[old, COUNT] -= 1
+        if len(totals):
+            totals[-1, FALL], totals[-1, MOVED] = fall, moved
+        if not (len(course.falls) and advance(centres, totals, course)):
+            return
+
+
+@kernel
+def advance(centres: Centres, totals: Floats, course: Course) -> bool:
+    """Move the centres to their means, or return False where the course is run or a cluster is empty."""
+    exact, iteration = centres.exact, course.state[ITERATION]
+    course.falls[iteration] += totals[-1, FALL]
+    for centre in range(len(exact)):
+        if totals[centre, COUNT] == 0 or totals[centre, WEIGHT] <= 0:
+            return False
+    if course.state[IS_LAST] or iteration + 1 == len(course.falls):
+        return False
+    for group in range(len(centres.group_drift)):
+        centres.group_drift[group] = 0
+    shift = 0.0
+    for centre in range(len(exact)):
+        line, square = totals[centre], 0.0
+        for column in range(exact.shape[1]):
+            mean = exact[centre, column] + line[column] / line[WEIGHT]
+            move = mean - exact[centre, column]
+            exact[centre, column] = mean
+            line[column] -= line[WEIGHT] * move  # what rounding left out counts next time
+            square += move * move
+        shift += square
+        course.falls[iteration + 1] += line[WEIGHT] * square
+        centres.drift[centre] = np.sqrt(square) * centres.scale * _UP
+        if centres.drift[centre] > centres.group_drift[centres.group_of[centre]]:
+            centres.group_drift[centres.group_of[centre]] = centres.drift[centre]
+    lay_out(centres)
+    course.state[ITERATION] = iteration + 1
+    course.state[IS_LAST] = totals[-1, MOVED] == 0 or shift <= course.tolerance
+    totals[-1, FALL] = totals[-1, MOVED] = 0
+    return True
+
+
+@kernel
+def lay_out(centres: Centres) -> None:
+    for slot in range(len(centres.exact)):
+        centre, panel = centres.exact[centres.members[slot]], centres.panels[slot // LANES]
+        centres.norms[slot] = pack(centre, centres.origin, centres.scale, panel, slot % LANES)
+
+
+@kernel
+def measure(points: Points, centres: Floats, labels: Array, squares: Floats, totals: Floats) -> None:
+    """Each row's squared distance, and fresh totals that hold each cluster's error in place of its count."""
+    for row in range(len(labels)):
+        label, weight = labels[row], points.weight[row]
+        squares[row] = _tally(points.matrix[row], weight, centres[label], totals[label])
+        totals[label, COUNT] += weight * squares[row]

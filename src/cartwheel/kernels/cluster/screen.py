@@ -1,0 +1,188 @@
+"""Bounds on the distances from eight rows to eight centres at a time, in single precision.
+
+A coarse row is a row moved to the origin of a frame, scaled and rounded, with its squared norm appended.
+A panel holds eight coarse centres side by side: -2c, then 1 - e, then (1 - e)|c|², where e exceeds
+all rounding. Their product is a lower bound on the squared distance, and adding 2e(|x|² + |c|²)
+gives an upper one. Where bounds cannot name the nearest centre, exact distances do.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.kernels.cluster.lanes import INT32, LANES, SINGLE, Lanes, Value, emitted
+from cartwheel.kernels.compiler import kernel, step
+
+FAR = 1e37  # the squared distance to a lane that holds no centre
+QUEUE_PADDING = 3 * LANES  # `screen` reads this far past the end of its queue
+_REACH = 1e15  # coordinates are clipped here, which keeps lower bounds true and squares finite
+_UNDERFLOW = 1e-30
+_ROUNDING = 2.0**-24
+_EXTRA_ROUNDINGS = 64  # besides one a column: of the inputs, the norms, the lane tags and the root
+_CACHE_LINE = 16  # in floats
+_PREFETCHED = 6 * _CACHE_LINE  # the hardware follows longer rows by itself
+
+
+@kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})
+def coarsen(matrix: Array, weight: Floats, origin: Floats, scale: float, coarse: Array, sums: Floats) -> float:
+    """Fill `coarse`. Add the rows' weighted offsets from the origin to `sums`, and return their squares."""
+    width = matrix.shape[1]
+    squares = 0.0
+    for row in range(len(matrix)):
+        norm = 0.0
+        row_weight = weight[row]
+        for column in range(width):
+            offset = matrix[row, column] - origin[column]
+            sums[column] += row_weight * offset
+            norm += offset * offset
+            coarse[row, column] = offset * scale
+        squares += row_weight * norm
+        norm *= scale * scale
+        if norm >= _REACH**2:
+            norm = _clip(coarse[row], width)
+        coarse[row, width] = norm
+    return squares
+
+
+@step
+def _clip(coarse: Array, width: int) -> float:
+    norm = 0.0
+    for column in range(width):
+        if abs(coarse[column]) > _REACH:
+            coarse[column] = _REACH if coarse[column] > 0 else -_REACH
+        norm += np.float64(coarse[column]) ** 2
+    return norm
+
+
+@step
+def pack(centre: Array, origin: Floats, scale: float, panel: Array, lane: int) -> float:
+    """Put a centre into a lane of a panel, and return its squared norm there."""
+    width = len(centre)
+    norm = 0.0
+    for column in range(width):
+        value = (centre[column] - origin[column]) * scale
+        value = _REACH if value > _REACH else -_REACH if value < -_REACH else value
+        panel[column, lane] = -2 * value
+        norm += value * value
+    keep = 1 - (width + _EXTRA_ROUNDINGS) * _ROUNDING
+    panel[width, lane] = keep
+    panel[width + 1, lane] = keep * norm - _UNDERFLOW
+    return norm
+
+
+def _low_squares(lanes: Lanes, rows: list[Value], panel: Value, width: Value) -> list[Value]:
+    """For each of eight coarse rows, lower bounds on its squared distances to the centres of a panel."""
+
+    def add_column(column: Value, *sums: Value) -> list[Value]:
+        centres = lanes.load(panel, lanes.times(column, LANES))
+        return [
+            lanes.multiply_add(lanes.spread(lanes.item(row, column)), centres, total)
+            for row, total in zip(rows, sums, strict=True)
+        ]
+
+    sums = lanes.fold(0, width, [lanes.constant(SINGLE, 0)] * LANES, add_column)
+    norms = lanes.load(panel, lanes.times(width, LANES))
+    return [lanes.builder.fadd(total, norms) for total in sums]
+
+
+def _two_least(lanes: Lanes, squares: list[Value]) -> tuple[Value, Value]:
+    """The least and the next of each vector, one vector to a lane. Their last bits tell where they stood."""
+    builder = lanes.builder
+    places = lanes.gather([INT32(lane) for lane in range(LANES)])
+    cleared = [builder.and_(builder.bitcast(square, places.type), lanes.constant(INT32, -LANES)) for square in squares]
+    pairs: list[Any] = [(builder.bitcast(builder.or_(bits, places), squares[0].type), None) for bits in cleared]
+    # Each round folds two vectors into one. These orders are single instructions, and end in row order.
+    within = ((0, 2, 8, 10, 4, 6, 12, 14), (1, 3, 9, 11, 5, 7, 13, 15))
+    across = ((0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15))
+    for orders in (within, within, across):
+        folded = []
+        for (least, second), (other_least, other_second) in zip(pairs[::2], pairs[1::2], strict=True):
+            halves = [lanes.shuffle(least, other_least, order) for order in orders]
+            runner_up = lanes.most(*halves)
+            if second is not None:
+                seconds = [lanes.shuffle(second, other_second, order) for order in orders]
+                runner_up = lanes.least(runner_up, lanes.least(*seconds))
+            folded.append((lanes.least(*halves), runner_up))
+        pairs = folded
+    return pairs[0]
+
+
+@emitted
+def screen(
+    lanes: Lanes,
+    coarse: Value,
+    queue: Value,
+    count: Value,
+    panels: Value,
+    norms: Value,
+    first_panel: Value,
+    stop_panel: Value,
+    slots: Value,
+    found: Value,
+) -> None:
+    """Search some panels for each of the first `count` rows in `queue`.
+
+    `slots` gets the likely nearest centre. The rows of `found` get a lower and an upper bound on the
+    distance to it, and a lower bound on the distance to the others.
+    """
+    builder = lanes.builder
+    width = lanes.size(coarse, 1)
+    columns = lanes.plus(width, -1)
+    panel_size = lanes.times(lanes.plus(width, 1), LANES)
+    roundings = builder.sitofp(lanes.plus(columns, _EXTRA_ROUNDINGS), SINGLE)
+    margin = lanes.spread(builder.fmul(roundings, SINGLE(2 * _ROUNDING)))
+    prefetched = builder.select(builder.icmp_signed("<", width, lanes.whole(_PREFETCHED)), width, width.type(_PREFETCHED))
+
+    def rows_at(place: Value) -> list[Value]:
+        numbers = [lanes.item(queue.data, lanes.plus(place, lane)) for lane in range(LANES)]
+        return [lanes.at(coarse.data, lanes.times(number, width)) for number in numbers]
+
+    with lanes.loop(0, count, LANES) as place:
+        coming = rows_at(lanes.plus(place, 2 * LANES))
+        with lanes.loop(0, prefetched, _CACHE_LINE) as column:
+            for row in coming:
+                lanes.prefetch(lanes.at(row, column))
+        for row in coming:
+            lanes.prefetch(lanes.at(row, columns))
+        rows = rows_at(place)
+
+        def search(panel: Value, best: Value, second: Value, home: Value, rows: list[Value] = rows) -> list[Value]:
+            squares = _low_squares(lanes, rows, lanes.at(panels.data, lanes.times(panel, panel_size)), width)
+            least, runner_up = _two_least(lanes, squares)
+            first_slot = lanes.spread(builder.trunc(lanes.times(panel, LANES), INT32))
+            return [
+                lanes.least(least, best),
+                lanes.least(lanes.least(second, runner_up), lanes.most(least, best)),
+                builder.select(builder.fcmp_ordered("<", least, best), first_slot, home),
+            ]
+
+        far = lanes.constant(SINGLE, 2 * FAR)
+        best, second, home = lanes.fold(first_panel, stop_panel, [far, far, lanes.constant(INT32, 0)], search)
+        slot = builder.or_(home, builder.and_(builder.bitcast(best, home.type), lanes.constant(INT32, LANES - 1)))
+        both_norms = builder.fadd(
+            lanes.gather([lanes.item(row, columns) for row in rows]),
+            lanes.gather([lanes.item(norms.data, builder.extract_element(slot, INT32(lane))) for lane in range(LANES)]),
+        )
+        high = builder.fadd(lanes.multiply_add(both_norms, margin, best), lanes.constant(SINGLE, 2 * _UNDERFLOW))
+        unclipped = builder.fcmp_ordered("<", both_norms, lanes.constant(SINGLE, _REACH**2 / 2))
+        high = builder.select(unclipped, high, lanes.constant(SINGLE, np.inf))
+        lanes.store(slot, slots.data, place)
+        for line, square in enumerate((best, high, second)):
+            bound = lanes.root(lanes.most(square, lanes.constant(SINGLE, 0)))
+            lanes.store(bound, found.data, lanes.plus(lanes.times(lanes.size(found, 1), line), place))
+
+
+@emitted
+def low_squares(lanes: Lanes, coarse: Value, panel: Value, squares: Value) -> None:
+    """Lower bounds on the squared distances from every row to a panel. `squares` has a line a centre."""
+    builder = lanes.builder
+    count, width = lanes.size(coarse, 0), lanes.size(coarse, 1)
+    with lanes.loop(0, count, LANES) as place:
+        numbers = [lanes.plus(place, lane) for lane in range(LANES)]
+        numbers = [builder.select(builder.icmp_signed("<", number, count), number, place) for number in numbers]
+        vectors = _low_squares(lanes, [lanes.at(coarse.data, lanes.times(n, width)) for n in numbers], panel.data, width)
+        for centre in range(LANES):
+            line = lanes.gather([builder.extract_element(vector, INT32(centre)) for vector in vectors])
+            line = lanes.most(line, lanes.constant(SINGLE, 0))
+            lanes.store(line, squares.data, lanes.plus(lanes.times(lanes.size(squares, 1), centre), place))
