@@ -1,0 +1,114 @@
+"""Rows of a file as the user wrote them, and what is known about where they came from."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from cartwheel.errors import CartwheelError, suggestion
+from cartwheel.files.read_options import ReadOptions
+
+
+@dataclass
+class Origin:
+    """One file while it is read. Its guesses last from one batch of rows to the next."""
+
+    name: str
+    options: ReadOptions
+    form: str = ""  # "comma-separated", "sheet 'Sales'" or "Parquet"
+    separator: str | None = None  # None unless the file is text
+    conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def at(self, line: int) -> str:
+        return f"{'line' if self.separator else 'row'} {line}"
+
+    def error(self, line: int, text: str) -> CartwheelError:
+        return CartwheelError(f"{self.name}, {self.at(line)}: {text}")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns are text, unless their file has types of its own or they are plain numbers, already parsed."""
+
+    table: pl.DataFrame
+    lines: pl.Series  # where each row starts in the file, from 1
+    header: list[str] | None  # as written, with "" above an unnamed column
+    origin: Origin
+
+    def filter(self, keep: pl.Series) -> "Cells":
+        return self if keep.all() else replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep))
+
+    def filled(self) -> pl.Series:
+        """Which rows hold anything."""
+        filled = pl.repeat(False, self.table.height, eager=True)
+        for column in self.table:
+            present = column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
+            filled = filled | present.fill_null(False)
+            if filled.all():
+                break
+        return filled
+
+    def pick(self, places: Sequence[int]) -> "Cells":
+        """Some of the columns. Without a header, they are named after their new places."""
+        table = pl.DataFrame([self.table.to_series(place) for place in places])
+        if self.header is None:
+            table.columns = [f"x{place}" for place in range(table.width)]
+        return replace(self, table=table, header=self.header and [self.header[place] for place in places])
+
+    def is_unnamed(self, place: int) -> bool:
+        return self.header is None or not self.header[place].strip()
+
+
+def joined(batches: Sequence[Cells]) -> Cells:
+    if len(batches) == 1:
+        return batches[0]
+    table = pl.concat([batch.table for batch in batches], how="vertical_relaxed")
+    return replace(batches[0], table=table, lines=pl.concat([batch.lines for batch in batches]))
+
+
+def is_empty(column: pl.Series) -> bool:
+    if column.null_count() == len(column):
+        return True
+    return column.dtype == pl.String and not (column[0] or "").strip() and not (column.str.strip_chars() != "").any()
+
+
+def folded(name: str) -> str:
+    """A name without its letter case, spaces, underscores and hyphens."""
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def matches(name: str, columns: Iterable[str]) -> list[str]:
+    columns = list(columns)
+    return [name] if name in columns else [column for column in columns if folded(column) == folded(name)]
+
+
+def find_column(name: str, columns: Iterable[str]) -> str:
+    """The column that a user means, forgiving letter case and spaces where that is unambiguous."""
+    columns = list(columns)
+    found = matches(name, columns)
+    if len(found) > 1:
+        raise CartwheelError(f"{name!r} could be any of the columns {listed(found)}. Give the exact name.")
+    if not found:
+        raise CartwheelError(f"There is no column {name!r}.{suggestion(name, columns) or f' There are {listed(columns, 12)}.'}")
+    return found[0]
+
+
+def quoted(text: str) -> str:
+    """Users' text in a message: short, and with control characters escaped."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

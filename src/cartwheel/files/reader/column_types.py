@@ -1,0 +1,238 @@
+"""From cells of text to typed columns. A type comes from the whole column, or from a model's schema."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from cartwheel.data.schema import Column
+from cartwheel.errors import CartwheelError
+from cartwheel.files.reader import parquet
+from cartwheel.files.reader.cells import Cells, matches, quoted
+from cartwheel.files.reader.conventions import Candidate, fault, observe, settled
+from cartwheel.files.reader.dates import DATE_HINT, date_if_possible, date_readings
+from cartwheel.files.reader.numbers import MISSING_WORDS, SPREADSHEET_ERRORS, number_readings, whole_if_possible
+from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
+
+_GAPS = MISSING_WORDS | {error.lower() for error in SPREADSHEET_ERRORS}
+_NUMBER_HINT = re.compile(r"[-+−–－(]?[$€£¥₹₩￥]? ?-?[.,]?\d")
+_CODE = r"^0\d+$|^\d{19,}$"
+_WITH_UNIT = r"^[-+]?\d[\d.,]* ?([^\d\s.,]\S{0,7})$|^([A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)-?\d[\d.,]*$"
+
+
+class Typed(NamedTuple):
+    """A fault is kept and not raised, since its column may be dropped, or its row be a totals row."""
+
+    columns: dict[str, pl.Series]
+    faults: dict[str, CartwheelError]
+
+
+def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
+    """`known` holds what a model knows of some columns, by their names in the file."""
+    origin, names = cells.origin, cells.table.columns
+    verbatim = {name for wanted in origin.options.text for name in matches(wanted, names)}
+    texts, plains = _trimmed(cells)
+    columns: dict[str, pl.Series] = {}
+    candidates = []
+    for name, stored in zip(names, cells.table, strict=True):
+        model = (known or {}).get(name)
+        if name not in texts:
+            found: pl.Series | Candidate = _stored(stored, name in verbatim)
+            if origin.separator and stored.dtype.is_float():
+                origin.conventions.setdefault("decimal", ".")
+        elif model and model.kind == "text":
+            found = as_known_levels(texts[name], name, model, origin)
+        elif model:
+            found = _as_kind(name, texts[name], plains[name], model, cells)
+        else:
+            found = texts[name] if name in verbatim else _inferred(name, texts[name], plains[name], cells)
+        if isinstance(found, Candidate):
+            candidates.append(found)
+        columns[name] = found.values if isinstance(found, Candidate) else found
+
+    observe(candidates, origin)
+    faults = {}
+    for column in candidates:
+        try:
+            _refuse_strays(column, column.values, cells, (known or {}).get(column.name))
+            values = settled(column, cells)
+            _refuse_strays(column, values, cells, (known or {}).get(column.name))
+            columns[column.name] = _narrowed(values, column.text)
+        except CartwheelError as error:
+            faults[column.name] = error
+    return Typed({name: column.alias(name) for name, column in columns.items()}, faults)
+
+
+def _trimmed(cells: Cells) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+    """Each text column without spaces around its cells and with null for an empty one, and cast to floats."""
+    chosen = [column for column in cells.table if column.dtype == pl.String]
+    if not chosen:
+        return {}, {}
+    # Names such as * and ^a$ mean something to polars.
+    table = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(chosen)])
+    table = table.select(pl.all().str.strip_chars())
+    blank = pl.all().is_in(["", *cells.origin.options.missing]) if cells.origin.options.missing else pl.all() == ""
+    if any(table.select(blank.any()).row(0)):
+        table = table.select(pl.when(~blank).then(pl.all()))
+    names = [column.name for column in chosen]
+    plain = table.select(pl.all().cast(pl.Float64, strict=False))
+    return dict(zip(names, table, strict=True)), dict(zip(names, plain, strict=True))
+
+
+def _stored(column: pl.Series, verbatim: bool) -> pl.Series:
+    """A column that came with a type, in the type that text would have given it."""
+    column, dtype = column.alias(""), column.dtype
+    if dtype in (pl.Categorical, pl.Enum) or (verbatim and not dtype.is_nested()):
+        return column.cast(pl.String).replace("", None)
+    if dtype.is_float() or dtype in (pl.Decimal, pl.Null):
+        return _narrowed(column.cast(pl.Float64))
+    if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128):
+        return column.cast(pl.Int64)
+    if isinstance(dtype, pl.Datetime):
+        utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if dtype.time_zone else column
+        return _narrowed(utc.dt.cast_time_unit("us"))
+    return column
+
+
+def _narrowed(values: pl.Series, text: pl.Series | None = None) -> pl.Series:
+    if values.dtype == pl.Datetime:
+        return date_if_possible(values)
+    if values.dtype != pl.Float64:
+        return values
+    values = whole_if_possible(values.fill_nan(None) if values.is_nan().any() else values)
+    if text is not None and values.dtype == pl.Float64 and all(cell.is_integer() for cell in values.head(20).drop_nulls()):
+        exact = text.cast(pl.Int64, strict=False)  # whole numbers past 2**53
+        return exact if exact.null_count() == values.null_count() < len(values) else values
+    return values
+
+
+def _without_gaps(text: pl.Series, distinct: list[str] | None = None) -> pl.Series:
+    if distinct is not None and len(distinct) < FEW_LEVELS:
+        gaps = [cell for cell in distinct if cell.lower() in _GAPS]
+        return text.set(text.is_in(gaps), None) if gaps else text
+    return text.set(text.str.to_lowercase().is_in(list(_GAPS)), None)
+
+
+def _distinct(text: pl.Series) -> list[str]:
+    return text.drop_nulls().unique(maintain_order=True).head(FEW_LEVELS).to_list()
+
+
+def _numbers(name: str, text: pl.Series, plain: pl.Series, cells: Cells) -> Candidate:
+    if plain.null_count() > text.null_count():
+        text = _without_gaps(text, _distinct(text.filter(plain.is_null())))
+    if cells.origin.separator:
+        return Candidate(name, text, "decimal", number_readings(text, plain))
+    # A workbook's true numbers have no convention, whatever its cells of text follow.
+    if plain.null_count() == text.null_count():
+        return Candidate(name, text, "decimal", {".": plain, ",": plain})
+    readings = number_readings(text, plain)
+    return Candidate(name, text, "decimal", {mark: plain.fill_null(values) for mark, values in readings.items()})
+
+
+def _dates(name: str, text: pl.Series, distinct: list[str] | None = None) -> Candidate:
+    text = _without_gaps(text, distinct)
+    return Candidate(name, text, "dates", date_readings(text))
+
+
+def _booleans(name: str, text: pl.Series, words: Mapping[str, bool]) -> Candidate:
+    text = _without_gaps(text)
+    values = text.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
+    return Candidate(name, text, "decimal", {".": values, ",": values})
+
+
+def _as_kind(name: str, text: pl.Series, plain: pl.Series, model: Column, cells: Cells) -> Candidate:
+    if model.kind == "boolean" or (model.kind == "number" and (text.first() or "").lower() in BOOLEANS):
+        return _booleans(name, text, LOOSE_BOOLEANS)
+    return _numbers(name, text, plain, cells) if model.kind == "number" else _dates(name, text)
+
+
+def _inferred(name: str, text: pl.Series, plain: pl.Series, cells: Cells) -> pl.Series | Candidate:
+    origin = cells.origin
+    if plain.null_count() == text.null_count():
+        return text if _are_codes(text, plain, cells) else _numbers(name, text, plain, cells)
+    distinct = _distinct(text)
+    words = [cell for cell in distinct if cell.lower() not in _GAPS]
+    if words and all(word.lower() in BOOLEANS for word in words):
+        return _booleans(name, text, BOOLEANS)
+    if not words and {cell.lower() for cell in distinct} <= {"na", "n/a", "nan", "null", "#n/a"}:
+        return plain.clear(len(plain))
+
+    candidate = None
+    if 4 * sum(_is_date_like(word) for word in words[:40]) > len(words[:40]):
+        candidate = _dates(name, text, distinct)
+    if not (candidate and _mostly_read(candidate)) and 4 * sum(map(_is_number_like, words[:40])) > len(words[:40]):
+        candidate = _numbers(name, text, plain, cells)
+        if _are_codes(candidate.text, plain, cells):
+            return as_levels(text, name, distinct, origin)
+    if candidate and _mostly_read(candidate):
+        if candidate.option == "decimal" and (share := next((word for word in words[:40] if "%" in word), None)):
+            origin.note(f"Percentages are read as shares, so {quoted(share)} in {quoted(name)} is divided by 100.")
+        return candidate
+    if _have_units(text, words):
+        nothing = plain.clear(len(plain))
+        return Candidate(name, _without_gaps(text), "decimal", {".": nothing, ",": nothing})
+    if candidate and 2 * (len(text) - candidate.values.null_count()) > len(text):
+        example = candidate.text.filter(candidate.values.is_null()).drop_nulls()[0]
+        origin.note(f"{quoted(name)} is read as text, since it has many values like {quoted(example)}.")
+    return as_levels(text, name, distinct, origin)
+
+
+def _is_date_like(word: str) -> bool:
+    return re.search(DATE_HINT, word) is not None
+
+
+def _is_number_like(word: str) -> bool:
+    return _NUMBER_HINT.match(word) is not None
+
+
+def _are_codes(text: pl.Series, plain: pl.Series, cells: Cells) -> bool:
+    """Whole numbers with leading zeros, or too long to count anything, or that a Parquet file holds as text."""
+    if any(value == value and not value.is_integer() for value in plain.head(20).drop_nulls()):
+        return False
+    if cells.origin.form == parquet.FORM:
+        return plain.null_count() == text.null_count() and not text.str.contains(".", literal=True).any()
+    return bool(text.str.contains(_CODE).any()) and not text.str.contains(r"^-?\d*[.,]\d+$").any()
+
+
+def _mostly_read(column: Candidate) -> bool:
+    """Whether the cells that cannot be read are slips in a column of values, and not levels in their own right."""
+    values = column.values
+    stray_count = values.null_count() - column.text.null_count()
+    read_count = len(values) - values.null_count()
+    if not stray_count or not read_count:
+        return read_count > 0
+    kinds_of_stray = column.text.filter(values.is_null()).drop_nulls().n_unique()
+    kinds_of_value = values.drop_nulls().n_unique()
+    if kinds_of_value > 20:
+        return read_count >= 9 * stray_count or kinds_of_value >= 5 * kinds_of_stray
+    # Few values, as in 1, 2, 3 and "4+": only a rare word is a slip.
+    return read_count >= 50 * stray_count or (stray_count <= 2 and kinds_of_value > stray_count == kinds_of_stray)
+
+
+def _have_units(text: pl.Series, words: list[str]) -> bool:
+    """Whether the cells are quantities such as 12 kg, too various to be levels."""
+    if len(words) < 5 or (len(words) <= 20 and 2 * len(words) < len(text)):
+        return False
+    found = [match[1] or match[2] for word in words[:200] if (match := re.match(_WITH_UNIT, word))]
+    return 2 * len(found) > len(words[:200]) and len(set(found)) <= 3 and not {"st", "th"} & set(found)
+
+
+def _refuse_strays(column: Candidate, values: pl.Series, cells: Cells, model: Column | None) -> None:
+    stray_count = values.null_count() - column.text.null_count()
+    if stray_count <= 0:
+        return
+    strays = values.is_null() & column.text.is_not_null()
+    row = strays.arg_max() or 0
+    line, cell = cells.lines[row], column.text[row]
+    wanted = "a date" if column.option == "dates" else "true or false" if values.dtype == pl.Boolean else "a number"
+    if row == 0 and stray_count == 1 and len(values) > 1 and not any(map(str.isdigit, cell[:1])):
+        advice = f"If this is a row of units or a second header, leave it out with --skip-line {line}"
+        advice += f"; if the value is missing, give --missing {quoted(cell)}"
+    elif stray_count > 1 and re.match(_WITH_UNIT, cell):
+        advice = "Take the unit out of the cells"
+    else:
+        advice = f"Correct it, or give --missing {quoted(cell)} or --skip-line {line}"
+    others = f" (nor {'is 1 more cell' if stray_count == 2 else f'are {stray_count - 1:,} more cells'})" * (stray_count > 1)
+    advice += "." if model else f"; --text {quoted(column.name)} reads the column as text."
+    raise fault(cells, column, strays, f"which is not {wanted}{others}. {advice}")

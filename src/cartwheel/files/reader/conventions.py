@@ -1,0 +1,95 @@
+"""The decimal mark and the order of day and month. Each is one choice for the whole file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from cartwheel.errors import CartwheelError
+from cartwheel.files.reader.cells import Cells, Origin, quoted
+
+_WORDING = {
+    ".": "with a decimal point",
+    ",": "with a decimal comma",
+    "day-first": "day-first",
+    "month-first": "month-first",
+}
+_CHOICES = {"decimal": "--decimal point or --decimal comma", "dates": "--dates day-first or --dates month-first"}
+
+
+class Candidate(NamedTuple):
+    """A column of numbers or dates, with its values under each convention that it might follow."""
+
+    name: str
+    text: pl.Series
+    option: Literal["decimal", "dates"]
+    readings: dict[str, pl.Series]
+
+    @property
+    def best(self) -> list[str]:
+        """The conventions that read most cells."""
+        least = min(values.null_count() for values in self.readings.values())
+        return [convention for convention, values in self.readings.items() if values.null_count() == least]
+
+    @property
+    def values(self) -> pl.Series:
+        return self.readings[self.best[0]]
+
+
+def observe(candidates: Sequence[Candidate], origin: Origin) -> None:
+    """Adopt the conventions that most columns show, unless the user or earlier rows have settled them."""
+    for option in _CHOICES:
+        shown = Counter(column.best[0] for column in candidates if column.option == option and len(column.best) == 1)
+        if chosen := getattr(origin.options, option):
+            origin.conventions[option] = chosen
+        elif shown and option not in origin.conventions:
+            origin.conventions[option] = chosen = shown.most_common(1)[0][0]
+            if chosen != ".":
+                origin.note(f"{'Numbers' if option == 'decimal' else 'Dates'} are written {_WORDING[chosen]}.")
+
+
+def settled(column: Candidate, cells: Cells) -> pl.Series:
+    """The column's values under the file's convention."""
+    origin, best, readings = cells.origin, column.best, column.readings
+    chosen = origin.conventions.get(column.option)
+    if chosen in best:
+        return readings[chosen]
+    if chosen:
+        telling = column.values.is_not_null() & (
+            readings[chosen].is_null() if chosen in readings else column.text.str.contains("[.,]")
+        )
+        raise fault(
+            cells,
+            column,
+            telling,
+            f"which is written {_WORDING[best[0]]}, but the file is read {_WORDING[chosen]}. "
+            f"Correct it, give {_CHOICES[column.option]}, or read the column as text with --text.",
+        )
+    first, second = readings.values()
+    differs = first.ne_missing(second)
+    if not differs.any():
+        return first
+    example = column.text[differs.arg_max()]
+    if usual := _usual(column, example, origin):
+        if "," in example or usual != ".":
+            origin.note(f"{quoted(example)} in {quoted(column.name)} is read {_WORDING[usual]} (--{column.option} sets this).")
+        return readings[usual]
+    either = " or ".join(_WORDING[convention] for convention in readings)
+    raise fault(cells, column, differs, f"which could be written {either}. Say which, with {_CHOICES[column.option]}.")
+
+
+def fault(cells: Cells, column: Candidate, where: pl.Series, explanation: str) -> CartwheelError:
+    row = where.fill_null(False).arg_max() or 0
+    return cells.origin.error(cells.lines[row], f"column {quoted(column.name)} has {quoted(column.text[row])}, {explanation}")
+
+
+def _usual(column: Candidate, example: str, origin: Origin) -> str | None:
+    """The convention to assume where the values allow both, if anybody would assume it."""
+    if column.option == "dates":
+        return "day-first" if "." in example[:3] else None
+    if "," in example:
+        return "." if origin.separator in (",", None) else None
+    # 950 beside 12.500 looks like thousands: whoever writes the zeros of 12.500 would write 950.000.
+    grouped = column.text.str.contains(r"^\d{3}$").any() and column.text.str.contains(r"\.\d\d0$").any()
+    return None if origin.separator == ";" or grouped else "."

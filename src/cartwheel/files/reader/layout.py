@@ -1,0 +1,175 @@
+"""Where the table starts among a file's first rows, and whether it has a header."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from cartwheel.data.limits import MOST_COLUMNS, refuse_past
+from cartwheel.errors import CartwheelError
+from cartwheel.files.reader.cells import Origin, folded, quoted
+from cartwheel.files.reader.numbers import MISSING_WORDS
+
+SAMPLE_ROWS = 120
+_BODY_ROWS = 40
+_VALUE = re.compile(r"(?i)[-+−(]?[$€£¥]?[.,]?\d[-\d.,:/'+ \xa0\u202f]*(e[-+]?\d+|t[-\d:.+]+z?)? ?[%)€]?|true|false|-?inf")
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell.strip() for cell in self.cells if cell.strip()]
+
+    def padded(self, width: int) -> list[str]:
+        return (self.cells + [""] * width)[:width]
+
+    def cell(self, place: int) -> str:
+        return self.cells[place].strip() if place < len(self.cells) else ""
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number, a date or a boolean, and so not like a name."""
+    return _VALUE.fullmatch(cell) is not None
+
+
+def find_start(records: Sequence[Record], origin: Origin, expected: Collection[str]) -> tuple[Record, bool]:
+    """The table's first record, and whether it is a header. `expected` are the names that a model wants."""
+    rows = [record for record in records if record.filled]
+    if not rows:
+        raise CartwheelError(f"{origin.name} is empty.")
+    refuse_past(MOST_COLUMNS, len(rows[0].cells), origin.name, "columns")
+    wanted = set(map(folded, expected))
+    start = 0 if origin.options.skip_rows is not None else _count_titles(rows, origin, wanted)
+    if start:
+        origin.note(
+            f"Skipped what stands above {origin.at(rows[start].line)} as a title, from "
+            f"{quoted(rows[0].filled[0])} on (--skip-rows sets this)."
+        )
+    first = rows[start]
+    has_header = origin.options.header
+    if has_header is None:
+        has_header = _is_header(first, rows[start + 1 :], wanted)
+    if has_header is None:
+        raise origin.error(first.line, "this could be column names or data. Say which, with --header or --no-header.")
+    return first, has_header
+
+
+def column_names(header: Record | None, width: int, origin: Origin) -> list[str]:
+    """Names without the spaces around them. An unnamed column is called x0, x1, ... after its place."""
+    refuse_past(MOST_COLUMNS, width, origin.name, "columns")
+    if header is None:
+        origin.note("There is no header, so the columns are called x0, x1, ... (--header overrides this).")
+        return [f"x{place}" for place in range(width)]
+    names = [unicodedata.normalize("NFC", re.sub(r"\s*\n\s*", " ", name.strip())) for name in header.padded(width)]
+    taken = Counter(filter(None, names))
+    for name, count in taken.most_common(1):
+        if count > 1:
+            raise origin.error(
+                header.line,
+                f"{count} columns have the duplicate name {quoted(name)}. Rename them, or if this is not the header, "
+                "give --no-header or --skip-rows.",
+            )
+    for place, name in enumerate(names):
+        if not name:
+            names[place] = f"x{place}"
+            while names[place] in taken:
+                names[place] += "_"
+    return names
+
+
+def _count_titles(rows: Sequence[Record], origin: Origin, wanted: set[str]) -> int:
+    """A title is a row of few words, or a comment, above a row that starts a table better than it does."""
+    tail = rows[len(rows) // 2 :]
+    width = max(len(row.filled) for row in tail)
+    fields = Counter(len(row.cells) for row in tail).most_common(1)[0][0]
+    start, all_lone = 0, True
+    for place, (row, following) in enumerate(pairwise(rows)):
+        words = row.filled
+        set_apart = following.line > row.line + 1
+        lone = len(words) == 1 and not is_value(words[0]) and (width > 2 or (width == 2 and bool(row.cell(0))))
+        comment = words[0].startswith("#") and (len(row.cells) != fields or len(words) == 1)
+        sparse = len(words) <= max(2, width // 2) and not all(map(is_value, words))
+        if wanted and wanted <= set(map(folded, words)):
+            return place
+        if not (lone or comment or sparse or len(row.cells) != fields):
+            break
+        if width <= 2 and len(words) == width and sum(map(is_value, following.filled)) == width:
+            break
+        all_lone = all_lone and (lone or comment) and not is_value(row.cell(0))
+        next_words = following.filled
+        if len(next_words) <= width // 2 or next_words[0].startswith("#") > (len(following.cells) == fields):
+            continue
+        names, values = _votes(following, rows[place + 2 :])
+        better = set_apart or comment or len(next_words) > len(words) or len(row.cells) != fields
+        if better and names > values and (len(next_words) >= width - 1 or set_apart):
+            start = place + 1
+        elif all_lone and not start and width > 1:
+            # Above two columns of bare numbers, a lone word may be the name of one column with decimal commas.
+            named = not any(map(is_value, next_words)) and (len(row.cells) != fields or width > 2 or set_apart)
+            if named or set_apart or comment or width > 2 or origin.separator not in (",", None):
+                start = place + 1
+    return start
+
+
+def _votes(first: Record, body: Sequence[Record]) -> tuple[int, int]:
+    """Above columns of values, how many cells of `first` are words and how many are values."""
+    names = values = 0
+    for place, cell in enumerate(map(str.strip, first.cells[:300])):
+        if cell.lower() in MISSING_WORDS:
+            continue
+        below = [row.cell(place) for row in body[:_BODY_ROWS] if row.cell(place).lower() not in MISSING_WORDS]
+        if below and 2 * sum(map(is_value, below[-8:])) > len(below[-8:]):
+            values += is_value(cell)
+            names += not is_value(cell)
+    return names, values
+
+
+def _is_header(first: Record, body: Sequence[Record], wanted: set[str]) -> bool | None:
+    """None where it cannot be told."""
+    words = first.filled
+    if wanted and 2 * len(wanted & set(map(folded, words))) > len(wanted):
+        return True
+    body = [row for row in body if row.cells != first.cells]
+    if not body:
+        return not any(map(is_value, words))
+    names, values = _votes(first, body)
+    if names > values:
+        return True
+    recurring = sum(
+        any(row.cell(place) == cell for row in body)
+        for place, cell in enumerate(map(str.strip, first.cells[:300]))
+        if cell and not is_value(cell)
+    )
+    if not values:
+        return 2 * recurring < len(words) or len(words) == 1
+
+    # Numbers can be names too: years, wavelengths, or the 0, 1, 2 that pandas writes.
+    places = [place for place in range(len(first.cells)) if is_value(first.cell(place))]
+    rising = _is_rising(first, places) and not recurring
+    if names:
+        return True if rising or (values == 1 and not recurring) else None
+    if not rising or 2 * sum(_is_rising(row, places) for row in body) > len(body):
+        return False
+    run = [first.cell(place) for place in places]
+    if len(run) > 3 and run == list(map(str, range(len(run)))):
+        return True
+    if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in run) and len(run) < len(words):
+        return True
+    whole_below = all(row.cell(place).lstrip("-").isdecimal() for row in body for place in places)
+    return False if whole_below and len(run) < 4 else None
+
+
+def _is_rising(row: Record, places: Sequence[int]) -> bool:
+    """Whether the cells are whole numbers or months that rise evenly."""
+    cells = [row.cell(place) for place in places]
+    if len(cells) > 1 and all(re.fullmatch(r"\d{4}-\d\d(-\d\d)?", cell) for cell in cells):
+        return len(cells) > 2 and cells == sorted(set(cells))
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    steps = {int(second) - int(first) for first, second in pairwise(cells)}
+    return len(steps) == 1 and (steps == {1} or (min(steps) > 0 and len(cells) > 3))

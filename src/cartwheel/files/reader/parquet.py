@@ -1,0 +1,34 @@
+"""A Parquet file, whose columns have types already."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from cartwheel.data.limits import MOST_COLUMNS, refuse_past
+from cartwheel.errors import CartwheelError
+from cartwheel.files.reader.cells import Cells, Origin
+from cartwheel.files.reader.layout import Record, column_names
+
+FORM = "Parquet"
+_BATCH_CELLS = 1 << 21
+
+
+def parquet_cells(source: str | bytes, origin: Origin, streaming: bool) -> Iterator[Cells]:
+    origin.form = FORM
+    try:
+        scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+        written = scan.collect_schema().names()
+        if not written:
+            raise CartwheelError(f"{origin.name} is empty.")
+        refuse_past(MOST_COLUMNS, len(written), origin.name, "columns")
+        names = column_names(Record(0, written), len(written), origin)
+        size = max(1000, _BATCH_CELLS // len(names))
+        line = 1
+        for table in scan.collect_batches(chunk_size=size) if streaming else [scan.collect()]:
+            table.columns = names
+            lines = pl.int_range(line, line + table.height, eager=True)
+            line += table.height
+            cells = Cells(table, lines, written, origin)
+            yield cells.filter(~lines.is_in(list(origin.options.skip_line))) if origin.options.skip_line else cells
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise CartwheelError(f"{origin.name} cannot be read as Parquet: it is damaged or cut short.") from error

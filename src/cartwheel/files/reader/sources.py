@@ -1,0 +1,94 @@
+"""A path or standard input, opened, unzipped and decoded."""
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+from cartwheel.errors import CartwheelError
+from cartwheel.files.atomic import PathLike
+from cartwheel.files.reader.cells import Origin
+
+BLOCK_BYTES = 1 << 23
+MOST_LINE_BYTES = 1 << 26
+
+
+def display_name(path: PathLike) -> str:
+    return "standard input" if path == "-" else os.path.basename(path) or os.fspath(path)
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[Any]:
+    """A binary stream that can `peek`. What goes wrong with it in the block becomes a clear error."""
+    with ExitStack() as stack:
+        try:
+            if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
+                raise CartwheelError("Nothing is piped to standard input. Give a file, or pipe one in.")
+            stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(os.path.expanduser(path), "rb"))
+            if not hasattr(stream, "peek"):
+                stream = io.BufferedReader(io.BytesIO(stream.read()))
+            if stream.peek(2).startswith(b"\x1f\x8b"):
+                stream = io.BufferedReader(stack.enter_context(gzip.GzipFile(fileobj=stream)))
+            yield stream
+        except (OSError, EOFError, zlib.error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise CartwheelError(f"Cannot read {'standard input' if path == '-' else path}: {cause}.") from error
+
+
+def disk_path(stream: Any) -> str | None:
+    """The stream's path, if a library can open the same bytes there for itself."""
+    plain = isinstance(getattr(stream, "raw", None), io.FileIO) and stream is not getattr(sys.stdin, "buffer", None)
+    return os.path.abspath(stream.name) if plain and os.path.isfile(stream.name) else None
+
+
+def text_blocks(stream: IO[bytes], origin: Origin) -> Iterator[tuple[int, bytes]]:
+    """Whole records as UTF-8 with \\n for a line end, each block with the number of its first line."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(origin.options.encoding)(), translate=True)
+    line, rest, finished = 1, b"", False
+    while not finished:
+        raw = stream.read(BLOCK_BYTES)
+        finished = len(raw) < BLOCK_BYTES
+        try:
+            text = decoder.decode(raw, finished)
+            rest += (text if rest or line > 1 else text.lstrip("\ufeff")).encode()
+        except UnicodeError as error:
+            raise _undecodable(error, line + rest.count(b"\n"), origin) from None
+        if (place := rest.find(b"\0")) >= 0:
+            raise origin.error(
+                line + rest.count(b"\n", 0, place),
+                "there is a NUL byte, so this is not a text table. If it is UTF-16, give --encoding utf-16.",
+            )
+        end = len(rest) if finished else _last_record_end(rest)
+        block, rest = rest[:end], rest[end:]
+        if block:
+            yield line, block if block.endswith(b"\n") else block + b"\n"
+            line += 0 if finished else block.count(b"\n")
+        if len(rest) > MOST_LINE_BYTES:
+            raise origin.error(line, f"the line is longer than the limit of {MOST_LINE_BYTES >> 20} MB.")
+
+
+def _last_record_end(text: bytes) -> int:
+    """The last line end outside quotes. After a stray quote, as in 5" disk, any line end is the best there is."""
+    last = end = text.rfind(b"\n") + 1
+    quotes = text.count(b'"', 0, end) if b'"' in text else 0
+    while quotes % 2 and last - end < BLOCK_BYTES // 8:
+        previous = text.rfind(b"\n", 0, end - 1) + 1
+        quotes -= text.count(b'"', previous, end)
+        end = previous
+    return last if quotes % 2 else end
+
+
+def _undecodable(error: UnicodeError, line: int, origin: Origin) -> CartwheelError:
+    encoding = origin.options.encoding
+    if isinstance(error, UnicodeDecodeError):
+        line += error.object[: error.start].decode(encoding, "ignore").count("\n")
+    return origin.error(
+        line,
+        f"the bytes are not {encoding.upper()} text. "
+        "Name the file's encoding with --encoding, for example cp1252, gbk or utf-16.",
+    )

@@ -1,0 +1,68 @@
+"""Columns of words: booleans, and levels that are spelled in more than one way."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+
+import polars as pl
+
+from cartwheel.data.schema import Column
+from cartwheel.files.reader.cells import Origin, counted, listed, quoted
+from cartwheel.files.reader.numbers import MISSING_WORDS, SPREADSHEET_ERRORS
+
+BOOLEANS = {"true": True, "false": False}
+# In training these stay the user's own words, which read better in a rule.
+LOOSE_BOOLEANS = BOOLEANS | {
+    word: truth
+    for pair in ("yes no", "y n", "t f", "1 0", "1.0 0.0")
+    for word, truth in zip(pair.split(), (True, False), strict=True)
+}
+FEW_LEVELS = 2_000  # past this, a column is names or codes, and its spelling is left alone
+
+
+def as_levels(column: pl.Series, name: str, distinct: list[str], origin: Origin) -> pl.Series:
+    """Text, with the spellings of one word merged into the commonest. `distinct` may be only some of many."""
+    changes: dict[str, str | None] = dict.fromkeys(SPREADSHEET_ERRORS.intersection(distinct))
+    if len(distinct) >= FEW_LEVELS:
+        return column.replace(dict.fromkeys(SPREADSHEET_ERRORS))
+    spellings = defaultdict(list)
+    for level in distinct:
+        spellings[_word(level)].append(level)
+    if groups := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
+        counts = dict(column.alias("level").value_counts().rows())
+        for group in groups:
+            changes |= dict.fromkeys(group, max(group, key=counts.__getitem__))
+        origin.note(f"In {quoted(name)}, {listed(groups[0])} are one level (--text keeps them apart).")
+    for gap in {"NA", "N/A", "NULL", "NaN", "nan", "?"}.intersection(distinct):
+        origin.note(f"{gap!r} is a level in {quoted(name)} (--missing {gap!r} makes it a missing value).")
+    return _changed(column, changes)
+
+
+def as_known_levels(column: pl.Series, name: str, known: Column, origin: Origin) -> pl.Series:
+    """Text, spelled as a model knows it."""
+    new = sorted(level for level in column.unique().drop_nulls().to_list() if level not in known.codes)
+    if not new:
+        return column
+    by_word: dict[str, str | None] = {}
+    for level in known.levels:
+        by_word[_word(level)] = None if _word(level) in by_word else level
+    changes: dict[str, str | None] = {level: found for level in new if (found := by_word.get(_word(level)))}
+    changes |= dict.fromkeys(SPREADSHEET_ERRORS.intersection(new))
+    unseen = [level for level in new if level not in changes and level.lower() not in MISSING_WORDS]
+    if unseen and not any(note.startswith(f"{quoted(name)} has ") for note in origin.notes):
+        origin.note(
+            f"{quoted(name)} has {counted(len(unseen), 'level')} that the model has not seen: {listed(unseen, 3)}."
+        )
+    return _changed(column, changes)
+
+
+def _changed(column: pl.Series, changes: Mapping[str, str | None]) -> pl.Series:
+    return column.replace(changes) if changes else column
+
+
+def _word(level: str) -> str:
+    """Letter case means something in short codes (Aa, aA) and nothing in words."""
+    level = unicodedata.normalize("NFKC", level)
+    word = " ".join(level.casefold().split())
+    is_word = word in ("yes", "no") or (sum(map(str.isalpha, word)) > 3 and len(set(word)) > 2)
+    return word if is_word else level

@@ -1,0 +1,131 @@
+"""Reading a table from CSV, TSV, whitespace-separated text, a workbook or Parquet, zipped or not."""
+
+import os
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import polars as pl
+
+from cartwheel.data.limits import MOST_ROWS, refuse_past
+from cartwheel.data.schema import Column
+from cartwheel.errors import CartwheelError, suggestion
+from cartwheel.files.atomic import PathLike
+from cartwheel.files.read_options import ReadOptions as ReadOptions
+from cartwheel.files.reader.cells import Cells, Origin, find_column, is_empty, joined
+from cartwheel.files.reader.column_types import Typed, typed
+from cartwheel.files.reader.delimited import delimited_cells
+from cartwheel.files.reader.parquet import parquet_cells
+from cartwheel.files.reader.sources import disk_path, display_name, opened
+from cartwheel.files.reader.totals import totals_rows
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(
+    path: PathLike,
+    options: ReadOptions | None = None,
+    *,
+    drop: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
+    **overrides: Any,
+) -> pl.DataFrame:
+    """Read a table as the command line does. `path` may be "-" for standard input.
+
+    The overrides are the command line's options: `encoding`, `sheet`, `separator`, `header`, `skip_rows`,
+    `skip_line`, `decimal`, `dates`, `missing`, `text` and `keep_totals`. `drop` names columns to leave out.
+    A written-out row index is left out unless `keep` names it, and a totals row is left out with a warning.
+    """
+    allowed = [field.name for field in fields(ReadOptions)]
+    for name in overrides.keys() - allowed:
+        raise CartwheelError(f"read_table has no option {name!r}.{suggestion(name, allowed)}")
+    cells = without_empty_columns(read_cells(path, replace(options or ReadOptions(), **overrides)))
+    rows, (columns, faults) = typed_without_totals(cells)
+    if rows.table.height < cells.table.height:
+        warnings.warn(f"{cells.origin.name}: {cells.origin.notes[-1]}", stacklevel=2)
+    dropped, kept = (named_columns(names, columns) for names in (drop, keep))
+    dropped |= set(row_index(cells, columns)) - kept
+    for name in columns:
+        if name in faults and name not in dropped:
+            raise faults[name]
+    return pl.DataFrame([column for name, column in columns.items() if name not in dropped])
+
+
+def cell_batches(
+    path: PathLike, options: ReadOptions, expected: Collection[str] = (), streaming: bool = True
+) -> Iterator[Cells]:
+    """A file's rows, empty ones too, a batch at a time. `expected` are the names that a model wants."""
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise CartwheelError(f"A table is read from the path of a file, not from {path!r:.60}.")
+    origin = Origin(display_name(path), options)
+    with opened(path) as stream:
+        mark = stream.peek(8)[:8]
+        if mark.startswith(_WORKBOOK_MARKS):
+            from cartwheel.files.reader.workbooks import workbook_cells
+
+            yield workbook_cells(stream.read(), origin, expected)
+        elif mark.startswith(b"PAR1") and not mark.decode("latin-1").isprintable():
+            yield from parquet_cells(disk_path(stream) or stream.read(), origin, streaming)
+        else:
+            yield from delimited_cells(stream, origin, expected)
+
+
+def read_cells(path: PathLike, options: ReadOptions, expected: Collection[str] = ()) -> Cells:
+    """All of a file's rows that hold anything."""
+    cells = joined(list(cell_batches(path, options, expected, streaming=False)))
+    cells = cells.filter(cells.filled())
+    if not cells.table.height:
+        raise no_rows(cells.origin)
+    refuse_past(MOST_ROWS, cells.table.height, cells.origin.name, "rows")
+    named_columns(options.text, cells.table.columns)
+    return cells
+
+
+def no_rows(origin: Origin) -> CartwheelError:
+    return CartwheelError(f"{origin.name} has a header but no rows.")
+
+
+def without_empty_columns(cells: Cells) -> Cells:
+    """Leave out columns with neither a name nor a value. Without a header, the rest are named anew."""
+    kept = [place for place, column in enumerate(cells.table) if not (cells.is_unnamed(place) and is_empty(column))]
+    return cells if len(kept) == cells.table.width else cells.pick(kept)
+
+
+def typed_without_totals(cells: Cells, known: Mapping[str, Column] | None = None) -> tuple[Cells, Typed]:
+    origin = cells.origin
+    notes, conventions = list(origin.notes), dict(origin.conventions)
+    table = typed(cells, known)
+    if rows := totals_rows(cells, table.columns):
+        # Types and guesses are made afresh, as they would be for the file without those rows.
+        totals_note = origin.notes[-1]
+        origin.notes[:], origin.conventions = notes, conventions
+        cells = cells.filter(pl.repeat(True, cells.table.height, eager=True).scatter(rows, False))
+        table = typed(cells, known)
+        origin.note(totals_note)
+    return cells, table
+
+
+def named_columns(names: str | Sequence[str], columns: Collection[str]) -> set[str]:
+    """The columns that an option names. One value may list several, with commas."""
+    found = set()
+    for name in [names] if isinstance(names, str) else names:
+        try:
+            found.add(find_column(name, columns))
+        except CartwheelError:
+            if "," not in name:
+                raise
+            found |= {find_column(part, columns) for part in name.split(",")}
+    return found
+
+
+def row_index(cells: Cells, columns: Mapping[str, pl.Series]) -> list[str]:
+    """The columns that pandas or R wrote to number the rows."""
+    return [
+        name
+        for place, (name, column) in enumerate(columns.items())
+        if (name.startswith(("Unnamed: 0", "__index_level_")) or (place == 0 and cells.header and cells.is_unnamed(0)))
+        and len(columns) > 1
+        and column.dtype == pl.Int64
+        and not column.has_nulls()
+    ]
