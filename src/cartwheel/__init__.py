@@ -8,11 +8,13 @@ __version__ = "0.1.0"
 # Names resolve on first use, because importing scikit-learn alone takes about a second.
 _HOMES = {
     "CartwheelError": "errors",
+    "read_table": "files.tables",
 }
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from cartwheel.errors import CartwheelError as CartwheelError
+    from cartwheel.files.tables import read_table as read_table
 
 
 def __getattr__(name: str) -> Any:

@@ -36,8 +36,8 @@ def learn(X: Any, categorical_features: Any = None, *, n_jobs: int | None = None
     if frame.numbers is not None and not categorical:
         matrix = _floats(frame.numbers)
         finite = _surely_finite(matrix)
-        gaps = [False] * len(names) if finite else np.isnan(matrix).any(axis=0).tolist()
-        columns = [Column(name, has_missing=gap) for name, gap in zip(names, gaps, strict=True)]
+        gaps = np.zeros(len(names)) if finite else np.isnan(matrix.min(axis=0))
+        columns = [Column(name, has_missing=bool(gap)) for name, gap in zip(names, gaps, strict=True)]
     else:
         sources = [frame.column(place) for place in range(len(names))]
         single = not categorical and all(str(source.dtype).lower() == "float32" for source in sources)
@@ -202,7 +202,9 @@ def _codes(labels: Sequence[str], column: Column, came_as_text: bool) -> list[fl
         return codes
     if came_as_text:
         known = column.codes
-        labels = [_plain(label) if re.fullmatch(r"(?i)-?\d+\.\d*0|true|false", label) else label for label in labels]
+        labels = [
+            _plain(label) if re.fullmatch(r"(?i)-?\d+\.\d*0|true|false", label) else label.strip() for label in labels
+        ]
     else:
         known = {}
         for code, level in enumerate(column.levels):

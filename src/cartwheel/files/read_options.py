@@ -34,7 +34,9 @@ class ReadOptions:
             object.__setattr__(self, name, _SPELLINGS.get(getattr(self, name), getattr(self, name)))
 
         mark = self.separator
-        if mark is not None and not (isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'):
+        if mark is not None and not (
+            isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'
+        ):
             raise CartwheelError(f"--separator must be one character or one of {', '.join(SEPARATORS)}, not {mark!r}.")
         if self.decimal is not None:
             require_choice("--decimal", self.decimal, (".", ","))

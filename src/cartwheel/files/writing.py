@@ -64,7 +64,9 @@ def _write_text(batches: Iterable[Batch], stream: IO[bytes], separator: str) -> 
                 try:
                     text = table.write_csv(separator=separator, include_header=False, decimal_comma=batch.decimal_comma)
                 except pl.exceptions.PolarsError:
-                    raise CartwheelError("Some columns hold lists or bytes, which text cannot. Write to .parquet.") from None
+                    raise CartwheelError(
+                        "Some columns hold lists or bytes, which text cannot. Write to .parquet."
+                    ) from None
                 stream.write(text.encode())
 
 
@@ -108,7 +110,9 @@ def _write_workbook(batches: Iterator[Batch], path: Path) -> None:
 def _write_rows(sheet: Any, first_row: int, batch: Batch, styles: dict[Any, Any]) -> None:
     """Never `sheet.write`, which makes a formula or a link of text that looks like one."""
     column_styles = [styles.get(dtype.base_type()) for dtype in batch.typed.dtypes]
-    for row, (values, cells) in enumerate(zip(batch.typed.iter_rows(), batch.cells.iter_rows(), strict=True), first_row):
+    for row, (values, cells) in enumerate(
+        zip(batch.typed.iter_rows(), batch.cells.iter_rows(), strict=True), first_row
+    ):
         for place, (value, cell) in enumerate(zip(values, cells, strict=True)):
             if isinstance(value, bool):
                 sheet.write_boolean(row, place, value)

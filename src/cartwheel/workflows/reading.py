@@ -55,7 +55,9 @@ def read_training(
     if target is not None:
         target = find_column(target, columns)
         if target in dropped:
-            raise CartwheelError(f"{quoted(target)} is the {'target' if supervised else 'label'}, so it cannot be dropped.")
+            raise CartwheelError(
+                f"{quoted(target)} is the {'target' if supervised else 'label'}, so it cannot be dropped."
+            )
     elif supervised:
         unusable = {*dropped, *empty, *row_index(cells, columns)}
         target = next((name for name in reversed(columns) if name not in unusable), cells.table.columns[-1])
@@ -89,7 +91,9 @@ def read_for_model(
     cells, sources = matched(read_cells(path, options, schema.names), schema, spare=1)
     others = [name for name in cells.table.columns if name not in sources.values()]
     if not others:
-        raise CartwheelError(f"{cells.origin.name} has no target column{f' {quoted(target_name)}' if target_name else ''}.")
+        raise CartwheelError(
+            f"{cells.origin.name} has no target column{f' {quoted(target_name)}' if target_name else ''}."
+        )
     if target_name is None or (target_name not in others and (cells.header is None or _is_numbered([target_name]))):
         target = others[-1]
     elif any(folded(name) == folded(target_name) for name in others):
@@ -119,7 +123,11 @@ def matched(cells: Cells, schema: Schema, spare: int = 0) -> tuple[Cells, dict[s
         if name not in wanted:
             loose.setdefault(folded(name), []).append(name)
     sources = {name: name for name in schema.names if name in present}
-    sources |= {name: loose.pop(folded(name))[0] for name in schema.names if name not in present and len(loose.get(folded(name), ())) == 1}
+    sources |= {
+        name: loose.pop(folded(name))[0]
+        for name in schema.names
+        if name not in present and len(loose.get(folded(name), ())) == 1
+    }
     absent = [name for name in schema.names if name not in sources]
     if not absent:
         return cells, {name: sources[name] for name in schema.names}

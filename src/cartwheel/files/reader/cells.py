@@ -96,7 +96,9 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     if len(found) > 1:
         raise CartwheelError(f"{name!r} could be any of the columns {listed(found)}. Give the exact name.")
     if not found:
-        raise CartwheelError(f"There is no column {name!r}.{suggestion(name, columns) or f' There are {listed(columns, 12)}.'}")
+        raise CartwheelError(
+            f"There is no column {name!r}.{suggestion(name, columns) or f' There are {listed(columns, 12)}.'}"
+        )
     return found[0]
 
 

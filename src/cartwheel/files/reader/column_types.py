@@ -101,7 +101,11 @@ def _narrowed(values: pl.Series, text: pl.Series | None = None) -> pl.Series:
     if values.dtype != pl.Float64:
         return values
     values = whole_if_possible(values.fill_nan(None) if values.is_nan().any() else values)
-    if text is not None and values.dtype == pl.Float64 and all(cell.is_integer() for cell in values.head(20).drop_nulls()):
+    if (
+        text is not None
+        and values.dtype == pl.Float64
+        and all(cell.is_integer() for cell in values.head(20).drop_nulls())
+    ):
         exact = text.cast(pl.Int64, strict=False)  # whole numbers past 2**53
         return exact if exact.null_count() == values.null_count() < len(values) else values
     return values
@@ -142,7 +146,7 @@ def _booleans(name: str, text: pl.Series, words: Mapping[str, bool]) -> Candidat
 
 
 def _as_kind(name: str, text: pl.Series, plain: pl.Series, model: Column, cells: Cells) -> Candidate:
-    if model.kind == "boolean" or (model.kind == "number" and (text.first() or "").lower() in BOOLEANS):
+    if model.kind == "boolean" or (model.kind == "number" and str(text.first(ignore_nulls=True)).lower() in BOOLEANS):
         return _booleans(name, text, LOOSE_BOOLEANS)
     return _numbers(name, text, plain, cells) if model.kind == "number" else _dates(name, text)
 
@@ -233,6 +237,8 @@ def _refuse_strays(column: Candidate, values: pl.Series, cells: Cells, model: Co
         advice = "Take the unit out of the cells"
     else:
         advice = f"Correct it, or give --missing {quoted(cell)} or --skip-line {line}"
-    others = f" (nor {'is 1 more cell' if stray_count == 2 else f'are {stray_count - 1:,} more cells'})" * (stray_count > 1)
+    others = f" (nor {'is 1 more cell' if stray_count == 2 else f'are {stray_count - 1:,} more cells'})" * (
+        stray_count > 1
+    )
     advice += "." if model else f"; --text {quoted(column.name)} reads the column as text."
     raise fault(cells, column, strays, f"which is not {wanted}{others}. {advice}")

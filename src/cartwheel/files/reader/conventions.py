@@ -70,10 +70,12 @@ def settled(column: Candidate, cells: Cells) -> pl.Series:
     differs = first.ne_missing(second)
     if not differs.any():
         return first
-    example = column.text[differs.arg_max()]
+    example = column.text[differs.arg_max() or 0]
     if usual := _usual(column, example, origin):
         if "," in example or usual != ".":
-            origin.note(f"{quoted(example)} in {quoted(column.name)} is read {_WORDING[usual]} (--{column.option} sets this).")
+            origin.note(
+                f"{quoted(example)} in {quoted(column.name)} is read {_WORDING[usual]} (--{column.option} sets this)."
+            )
         return readings[usual]
     either = " or ".join(_WORDING[convention] for convention in readings)
     raise fault(cells, column, differs, f"which could be written {either}. Say which, with {_CHOICES[column.option]}.")
@@ -81,7 +83,9 @@ def settled(column: Candidate, cells: Cells) -> pl.Series:
 
 def fault(cells: Cells, column: Candidate, where: pl.Series, explanation: str) -> CartwheelError:
     row = where.fill_null(False).arg_max() or 0
-    return cells.origin.error(cells.lines[row], f"column {quoted(column.name)} has {quoted(column.text[row])}, {explanation}")
+    return cells.origin.error(
+        cells.lines[row], f"column {quoted(column.name)} has {quoted(column.text[row])}, {explanation}"
+    )
 
 
 def _usual(column: Candidate, example: str, origin: Origin) -> str | None:

@@ -56,7 +56,9 @@ def _moments(parts: pl.DataFrame, day: str, month: str) -> pl.Series:
     year = number("y")
     year = pl.when(pl.col("y").str.len_bytes() == 2).then(1969 + (year + 31) % 100).otherwise(year)  # as POSIX does
     month_number = number(month).fill_null(pl.col(month).replace_strict(_MONTH_NUMBERS, default=None))
-    date = pl.format("{}-{}-{}", year, month_number, number(day)).str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
+    date = pl.format("{}-{}-{}", year, month_number, number(day)).str.to_datetime(
+        "%Y-%m-%d", time_unit="us", strict=False
+    )
     hour = number("H").fill_null(0)
     hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
     zone = pl.col("zone").str.replace(":", "").str.pad_end(5, "0").cast(pl.Int64, strict=False).fill_null(0)

@@ -65,7 +65,9 @@ def find_shape(block: bytes, origin: Origin, expected: Collection[str]) -> Shape
     least = max([least, *(place + 1 for place in range(least, fields) if any(row.cell(place) for row in body))])
     height = 1 + sum(cell.count("\n") for cell in first.cells)
     names = column_names(first if has_header else None, fields, origin)
-    return Shape(names, first.padded(fields) if has_header else None, min(least, fields), first.line + height * has_header)
+    return Shape(
+        names, first.padded(fields) if has_header else None, min(least, fields), first.line + height * has_header
+    )
 
 
 def block_cells(block: bytes, line: int, shape: Shape, origin: Origin) -> Cells:
@@ -137,7 +139,9 @@ def _has_row_names(body: Sequence[Record], lines: Sequence[str]) -> bool:
     if len(set(firsts)) < len(firsts) or not any(record.cells[-1].strip() for record in body):
         return False
     counts = len(firsts) > 2 and firsts == [str(number + 1) for number in range(len(firsts))]
-    return counts or all(lines[row.line - 1].startswith('"') and not lines[row.line - 1].endswith('"\n') for row in body)
+    return counts or all(
+        lines[row.line - 1].startswith('"') and not lines[row.line - 1].endswith('"\n') for row in body
+    )
 
 
 def _cut_tidy(block: bytes, line: int, shape: Shape, separator: str) -> tuple[pl.DataFrame, pl.Series] | None:

@@ -14,7 +14,9 @@ from cartwheel.files.reader.numbers import MISSING_WORDS
 
 SAMPLE_ROWS = 120
 _BODY_ROWS = 40
-_VALUE = re.compile(r"(?i)[-+−(]?[$€£¥]?[.,]?\d[-\d.,:/'+ \xa0\u202f]*(e[-+]?\d+|t[-\d:.+]+z?)? ?[%)€]?|true|false|-?inf")
+_VALUE = re.compile(
+    r"(?i)[-+−(]?[$€£¥]?[.,]?\d[-\d.,:/'+ \xa0\u202f]*(e[-+]?\d+|t[-\d:.+]+z?)? ?[%)€]?|true|false|-?inf"
+)
 
 
 class Record(NamedTuple):

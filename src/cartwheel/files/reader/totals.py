@@ -36,7 +36,7 @@ def totals_rows(cells: Cells, columns: Mapping[str, pl.Series]) -> list[int]:
             line = cells.lines[row]
             raise origin.error(
                 line,
-                f"{quoted(label)} looks like a totals row. Leave it out with --skip-line {line}, or give --keep-totals.",
+                f"{quoted(label)} looks like a totals row. Give --skip-line {line} or --keep-totals.",
             )
     if rows:
         which = "a totals row" if len(rows) == 1 else f"{counted(len(rows), 'totals row')}, the first"
@@ -46,7 +46,7 @@ def totals_rows(cells: Cells, columns: Mapping[str, pl.Series]) -> list[int]:
 
 def _labels(cells: Cells, columns: Mapping[str, pl.Series]) -> dict[int, str]:
     """Labels are sought in the first columns of text, and all across the rows at either end."""
-    labels = {}
+    labels: dict[int, str] = {}
     written = [column for column in cells.table if column.dtype == pl.String]
     wordy = [
         column.alias("")

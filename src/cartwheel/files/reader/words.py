@@ -62,7 +62,7 @@ def _changed(column: pl.Series, changes: Mapping[str, str | None]) -> pl.Series:
 
 def _word(level: str) -> str:
     """Letter case means something in short codes (Aa, aA) and nothing in words."""
-    level = unicodedata.normalize("NFKC", level)
-    word = " ".join(level.casefold().split())
+    level = unicodedata.normalize("NFC", level.strip())
+    word = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
     is_word = word in ("yes", "no") or (sum(map(str.isalpha, word)) > 3 and len(set(word)) > 2)
     return word if is_word else level

@@ -21,7 +21,7 @@ def workbook_cells(source: str | bytes, origin: Origin, expected: Collection[str
         if not isinstance(error, fastexcel.FastExcelError) and type(error).__name__ != "PanicException":
             raise
         raise CartwheelError(
-            f"{origin.name} cannot be read as a workbook: it is damaged, locked with a password, or another kind of file."
+            f"{origin.name} cannot be read as a workbook: it is damaged, has a password, or is not one."
         ) from error
     origin.form = f"sheet {quoted(sheet.name)}"
 
