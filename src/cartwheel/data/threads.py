@@ -30,20 +30,24 @@ class Threads:
     def __init__(self, n_jobs: int | None = None) -> None:
         self.count = thread_count(n_jobs)
         self._pool: ThreadPoolExecutor | None = None
+        self._busy = False
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, failure: object, *details: object) -> None:
         if self._pool:
-            self._pool.shutdown()
+            self._pool.shutdown(wait=failure is None)
             self._pool = None
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Results in the order of the items. The calling thread works too. Calls must not nest."""
+        """Results in the order of the items. The calling thread works too.
+
+        A call made from within another stays on its thread, since the others are busy.
+        """
         waiting = deque(enumerate(items))
         helper_count = min(self.count, len(waiting)) - 1
-        if helper_count < 1:
+        if helper_count < 1 or self._busy:
             return [function(item) for _, item in waiting]
         results: list[Any] = [None] * len(waiting)
 
@@ -59,10 +63,14 @@ class Threads:
                 waiting.clear()  # after a failure, the other threads take no more
 
         self._pool = self._pool or ThreadPoolExecutor(self.count - 1)
-        helpers = [self._pool.submit(copy_context().run, work) for _ in range(helper_count)]
-        work()
-        for helper in helpers:
-            helper.result()
+        self._busy = True
+        try:
+            helpers = [self._pool.submit(copy_context().run, work) for _ in range(helper_count)]
+            work()
+            for helper in helpers:
+                helper.result()
+        finally:
+            self._busy = False
         return results
 
 

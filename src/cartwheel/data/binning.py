@@ -1,0 +1,123 @@
+"""Bins of about equal counts for each column, and blocks of rows in terms of them."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.data.blocks import Blocks, Rows
+from cartwheel.data.sampling import one_in
+from cartwheel.data.schema import Schema
+from cartwheel.data.threads import Threads
+from cartwheel.kernels.tree.bin_codes import assign_bins
+from cartwheel.kernels.tree.routing import cells_of
+from cartwheel.kernels.tree.thresholds import midpoints
+
+MOST_BINS = 65_535
+_SAMPLE_ROWS = 50_000
+_SAMPLE_ROWS_PER_BIN = 200
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Feature f owns the bins from offsets[f] up to offsets[f + 1]: one for each level, if it is text.
+
+    Its last bin holds the missing values. A value lies in the first bin whose edge it does not exceed.
+    """
+
+    offsets: Integers
+    is_text: Mask
+    edges: Floats
+    lows: Floats  # the least and the greatest sampled value in each bin
+    highs: Floats
+    ranges: Floats  # the least and the greatest value of each feature, over all rows
+
+    @property
+    def most_per_feature(self) -> int:
+        return int(np.diff(self.offsets).max())
+
+    def thresholds(self, features: Integers, below: Integers, above: Integers, midpoint: bool) -> Floats:
+        """Thresholds that part the codes up to `below` from those from `above`, with none between."""
+        below, above = self.offsets[features] + below, self.offsets[features] + above
+        if not midpoint:
+            return self.edges[below]
+        return np.clip(midpoints(self.highs[below], self.lows[above]), self.edges[below], self.edges[above - 1])
+
+    def bounds(self, features: Integers, first: Integers, last: Integers) -> tuple[Floats, Floats]:
+        """Limits on the values that have the codes from `first` to `last`."""
+        start = self.offsets[features]
+        low = np.where(first > 0, self.edges[start + first - 1], self.ranges[features, 0])
+        return low, np.minimum(self.edges[start + last], self.ranges[features, 1])
+
+
+class Coded(NamedTuple):
+    rows: Rows  # whose matrix holds bin codes
+    ranges: Floats
+
+
+def bin_rows(
+    blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int, threads: Threads, midpoint: bool = True
+) -> tuple[Bins, Blocks[Rows]]:
+    """Learn bins from a sample, and code every block. An edge is a midpoint, or else a bin's greatest value."""
+    period = max(1, row_count // max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_BIN * max_bins))
+    is_text = schema.level_counts > 0
+    samples = blocks.reduce(_sampled_columns, period, np.flatnonzero(~is_text))
+
+    def ends_of_bins(place: int) -> tuple[Floats, Floats]:
+        return _ends_of_bins(np.concatenate([sample[place] for sample in samples]), max_bins)
+
+    numeric_ends = iter(threads.map(ends_of_bins, range(len(samples[0]))))
+    ends = [(np.arange(count + 0.0),) * 2 if count else next(numeric_ends) for count in schema.level_counts]
+    lows, highs = (np.concatenate([np.append(pair[side], np.inf) for pair in ends]) for side in (0, 1))
+    offsets = np.cumsum([0] + [len(pair[0]) + 1 for pair in ends])
+    edges = np.full(len(lows), np.inf)
+    inner = np.flatnonzero(np.isfinite(lows[:-1]) & np.isfinite(lows[1:]))
+    edges[inner] = midpoints(highs[inner], lows[inner + 1]) if midpoint else highs[inner]
+    bins = Bins(offsets, is_text, edges, lows, highs, np.tile([np.inf, -np.inf], (len(schema), 1)))
+    coded = blocks.map(_coded, bins)
+    return replace(bins, ranges=coded.reduce(_ranges_of, merge=_widest)), coded.map(_rows_of)
+
+
+def _sampled_columns(rows: Rows, period: int, features: Integers) -> list[Array]:
+    """Each column is sorted on its own, so that values leave the block but rows do not."""
+    sample = rows.matrix[one_in(rows, period, seed=0)].T[features].astype(np.float64, order="C", copy=False)
+    sample.sort(axis=1)
+    return [sample]
+
+
+def _ends_of_bins(sample: Floats, max_bins: int) -> tuple[Floats, Floats]:
+    sample.sort()
+    sample = sample[: np.searchsorted(sample, np.inf)]
+    if not len(sample):
+        return np.zeros(1), np.zeros(1)
+    starts = np.flatnonzero(np.append(True, sample[1:] != sample[:-1]))
+    values = sample[starts]
+    if len(values) <= max_bins:
+        return values, values
+    # A very common value counts as one bin's worth of rows, which leaves the other bins to the rest.
+    counts = np.diff(starts, append=len(sample)).astype(np.float64)
+    while counts.max() > 1.1 * (share := counts.sum() / max_bins):
+        np.minimum(counts, share, out=counts)
+    bin_of_value = ((np.cumsum(counts) - counts / 2) / share).astype(np.int64)
+    firsts = np.flatnonzero(np.diff(bin_of_value, prepend=-1))
+    return values[firsts], values[np.append(firsts[1:], len(values)) - 1]
+
+
+def _coded(rows: Rows, bins: Bins) -> Coded:
+    codes = np.empty(rows.matrix.shape, np.min_scalar_type(bins.most_per_feature - 1))
+    ranges = bins.ranges.copy()
+    assign_bins(cells_of(rows.matrix), bins.edges, bins.offsets, bins.is_text, codes, ranges)
+    return Coded(rows._replace(matrix=codes), ranges)
+
+
+def _ranges_of(coded: Coded) -> Floats:
+    return coded.ranges
+
+
+def _rows_of(coded: Coded) -> Rows:
+    return coded.rows
+
+
+def _widest(first: Floats, second: Floats) -> Floats:
+    return np.column_stack([np.minimum(first[:, 0], second[:, 0]), np.maximum(first[:, 1], second[:, 1])])

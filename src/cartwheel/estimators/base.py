@@ -1,0 +1,67 @@
+"""What every estimator shares."""
+
+from dataclasses import fields
+from numbers import Integral
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
+
+from cartwheel.files.atomic import PathLike
+from cartwheel.files.documents import Document
+from cartwheel.files.models import Model, model_document, save_model
+
+Fitted = TypeVar("Fitted", bound=Model)
+
+
+class Estimator(BaseEstimator, Generic[Fitted]):
+    """Holds parameters and, once fitted, a model that knows nothing of scikit-learn."""
+
+    model_: Fitted
+    n_jobs: int | None
+    random_state: Any
+
+    @classmethod
+    def from_model(cls, model: Fitted) -> Self:
+        """A fitted estimator with the parameters that the model was fitted with."""
+        known = cls().get_params()
+        settings = {field.name: getattr(model.settings, field.name) for field in fields(model.settings)}
+        given = {name: value for name, value in settings.items() if name in known}
+        return cls(**given)._adopt(model)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON, for `cartwheel.load` and the command line."""
+        save_model(self._model, path)
+
+    def to_dict(self) -> Document:
+        """The model as plain lists and dictionaries: exactly what `save` writes."""
+        return model_document(self._model)
+
+    @property
+    def _model(self) -> Fitted:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    def _adopt(self, model: Fitted) -> Self:
+        self.model_ = model
+        self.n_features_in_ = len(model.schema)
+        if model.schema.named:
+            self.feature_names_in_ = np.array(model.schema.names, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+        return self
+
+    def _setting_values(self) -> dict[str, Any]:
+        """The parameters that shape the model, with `random_state` as a plain seed."""
+        values = {name: value for name, value in self.get_params(deep=False).items() if name != "n_jobs"}
+        if not isinstance(self.random_state, Integral):
+            values["random_state"] = int(check_random_state(self.random_state).randint(2**31 - 1))
+        return values
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

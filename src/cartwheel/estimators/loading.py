@@ -1,0 +1,19 @@
+"""From a model file to the estimator that saved it."""
+
+from typing import Any
+
+from cartwheel.estimators.base import Estimator
+from cartwheel.estimators.cart import ClassificationTree, RegressionTree
+from cartwheel.files.atomic import PathLike
+from cartwheel.files.models import load_model
+
+_BY_KIND: dict[str, type[Estimator[Any]]] = {
+    "regression": RegressionTree,
+    "classification": ClassificationTree,
+}
+
+
+def load(path: PathLike) -> Any:
+    """The fitted estimator in a file that `save` or the command line wrote."""
+    model = load_model(path)
+    return _BY_KIND[model.settings.kind].from_model(model)

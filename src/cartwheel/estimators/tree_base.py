@@ -1,0 +1,111 @@
+"""What the three tree estimators share."""
+
+import warnings
+from copy import copy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from sklearn.exceptions import DataConversionWarning
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.errors import CartwheelError
+from cartwheel.estimators.base import Estimator
+from cartwheel.render.rules import rules
+from cartwheel.tree.fitting import fit_tree
+from cartwheel.tree.model import TreeModel
+from cartwheel.tree.settings import TreeKind, TreeSettings
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TreeEstimator(Estimator[TreeModel]):
+    """The parameters of every tree.
+
+    max_depth, max_leaf_nodes: caps on the size. Under `max_leaf_nodes` the best split is always taken next.
+    min_samples_leaf, min_samples_split: the least rows in a leaf and in a node that is split, or a share of all rows.
+    min_gain: the least drop in total error that a split must bring.
+    max_bins: search only between so many bins of each column, where None tries every distinct value.
+    split_point: "midpoint" puts a threshold between two values, and "value" on the lower one.
+    pruning: "auto" takes the size that does best on held-out rows, "1se" the smallest size within one
+        standard error of that, and None the tree as grown.
+    ccp_alpha: if above 0, prune at this price per leaf instead.
+    categorical_features: columns of numbers to treat as levels, by name, place or mask.
+    random_state: seeds the folds. n_jobs: threads; None is all cores. The tree does not depend on it.
+    """
+
+    _kind: ClassVar[TreeKind]
+
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_leaf: float | None = None
+    min_samples_split: float = 2
+    min_gain: float = 0.0
+    max_bins: int | None = None
+    split_point: str = "midpoint"
+    pruning: str | None = "auto"
+    ccp_alpha: float = 0.0
+    categorical_features: Any = None
+    random_state: Any = 0
+    n_jobs: int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow and prune a tree. `X` may hold numbers, text, booleans, dates and missing values."""
+        settings = TreeSettings(self._kind, **self._setting_values())
+        if type(y).__module__ == "numpy" and y.shape[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected. It is read as one."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        return self._adopt(fit_tree(X, y, settings, sample_weight, self.n_jobs).model)
+
+    def predict(self, X: Any) -> Array:
+        """The prediction for each row. A table's columns are matched by name."""
+        return self._model.predict(X, self.n_jobs)
+
+    def apply(self, X: Any) -> Integers:
+        """The leaf that each row reaches, numbered as in `leaves()`."""
+        return self._model.apply(X, self.n_jobs)
+
+    def prune(self, X: Any = None, y: Any = None, sample_weight: Any = None, *, n_leaves: int | None = None) -> Self:
+        """A new estimator: the subtree that does best on held-out rows, or the one with `n_leaves` leaves."""
+        if (X is None) == (n_leaves is None):
+            raise CartwheelError("prune takes either held-out rows, as prune(X, y), or a size, as prune(n_leaves=8).")
+        model = self._model.pruned_on(X, y, sample_weight) if n_leaves is None else self._model.pruned_to(n_leaves)
+        return copy(self)._adopt(model)
+
+    def rules(self, max_leaves: int | None = None, max_depth: int | None = None) -> str:
+        """The tree as text: all of it or, under a limit, its top."""
+        return rules(self._model, max_leaves, max_depth)
+
+    def leaves(self) -> "pl.DataFrame":
+        """A table of the leaves, with the conditions, size, prediction and training error of each."""
+        from cartwheel.render.tables import leaf_table
+
+        return leaf_table(self._model)
+
+    def explain(self, X: Any) -> "pl.DataFrame":
+        """For each row, its path and each column's contribution, which add up from `baseline` to the prediction."""
+        from cartwheel.render.tables import explanation_table
+
+        return explanation_table(self._model, X)
+
+    def get_n_leaves(self) -> int:
+        return len(self._model.tree.leaves)
+
+    def get_depth(self) -> int:
+        return self._model.tree.depth
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the error that the tree removes."""
+        return self._model.importances
+
+    @property
+    def pruning_path_(self) -> "pl.DataFrame":
+        """The size, price and errors of each subtree that cost-complexity pruning can give."""
+        from cartwheel.render.tables import path_table
+
+        return path_table(self._model)
+
+    def __str__(self) -> str:
+        return self.rules() if "model_" in vars(self) else repr(self)

@@ -1,0 +1,158 @@
+"""A tree model as JSON. Reading proves all that the kernels rely on, since they check nothing."""
+
+from itertools import chain
+
+import numpy as np
+
+from cartwheel.arrays import Array
+from cartwheel.data.schema import Schema
+from cartwheel.errors import CartwheelError
+from cartwheel.files.documents import (
+    Document,
+    array_item,
+    item,
+    listed,
+    read_schema,
+    read_settings,
+    require,
+    schema_document,
+    settings_document,
+)
+from cartwheel.kernels.records import LEAF, MISSING_TERM, NODE, TERM
+from cartwheel.tree.model import TreeModel
+from cartwheel.tree.nodes import Tree
+from cartwheel.tree.pruning import PruningPath
+from cartwheel.tree.settings import TreeSettings
+
+Fields = dict[str, float | None]  # the saved fields of a record, and what a null stands for in each
+
+_NODE_FIELDS: Fields = {
+    **dict.fromkeys(("feature", "left", "depth", "missing_left", "saw_missing", "count", "weight", "cost", "alpha")),
+    **{"threshold": np.inf, "seen_low": -np.inf, "seen_high": np.inf},
+}
+_EQUATION_FIELDS: Fields = {"intercept": None, "floor": -np.inf, "ceiling": np.inf}
+_TERM_FIELDS: Fields = {
+    **dict.fromkeys(("feature", "level", "coefficient", "origin", "fill", "mean")),
+    **{"low": -np.inf, "high": np.inf, "seen_low": -np.inf, "seen_high": np.inf},
+}
+
+
+def tree_document(model: TreeModel) -> Document:
+    tree, nodes = model.tree, model.tree.nodes
+    codes = tree.levels.tolist()
+    document = {"target": model.target, **schema_document(model.schema), "settings": settings_document(model.settings)}
+    document["nodes"] = saved_nodes = _lists(nodes, _NODE_FIELDS) | {
+        "left_levels": [codes[start:stop] for start, stop in nodes[["level_start", "level_stop"]].tolist()],
+        "value": tree.values.ravel().tolist(),
+    }
+    if model.classes is not None:
+        weights = None if model.class_weights is None else model.class_weights.tolist()
+        document["classes"] = _labels(model.classes) | {"weights": weights}
+    if tree.terms is not None:
+        saved_nodes |= _lists(nodes, _EQUATION_FIELDS)
+        saved_nodes["term_count"] = (nodes["term_stop"] - nodes["term_start"]).tolist()
+        document["terms"] = _lists(tree.terms, _TERM_FIELDS)
+    document["pruning_path"] = {key: value.tolist() for key, value in vars(model.path).items() if value is not None}
+    return document
+
+
+def read_tree(document: Document) -> TreeModel:
+    schema, settings = read_schema(document), read_settings(document, TreeSettings)
+    classes, class_weights = _read_classes(item(document, "classes", dict)) if settings.classifies else (None, None)
+    saved = item(document, "nodes", dict)
+    nodes = _records(saved, NODE, _NODE_FIELDS | (_EQUATION_FIELDS if settings.kind == "model" else {}))
+    _check_shape(nodes, schema)
+    width = 1 if classes is None else len(classes)
+    values = array_item(saved, "value", length=len(nodes) * width).reshape(-1, width)
+    require(classes is None or (values.min() >= 0 and np.allclose(values.sum(axis=1), 1)), "class shares do not sum to 1")
+    terms = _read_terms(document, nodes, schema) if settings.kind == "model" else None
+    tree = Tree(nodes, values, _read_levels(saved, nodes, schema), terms)
+    path = _read_path(item(document, "pruning_path", dict))
+    return TreeModel(schema, tree, item(document, "target", str), classes, settings, path, class_weights)
+
+
+def _lists(records: Array, fields: Fields) -> Document:
+    return {field: listed(records[field]) for field in fields}
+
+
+def _records(saved: Document, dtype: np.dtype, fields: Fields) -> Array:
+    records = np.zeros(len(item(saved, "feature", list)), dtype)
+    for field, null in fields.items():
+        records[field] = array_item(saved, field, dtype[field], len(records), null)
+    return records
+
+
+def _check_shape(nodes: Array, schema: Schema) -> None:
+    features, is_split = nodes["feature"], nodes["feature"] >= 0
+    require(((features >= LEAF) & (features < len(schema))).all(), "a node splits on a column that does not exist")
+    splits, lefts = np.flatnonzero(is_split), nodes["left"][is_split]
+    breadth_first = (nodes["left"] == (2 * np.cumsum(is_split) - 1) * is_split).all() and (lefts > splits).all()
+    require(len(nodes) == 2 * len(splits) + 1 and breadth_first, "the nodes do not form a tree")
+    depths, counts = nodes["depth"], nodes["count"]
+    require(depths[0] == 0 and (depths[1:] == np.repeat(depths[splits] + 1, 2)).all(), "the nodes' depths are wrong")
+    require(counts.min() > 0 and (counts[splits] == counts[lefts] + counts[lefts + 1]).all(), "row counts do not add up")
+    require(nodes["weight"].min() > 0 and nodes["cost"].min() >= 0, "a node's weight or cost is negative")
+    alphas = nodes["alpha"]
+    require(alphas.min() >= 0 and (alphas[1:] <= np.repeat(alphas[splits], 2)).all(), "a split outlasts its parent")
+    require(not (nodes["missing_left"] & np.isinf(nodes["threshold"])).any(), "a split sends every row left")
+
+
+def _read_levels(saved: Document, nodes: Array, schema: Schema) -> Array:
+    sets = item(saved, "left_levels", list)
+    require(len(sets) == len(nodes) and set(map(type, sets)) == {list}, "'left_levels' is not one list a node")
+    levels = array_item({"left_levels": list(chain.from_iterable(sets))}, "left_levels", np.int32)
+    sizes = np.array(list(map(len, sets)))
+    nodes["level_stop"] = np.cumsum(sizes)
+    nodes["level_start"] = nodes["level_stop"] - sizes
+    level_counts = schema.level_counts[nodes["feature"]] * (nodes["feature"] >= 0)
+    by_levels = (level_counts > 0) & np.isfinite(nodes["threshold"])
+    require(((sizes > 0) == by_levels).all(), "a split's levels do not suit its column")
+    require(((levels >= 0) & (levels < np.repeat(level_counts, sizes))).all(), "a split has a level that does not exist")
+    rising = (np.diff(levels) > 0) | (np.diff(np.repeat(np.arange(len(nodes)), sizes)) > 0)
+    require(rising.all(), "a split's levels are out of order")
+    return levels
+
+
+def _read_terms(document: Document, nodes: Array, schema: Schema) -> Array:
+    terms = _records(item(document, "terms", dict), TERM, _TERM_FIELDS)
+    sizes = array_item(document["nodes"], "term_count", np.int32, len(nodes))
+    require(sizes.min() >= 0 and sizes.sum() == len(terms), "the terms do not add up to the nodes' counts of them")
+    nodes["term_stop"] = np.cumsum(sizes)
+    nodes["term_start"] = nodes["term_stop"] - sizes
+    require(((terms["feature"] >= 0) & (terms["feature"] < len(schema))).all(), "a term's column does not exist")
+    levels, level_counts = terms["level"], schema.level_counts[terms["feature"]]
+    is_text = np.array([column.kind == "text" for column in schema.columns])[terms["feature"]]
+    suits = (levels == MISSING_TERM) | ((levels >= is_text - 1) & (levels < level_counts))
+    require(suits.all(), "a term's level does not suit its column")
+    require((terms["low"] <= terms["high"]).all() and (nodes["floor"] <= nodes["ceiling"]).all(), "limits are reversed")
+    return terms
+
+
+def _labels(classes: Array) -> Document:
+    if classes.dtype.kind in "biuf":
+        return {"labels": classes.tolist(), "type": classes.dtype.name}
+    kind = {"M": classes.dtype.name, "U": "str"}.get(classes.dtype.kind, "object")
+    return {"labels": [str(label) for label in classes], "type": kind}
+
+
+def _read_classes(saved: Document) -> tuple[Array, Array | None]:
+    labels, kind = item(saved, "labels", list), item(saved, "type", str)
+    require(labels and set(map(type, labels)) in ({str}, {int}, {float}, {bool}), "the class labels are of mixed types")
+    require(kind.startswith(("bool", "int", "uint", "float", "datetime64", "str", "object")), "unknown type of class")
+    try:
+        classes = np.array(labels, kind)
+    except (TypeError, ValueError, OverflowError, SyntaxError):
+        raise CartwheelError(f"the class labels are not of the type {kind!r}.") from None
+    require(classes.shape == (len(set(labels)),) and _labels(classes)["labels"] == labels, "the class labels are repeated")
+    if item(saved, "weights", list, type(None)) is None:
+        return classes, None
+    weights = array_item(saved, "weights", length=len(classes))
+    require(weights.min() >= 0, "a class's weight is negative")
+    return classes, weights
+
+
+def _read_path(saved: Document) -> PruningPath:
+    leaves = array_item(saved, "leaves", np.int64)
+    require(len(leaves) and leaves[0] == 1 and (np.diff(leaves) > 0).all(), "the pruning path is out of order")
+    keys = ("alpha", "error", "cv_error", "cv_standard_error")[: 4 if "cv_error" in saved else 2]
+    return PruningPath(leaves, *(array_item(saved, key, length=len(leaves)) for key in keys))

@@ -1,0 +1,154 @@
+"""The best way to part a text column's levels in two, given the sums of each."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Mask
+from cartwheel.kernels.compiler import step
+from cartwheel.kernels.tree.criteria import AMOUNTS, TIE, WEIGHT, Rule, add_to, clear, gain_of, sizes_allowed
+
+MOST_LEVELS_TO_ENUMERATE = 10
+_POWER_ITERATIONS = 8
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory for a search."""
+
+    groups: Floats  # the sums of each level that occurs in the node; missing values are the last group
+    scores: Floats
+    ranking: Array
+    goes_left: Mask  # of each group, in the best split so far
+    total: Floats
+    left: Floats
+    axis: Floats
+
+
+def new_scratch(most_levels: int, width: int) -> Scratch:
+    size = most_levels + 1
+    vectors = np.empty((3, AMOUNTS + width))
+    return Scratch(
+        np.empty((size, AMOUNTS + width)), np.empty(size), np.empty(size, np.int64), np.empty(size, np.bool_), *vectors
+    )
+
+
+@step
+def best_level_set(rule: Rule, scratch: Scratch, group_count: int, bar: float, tie: float) -> float:
+    """The gain of the best split if it exceeds `bar`, with its sides in `scratch.goes_left`; else -inf."""
+    groups, total, left = scratch.groups, scratch.total, scratch.left
+    amounts_present = 0
+    for k in range(AMOUNTS, len(total)):
+        amounts_present += total[k] > 0
+    # With a numeric target or two classes, the best split is a cut in the order of the means.
+    one_dimensional = amounts_present <= 2
+    few = group_count <= MOST_LEVELS_TO_ENUMERATE
+    best = barred = -math.inf
+    if one_dimensional or not few:
+        _score_groups(scratch, group_count, 0 if one_dimensional else _POWER_ITERATIONS)
+        _rank(scratch.scores, scratch.ranking[:group_count])
+        clear(left)
+        last_left = -1
+        for place in range(group_count - 1):
+            add_to(left, groups[scratch.ranking[place]], 1.0)
+            gain = gain_of(rule.criterion, left, total)
+            if gain > bar and sizes_allowed(rule, left, total):
+                best, bar, last_left = gain, gain + tie, place
+            elif gain > bar:
+                barred = max(barred, gain)
+        if last_left >= 0:
+            for place in range(group_count):
+                scratch.goes_left[scratch.ranking[place]] = place <= last_left
+    # Where the leaf size forbids the best cut, the next best need not be a cut at all.
+    if few and (barred > bar or not one_dimensional):
+        clear(left)
+        members = winners = 0
+        for counter in range(1, 1 << (group_count - 1)):
+            flipped = 0  # a Gray code: each subset differs from the last by one group
+            while not counter >> flipped & 1:
+                flipped += 1
+            members ^= 1 << flipped
+            add_to(left, groups[flipped], 1.0 if members >> flipped & 1 else -1.0)
+            if sizes_allowed(rule, left, total):
+                gain = gain_of(rule.criterion, left, total)
+                if gain > bar:
+                    best, bar, winners = gain, gain + tie, members
+        if winners:
+            for group in range(group_count):
+                scratch.goes_left[group] = winners >> group & 1
+    return best
+
+
+@step
+def orient(scratch: Scratch, group_count: int, has_missing: bool) -> bool:
+    """Put the lighter side left, so that unlisted levels go with most rows.
+
+    Returns False where the split is only between present values, now on the left, and missing ones.
+    """
+    goes_left = scratch.goes_left
+    level_count = group_count - has_missing
+    left_weight, left_levels = 0.0, 0
+    for group in range(group_count):
+        if goes_left[group]:
+            left_weight += scratch.groups[group, WEIGHT]
+            left_levels += group < level_count
+    parts_levels = 0 < left_levels < level_count
+    excess = 2 * left_weight / scratch.total[WEIGHT] - 1
+    if excess > 0 if parts_levels and abs(excess) > TIE else not goes_left[0]:
+        for group in range(group_count):
+            goes_left[group] = not goes_left[group]
+    return parts_levels
+
+
+@step
+def _score_groups(scratch: Scratch, group_count: int, iterations: int) -> None:
+    """Project each group's means on their first principal axis, found by power iteration."""
+    groups, total, axis, scores = scratch.groups, scratch.total, scratch.axis, scratch.scores
+    widest, widest_spread = AMOUNTS, 0.0
+    for k in range(AMOUNTS, len(total)):
+        spread = 0.0
+        for group in range(group_count):
+            excess = groups[group, k] - groups[group, WEIGHT] * (total[k] / total[WEIGHT])
+            spread += excess * excess / groups[group, WEIGHT]
+        if spread > widest_spread * (1 + TIE):
+            widest, widest_spread = k, spread
+    clear(axis)
+    axis[widest] = 1.0
+    for iteration in range(iterations + 1):
+        for group in range(group_count):
+            scores[group] = _projection(groups[group], axis) - _projection(total, axis)
+        if iteration < iterations and widest_spread > 0:
+            clear(axis)
+            for group in range(group_count):
+                add_to(axis, groups[group], scores[group] / widest_spread)
+
+
+@step
+def _projection(sums: Floats, axis: Floats) -> float:
+    along = 0.0
+    for k in range(AMOUNTS, len(sums)):
+        along += sums[k] * axis[k]
+    return along / sums[WEIGHT]
+
+
+@step
+def _rank(scores: Floats, ranking: Array) -> None:
+    """Shell sort. Scores that differ only by rounding stay in the order of their levels."""
+    size = len(ranking)
+    tie = 0.0
+    for place in range(size):
+        ranking[place] = place
+        tie = max(tie, TIE * abs(scores[place]))
+    gap = size
+    while gap > 1:
+        gap = max(1, gap * 5 // 13)
+        for place in range(gap, size):
+            moving, hole = ranking[place], place
+            while hole >= gap:
+                other = ranking[hole - gap]
+                lead = scores[other] - scores[moving]
+                if lead < -tie or (lead <= tie and other < moving):
+                    break
+                ranking[hole] = other
+                hole -= gap
+            ranking[hole] = moving

@@ -1,0 +1,65 @@
+"""A tree's leaves, pruning path and explanations as data frames."""
+
+from typing import Any
+
+import polars as pl
+
+from cartwheel.data.encoding import encode
+from cartwheel.render.view import TreeView
+from cartwheel.tree.explaining import explain
+from cartwheel.tree.model import TreeModel
+
+
+def leaf_table(model: TreeModel) -> pl.DataFrame:
+    """One row a leaf, from left to right."""
+    view, tree = TreeView(model), model.tree
+    leaves = [node for node in view.walk(tree.is_split) if not view.lefts[node]]
+    errors = [view.errors[leaf] for leaf in leaves]
+    columns: dict[str, Any] = {"leaf": leaves, "conditions": view.rules(leaves)}
+    columns |= {"rows": tree.nodes["count"][leaves], "weight": tree.nodes["weight"][leaves]}
+    if model.classes is not None:
+        columns |= {"class": _classes(model).gather(model.node_classes[leaves]), "error_rate": errors}
+        columns |= {f"share[{label}]": tree.values[leaves, place] for place, label in enumerate(model.classes)}
+    else:
+        columns |= {"mean": tree.values[leaves, 0], "rmse": errors}
+    if equations := [equation for leaf in leaves if (equation := view.equation(leaf))]:
+        columns["equation"] = [equation.text for equation in equations]
+        columns["intercept"] = [equation.intercept for equation in equations]
+        for place, equation in enumerate(equations):
+            for coefficient, name in equation.terms:
+                columns.setdefault(f"coefficient[{name}]", [0.0] * len(leaves))[place] = coefficient
+    return pl.DataFrame(columns)
+
+
+def path_table(model: TreeModel) -> pl.DataFrame:
+    path = model.path
+    root_error = path.error[0] or 1.0
+    columns: dict[str, Any] = {"leaves": path.leaves, "alpha": path.alpha, "error": path.error}
+    columns |= {"cp": path.alpha / root_error, "relative_error": path.error / root_error}
+    if path.cv_error is not None:
+        columns |= {"cv_error": path.cv_error, "cv_standard_error": path.cv_standard_error}
+    return pl.DataFrame(columns)
+
+
+def explanation_table(model: TreeModel, X: Any) -> pl.DataFrame:
+    found = explain(model, encode(X, model.schema))
+    leaves = pl.Series(found.leaves)
+    reached = leaves.unique()
+    paths = pl.Series(TreeView(model).rules(reached.to_list()))
+    columns: dict[str, Any] = {"leaf": leaves, "path": leaves.replace_strict(reached, paths)}
+    if model.classes is None:
+        columns["prediction"] = found.explained
+    else:
+        columns["prediction"] = _classes(model).gather(model.node_classes[found.leaves])
+        columns["probability"] = found.explained
+    columns["baseline"] = found.baseline
+    for name, contribution in zip(model.schema.names, found.contributions, strict=True):
+        columns[f"contribution[{name}]"] = contribution
+    if model.tree.terms is not None:
+        columns["clipping"] = found.clipping
+    return pl.DataFrame(columns | {"outside_range": found.outside})
+
+
+def _classes(model: TreeModel) -> pl.Series:
+    assert model.classes is not None
+    return pl.Series(model.classes.tolist())

@@ -1,0 +1,96 @@
+"""A fitted tree with all that it needs to meet a user's table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.data.blocks import Rows
+from cartwheel.data.encoding import encode, refuse_infinite
+from cartwheel.data.schema import Schema
+from cartwheel.data.targets import class_codes, numeric_target, row_weights
+from cartwheel.data.threads import Threads, spans
+from cartwheel.errors import require_integer
+from cartwheel.tree.nodes import Tree
+from cartwheel.tree.pruning import PruningPath, splits_that_help, strongest_splits, with_alphas
+from cartwheel.tree.routing import InfiniteValueError, leaves_of, numbers_at
+from cartwheel.tree.settings import TreeSettings
+from cartwheel.tree.training import weigh_classes
+
+_ROWS_PER_TASK = 1 << 14
+
+
+@dataclass(frozen=True, eq=False)
+class TreeModel:
+    schema: Schema
+    tree: Tree
+    target: str
+    classes: Array | None
+    settings: TreeSettings
+    path: PruningPath  # of the tree as it was grown
+    class_weights: Floats | None = None
+
+    def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
+        return self._at_leaves(X, n_jobs, lambda _, leaves: leaves)
+
+    def predict(self, X: Any, n_jobs: int | None = None) -> Array:
+        if self.classes is not None:
+            return self.classes.take(self._at_leaves(X, n_jobs, lambda _, leaves: self.node_classes.take(leaves)))
+        return self._at_leaves(X, n_jobs, lambda matrix, leaves: numbers_at(self.tree, matrix, leaves))
+
+    def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
+        return self.tree.values.take(self.apply(X, n_jobs), axis=0)
+
+    @cached_property
+    def node_classes(self) -> Integers:
+        """The place in `classes` of what each node predicts: the first of those with the largest share."""
+        return self.tree.values.argmax(axis=1)
+
+    @property
+    def importances(self) -> Floats:
+        """Each column's share of the drop in training cost over the splits."""
+        nodes = self.tree.nodes
+        splits = np.flatnonzero(self.tree.is_split)
+        lefts = nodes["left"][splits]
+        drops = np.maximum(nodes["cost"][splits] - nodes["cost"][lefts] - nodes["cost"][lefts + 1], 0)
+        totals = np.bincount(nodes["feature"][splits], drops, len(self.schema)).astype(float)
+        return totals / (totals.sum() or 1)
+
+    def keeping(self, splits: Mask) -> "TreeModel":
+        return replace(self, tree=self.tree.keeping(splits))
+
+    def pruned_to(self, leaf_count: int) -> "TreeModel":
+        require_integer("n_leaves", leaf_count, 1)
+        return self.keeping(strongest_splits(self.tree, leaf_count))
+
+    def pruned_on(self, X: Any, y: Any, sample_weight: Any = None) -> "TreeModel":
+        rows = self.rows_of(X, y, sample_weight)
+        tree = self.tree.keeping(splits_that_help(self.tree, rows, self.classes is not None))
+        return replace(self, tree=with_alphas(tree))
+
+    def rows_of(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+        """New rows, encoded and weighted as the training rows were. An unknown class has the code -1."""
+        matrix = encode(X, self.schema)
+        weight = row_weights(sample_weight, len(matrix))
+        if self.classes is None:
+            return Rows(matrix, numeric_target(y, len(matrix)), weight)
+        codes = class_codes(y, self.classes, len(matrix))
+        return Rows(matrix, codes, weight if self.class_weights is None else weigh_classes(codes, weight, self.class_weights))
+
+    def _at_leaves(self, X: Any, n_jobs: int | None, answer: Callable[[Array, Integers], Array]) -> Array:
+        matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)
+
+        def for_rows(span: slice) -> Array:
+            return answer(matrix[span], leaves_of(self.tree, matrix[span]))
+
+        try:
+            if len(matrix) <= _ROWS_PER_TASK:
+                return for_rows(slice(None))
+            with Threads(n_jobs) as threads:
+                return np.concatenate(threads.map(for_rows, spans(len(matrix), _ROWS_PER_TASK)))
+        except InfiniteValueError:
+            refuse_infinite(matrix, self.schema)
+            raise

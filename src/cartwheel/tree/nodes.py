@@ -1,0 +1,134 @@
+"""The one form of a tree: flat arrays, with a fitted model at every node."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.kernels.records import LEAF, NODE
+from cartwheel.kernels.tree.structure import breadth_first
+
+NO_LEVELS = np.empty(0, np.int32)
+_SPLIT_FIELDS = ("left", "threshold", "level_start", "level_stop", "missing_left", "saw_missing", "gain", "alpha")
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    nodes: Array  # NODE records; the root is first
+    values: Floats  # of each node: its mean target, or its share of each class
+    levels: Array  # int32 codes that the level splits point into
+    terms: Array | None = None  # TERM records that the equations point into; None for constant leaves
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @cached_property
+    def is_split(self) -> Mask:
+        return self.nodes["feature"] >= 0
+
+    @cached_property
+    def leaves(self) -> Integers:
+        return np.flatnonzero(~self.is_split)
+
+    @cached_property
+    def parents(self) -> Integers:
+        """The root's is -1."""
+        splits = np.flatnonzero(self.is_split)
+        lefts = self.nodes["left"][splits]
+        parents = np.full(len(self), -1)
+        parents[lefts] = parents[lefts + 1] = splits
+        return parents
+
+    @property
+    def depth(self) -> int:
+        return int(self.nodes["depth"].max())
+
+    def left_levels(self, node: int) -> Array:
+        return self.levels[self.nodes["level_start"][node] : self.nodes["level_stop"][node]]
+
+    def terms_of(self, node: int) -> Array:
+        assert self.terms is not None
+        return self.terms[self.nodes["term_start"][node] : self.nodes["term_stop"][node]]
+
+    def reachable(self, splits: Mask) -> Integers:
+        """The nodes that remain, breadth first, when only `splits` are kept."""
+        order = np.empty(len(self), np.int64)
+        return order[: breadth_first(self.nodes, splits & self.is_split, order)]
+
+    def keeping(self, splits: Mask) -> "Tree":
+        """The tree in which all other nodes are leaves, numbered breadth first. All pruning ends here."""
+        order = self.reachable(splits)
+        nodes = self.nodes.take(order)
+        kept = (splits & self.is_split)[order]
+        cut = np.flatnonzero(~kept & (nodes["feature"] != LEAF))
+        nodes["feature"][cut] = LEAF
+        for field in _SPLIT_FIELDS if len(cut) else ():
+            nodes[field][cut] = 0
+        nodes["left"] = (2 * np.cumsum(kept) - 1) * kept
+        levels = _compacted(self.levels, nodes["level_start"], nodes["level_stop"])
+        terms = None if self.terms is None else _compacted(self.terms, nodes["term_start"], nodes["term_stop"])
+        return Tree(nodes, self.values.take(order, axis=0), levels, terms)
+
+    def grafted(self, shoots: Sequence["Shoot"]) -> "Tree":
+        """The tree with shoots in place of some of its leaves."""
+        size = len(self) + sum(len(shoot.tree) - len(shoot.at) for shoot in shoots)
+        nodes, values = np.empty(size, NODE), np.empty((size, self.values.shape[1]))
+        node_bytes = _as_bytes(nodes)
+        node_bytes[: len(self)], values[: len(self)] = _as_bytes(self.nodes), self.values
+        end, level_end, term_end = len(self), len(self.levels), 0 if self.terms is None else len(self.terms)
+        for at, tree in shoots:
+            roots, added = len(at), slice(end, end + len(tree) - len(at))
+            own = tree.nodes
+            own["left"] += (end - roots) * tree.is_split
+            for pool, offset in (("level", level_end), ("term", term_end)):
+                if offset:
+                    own[f"{pool}_start"] += offset
+                    own[f"{pool}_stop"] += offset
+            node_bytes[at], node_bytes[added] = _as_bytes(own)[:roots], _as_bytes(own)[roots:]
+            values[at], values[added] = tree.values[:roots], tree.values[roots:]
+            end, level_end = added.stop, level_end + len(tree.levels)
+            term_end += 0 if tree.terms is None else len(tree.terms)
+        trees = [self, *(shoot.tree for shoot in shoots)]
+        terms = None if self.terms is None else np.concatenate([tree.terms for tree in trees], dtype=self.terms.dtype)
+        return Tree(nodes, values, np.concatenate([tree.levels for tree in trees]), terms)
+
+    def with_field(self, field: str, values: Array) -> "Tree":
+        nodes = _as_bytes(self.nodes).copy().view(NODE)
+        nodes[field] = values
+        return replace(self, nodes=nodes)
+
+
+class Shoot(NamedTuple):
+    """New growth. The first nodes of `tree` replace the nodes `at`, and the rest descend from them.
+
+    Its children, levels and terms are numbered within itself. Grafting uses it up.
+    """
+
+    at: Integers
+    tree: Tree
+
+
+def ragged_places(starts: Integers, stops: Integers) -> Integers:
+    """The concatenation of range(start, stop) over the pairs."""
+    sizes = stops - starts
+    ends = np.cumsum(sizes)
+    return np.repeat(stops - ends, sizes) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def _compacted(pool: Array, starts: Integers, stops: Integers) -> Array:
+    """The parts of a pool that nodes point to. Moves their pointers to match."""
+    if not len(pool):
+        return pool
+    kept = pool.take(ragged_places(starts, stops))
+    sizes = stops - starts
+    stops[:] = np.cumsum(sizes)
+    starts[:] = stops - sizes
+    return kept
+
+
+def _as_bytes(nodes: Array) -> Array:
+    """NumPy copies records field by field, and plain bytes many times faster."""
+    return nodes.view((np.void, NODE.itemsize))

@@ -1,0 +1,88 @@
+"""What a user can set about a tree, checked before any work is done."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from cartwheel.data.binning import MOST_BINS
+from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
+from cartwheel.kernels.tree.criteria import ENTROPY, GINI, SQUARED, Rule
+
+TreeKind = Literal["regression", "classification", "model"]
+
+_CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
+_UNLIMITED = 1 << 62
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    """The estimators' parameters, under the same names."""
+
+    kind: TreeKind
+    criterion: str = ""  # the first for its kind
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_leaf: float | None = None
+    min_samples_split: float = 2
+    min_gain: float = 0.0
+    max_bins: int | None = None
+    split_point: str = "midpoint"
+    pruning: str | None = "auto"
+    ccp_alpha: float = 0.0
+    class_weight: Mapping[Any, float] | str | None = None
+    categorical_features: Any = None
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        require_choice("kind", self.kind, ("model", "regression", "classification"))
+        criteria = list(_CLASS_CRITERIA) if self.classifies else ["squared_error"]
+        object.__setattr__(self, "criterion", self.criterion or criteria[0])
+        require_choice("criterion", self.criterion, criteria)
+        require_choice("split_point", self.split_point, ("midpoint", "value"))
+        require_choice("pruning", self.pruning, ("auto", "1se", None))
+        for name, least, most in (("max_depth", 0, math.inf), ("max_leaf_nodes", 1, math.inf), ("max_bins", 2, MOST_BINS)):
+            if getattr(self, name) is not None:
+                require_integer(name, getattr(self, name), least, most)
+        if self.min_samples_leaf is not None:
+            _row_limit("min_samples_leaf", self.min_samples_leaf, 1, 0)
+        _row_limit("min_samples_split", self.min_samples_split, 2, 0)
+        require_number("min_gain", self.min_gain, 0)
+        require_number("ccp_alpha", self.ccp_alpha, 0)
+        require_integer("random_state", self.random_state, 0, 2**63)
+        if self.class_weight is not None and not self.classifies:
+            raise CartwheelError("class_weight applies only to classification trees.")
+        if not isinstance(self.class_weight, Mapping):
+            require_choice("class_weight", self.class_weight, ("balanced", None))
+
+    @property
+    def classifies(self) -> bool:
+        return self.kind == "classification"
+
+    def rule(self, row_count: int) -> Rule:
+        # By default a leaf has 5 rows, or a twentieth of a table too small for that.
+        least = min(5, max(1, row_count // 20)) if self.min_samples_leaf is None else self.min_samples_leaf
+        min_leaf = _row_limit("min_samples_leaf", least, 1, row_count)
+        return Rule(
+            _CLASS_CRITERIA[self.criterion] if self.classifies else SQUARED,
+            min_leaf,
+            max(2 * min_leaf, _row_limit("min_samples_split", self.min_samples_split, 2, row_count)),
+            _UNLIMITED if self.max_depth is None else min(int(self.max_depth), _UNLIMITED),
+            float(self.min_gain),
+        )
+
+
+def textbook_parameters(tol_s: float, tol_n: int) -> dict[str, Any]:
+    """The classic algorithm: no pruning beyond its two limits, and thresholds on values that occur."""
+    require_number("tol_s", tol_s, 0)
+    require_integer("tol_n", tol_n, 0)
+    return {"min_gain": tol_s, "min_samples_leaf": max(1, tol_n), "pruning": None, "split_point": "value"}
+
+
+def _row_limit(name: str, value: Any, least: int, row_count: int) -> int:
+    """A number of rows, or, as in scikit-learn, a share of them."""
+    if isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) < 1:
+        return max(least, math.ceil(float(value) * row_count))
+    require_integer(name, value, least)
+    return min(int(value), _UNLIMITED // 2)
