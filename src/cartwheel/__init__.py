@@ -8,12 +8,18 @@ __version__ = "0.1.0"
 # Names resolve on first use, because importing scikit-learn alone takes about a second.
 _HOMES = {
     "CartwheelError": "errors",
+    "ClassificationTree": "estimators.cart",
+    "RegressionTree": "estimators.cart",
+    "load": "estimators.loading",
     "read_table": "files.tables",
 }
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from cartwheel.errors import CartwheelError as CartwheelError
+    from cartwheel.estimators.cart import ClassificationTree as ClassificationTree
+    from cartwheel.estimators.cart import RegressionTree as RegressionTree
+    from cartwheel.estimators.loading import load as load
     from cartwheel.files.tables import read_table as read_table
 
 

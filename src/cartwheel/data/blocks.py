@@ -56,13 +56,16 @@ class LocalBlocks(Generic[Block]):
     blocks: list[Block]
     threads: Threads
 
-    def map(self, function: Callable[..., Result], *args: Any) -> "LocalBlocks[Result]":
-        return LocalBlocks(self.threads.map(lambda block: function(block, *args), self.blocks), self.threads)
+    def map(self, function: Callable[..., Result], *args: Any) -> Blocks[Result]:
+        return LocalBlocks(self._each(function, args), self.threads)
 
     def reduce(
         self, function: Callable[..., Result], *args: Any, merge: Callable[[Result, Result], Result] = add
     ) -> Result:
-        return reduce(merge, self.map(function, *args).blocks)
+        return reduce(merge, self._each(function, args))
+
+    def _each(self, function: Callable[..., Result], args: tuple[Any, ...]) -> list[Result]:
+        return self.threads.map(lambda block: function(block, *args), self.blocks)
 
 
 def in_blocks(rows: Rows, threads: Threads) -> LocalBlocks[Rows]:

@@ -51,7 +51,7 @@ class Estimator(BaseEstimator, Generic[Fitted]):
         if model.schema.named:
             self.feature_names_in_ = np.array(model.schema.names, dtype=object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         return self
 
     def _setting_values(self) -> dict[str, Any]:

@@ -47,7 +47,9 @@ def array_item(
 def listed(array: Array) -> list[Any]:
     """JSON has no infinity, so null stands for it."""
     finite = np.isfinite(array)
-    values: list[Any] = array.tolist() if finite.all() else np.where(finite, array.astype(object), np.array(None)).tolist()
+    values: list[Any] = (
+        array.tolist() if finite.all() else np.where(finite, array.astype(object), np.array(None)).tolist()
+    )
     return values
 
 

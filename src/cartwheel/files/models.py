@@ -83,7 +83,10 @@ def _unsigned(model: Model) -> Document:
 
 def _members(document: Document) -> dict[str, str]:
     """Each member as canonical JSON, so that spacing and the order of keys do not touch the checksum."""
-    return {key: json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False) for key, value in document.items()}
+    return {
+        key: json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
+        for key, value in document.items()
+    }
 
 
 def _checksum(members: dict[str, str]) -> str:

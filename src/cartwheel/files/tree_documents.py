@@ -28,12 +28,12 @@ Fields = dict[str, float | None]  # the saved fields of a record, and what a nul
 
 _NODE_FIELDS: Fields = {
     **dict.fromkeys(("feature", "left", "depth", "missing_left", "saw_missing", "count", "weight", "cost", "alpha")),
-    **{"threshold": np.inf, "seen_low": -np.inf, "seen_high": np.inf},
+    "threshold": np.inf, "seen_low": -np.inf, "seen_high": np.inf,
 }
 _EQUATION_FIELDS: Fields = {"intercept": None, "floor": -np.inf, "ceiling": np.inf}
 _TERM_FIELDS: Fields = {
     **dict.fromkeys(("feature", "level", "coefficient", "origin", "fill", "mean")),
-    **{"low": -np.inf, "high": np.inf, "seen_low": -np.inf, "seen_high": np.inf},
+    "low": -np.inf, "high": np.inf, "seen_low": -np.inf, "seen_high": np.inf,
 }
 
 
@@ -64,7 +64,9 @@ def read_tree(document: Document) -> TreeModel:
     _check_shape(nodes, schema)
     width = 1 if classes is None else len(classes)
     values = array_item(saved, "value", length=len(nodes) * width).reshape(-1, width)
-    require(classes is None or (values.min() >= 0 and np.allclose(values.sum(axis=1), 1)), "class shares do not sum to 1")
+    require(
+        classes is None or (values.min() >= 0 and np.allclose(values.sum(axis=1), 1)), "class shares do not sum to 1"
+    )
     terms = _read_terms(document, nodes, schema) if settings.kind == "model" else None
     tree = Tree(nodes, values, _read_levels(saved, nodes, schema), terms)
     path = _read_path(item(document, "pruning_path", dict))
@@ -90,7 +92,9 @@ def _check_shape(nodes: Array, schema: Schema) -> None:
     require(len(nodes) == 2 * len(splits) + 1 and breadth_first, "the nodes do not form a tree")
     depths, counts = nodes["depth"], nodes["count"]
     require(depths[0] == 0 and (depths[1:] == np.repeat(depths[splits] + 1, 2)).all(), "the nodes' depths are wrong")
-    require(counts.min() > 0 and (counts[splits] == counts[lefts] + counts[lefts + 1]).all(), "row counts do not add up")
+    require(
+        counts.min() > 0 and (counts[splits] == counts[lefts] + counts[lefts + 1]).all(), "row counts do not add up"
+    )
     require(nodes["weight"].min() > 0 and nodes["cost"].min() >= 0, "a node's weight or cost is negative")
     alphas = nodes["alpha"]
     require(alphas.min() >= 0 and (alphas[1:] <= np.repeat(alphas[splits], 2)).all(), "a split outlasts its parent")
@@ -107,7 +111,9 @@ def _read_levels(saved: Document, nodes: Array, schema: Schema) -> Array:
     level_counts = schema.level_counts[nodes["feature"]] * (nodes["feature"] >= 0)
     by_levels = (level_counts > 0) & np.isfinite(nodes["threshold"])
     require(((sizes > 0) == by_levels).all(), "a split's levels do not suit its column")
-    require(((levels >= 0) & (levels < np.repeat(level_counts, sizes))).all(), "a split has a level that does not exist")
+    require(
+        ((levels >= 0) & (levels < np.repeat(level_counts, sizes))).all(), "a split has a level that does not exist"
+    )
     rising = (np.diff(levels) > 0) | (np.diff(np.repeat(np.arange(len(nodes)), sizes)) > 0)
     require(rising.all(), "a split's levels are out of order")
     return levels
@@ -143,7 +149,9 @@ def _read_classes(saved: Document) -> tuple[Array, Array | None]:
         classes = np.array(labels, kind)
     except (TypeError, ValueError, OverflowError, SyntaxError):
         raise CartwheelError(f"the class labels are not of the type {kind!r}.") from None
-    require(classes.shape == (len(set(labels)),) and _labels(classes)["labels"] == labels, "the class labels are repeated")
+    require(
+        classes.shape == (len(set(labels)),) and _labels(classes)["labels"] == labels, "the class labels are repeated"
+    )
     if item(saved, "weights", list, type(None)) is None:
         return classes, None
     weights = array_item(saved, "weights", length=len(classes))

@@ -70,7 +70,9 @@ class BinnedSearch:
         return [Shoot(frontier, Tree(nodes, values, levels))]
 
     def _describe(self, nodes: Array, values: Floats) -> None:
-        kernels.describe_from_sums(self._rule, self._level.reduce(_node_sums, self._rule.criterion, values), nodes, values)
+        kernels.describe_from_sums(
+            self._rule, self._level.reduce(_node_sums, self._rule.criterion, values), nodes, values
+        )
 
     def _histograms_of(self, tree: Tree, frontier: Integers) -> list[Floats]:
         """The larger of two siblings is their parent less the smaller."""

@@ -78,14 +78,20 @@ def _searches(training: Training, settings: TreeSettings, threads: Threads) -> N
     rule, midpoint = settings.rule(training.row_count), settings.split_point == "midpoint"
     rows, bins = training.rows, None
     if settings.max_bins is not None:
-        bins, coded = bin_rows(training.blocks, training.schema, training.row_count, settings.max_bins, threads, midpoint)
+        bins, coded = bin_rows(
+            training.blocks, training.schema, training.row_count, settings.max_bins, threads, midpoint
+        )
         if rows is None or _histograms_pay(training, bins, rule, settings.max_leaf_nodes):
             return partial(BinnedSearch, BinnedProblem(coded, bins, training.width, rule, midpoint))
         rows = rows._replace(matrix=np.concatenate(coded.reduce(_codes_as_values, bins)))
     assert rows is not None
     columns, best_first = sort_columns(rows.matrix, threads), settings.max_leaf_nodes is not None
     level_counts = training.schema.level_counts
-    return partial(ExactSearch, ExactProblem(rows, columns, level_counts, training.width, rule, midpoint, best_first, bins), threads)
+    return partial(
+        ExactSearch,
+        ExactProblem(rows, columns, level_counts, training.width, rule, midpoint, best_first, bins),
+        threads,
+    )
 
 
 def _histograms_pay(training: Training, bins: Bins, rule: Rule, max_leaf_nodes: int | None) -> bool:

@@ -78,7 +78,9 @@ class TreeModel:
         if self.classes is None:
             return Rows(matrix, numeric_target(y, len(matrix)), weight)
         codes = class_codes(y, self.classes, len(matrix))
-        return Rows(matrix, codes, weight if self.class_weights is None else weigh_classes(codes, weight, self.class_weights))
+        return Rows(
+            matrix, codes, weight if self.class_weights is None else weigh_classes(codes, weight, self.class_weights)
+        )
 
     def _at_leaves(self, X: Any, n_jobs: int | None, answer: Callable[[Array, Integers], Array]) -> Array:
         matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)

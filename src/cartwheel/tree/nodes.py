@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.kernels.records import LEAF, NODE
+from cartwheel.kernels.records import LEAF, NODE, TERM
 from cartwheel.kernels.tree.structure import breadth_first
 
 NO_LEVELS = np.empty(0, np.int32)
@@ -92,7 +92,8 @@ class Tree:
             end, level_end = added.stop, level_end + len(tree.levels)
             term_end += 0 if tree.terms is None else len(tree.terms)
         trees = [self, *(shoot.tree for shoot in shoots)]
-        terms = None if self.terms is None else np.concatenate([tree.terms for tree in trees], dtype=self.terms.dtype)
+        pools = [tree.terms for tree in trees if tree.terms is not None]
+        terms = np.concatenate(pools, dtype=TERM) if pools else None
         return Tree(nodes, values, np.concatenate([tree.levels for tree in trees]), terms)
 
     def with_field(self, field: str, values: Array) -> "Tree":

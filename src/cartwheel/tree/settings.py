@@ -42,7 +42,11 @@ class TreeSettings:
         require_choice("criterion", self.criterion, criteria)
         require_choice("split_point", self.split_point, ("midpoint", "value"))
         require_choice("pruning", self.pruning, ("auto", "1se", None))
-        for name, least, most in (("max_depth", 0, math.inf), ("max_leaf_nodes", 1, math.inf), ("max_bins", 2, MOST_BINS)):
+        for name, least, most in (
+            ("max_depth", 0, math.inf),
+            ("max_leaf_nodes", 1, math.inf),
+            ("max_bins", 2, MOST_BINS),
+        ):
             if getattr(self, name) is not None:
                 require_integer(name, getattr(self, name), least, most)
         if self.min_samples_leaf is not None:

@@ -57,10 +57,12 @@ def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads:
         if not weight.any():
             raise CartwheelError("Every row has weight zero once class_weight is applied.")
         rows = rows if weight.all() else rows.take(weight > 0)
-    return Training(schema, target_name(y) or "y", classes, of_classes, len(rows.matrix), in_blocks(rows, threads), rows)
+    return Training(
+        schema, target_name(y) or "y", classes, of_classes, len(rows.matrix), in_blocks(rows, threads), rows
+    )
 
 
-def class_weights(setting: Mapping[Any, float] | str, classes: Array, totals: Floats) -> Floats:
+def class_weights(setting: Mapping[Any, float] | str, classes: Array, totals: Array) -> Floats:
     """The weight of each class, given the total weight of its rows."""
     if isinstance(setting, str):
         return np.divide(totals.sum(), np.count_nonzero(totals) * totals, out=np.zeros(len(totals)), where=totals > 0)

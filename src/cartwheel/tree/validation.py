@@ -24,7 +24,7 @@ class FoldScore(NamedTuple):
     losses: Floats  # sums of the loss and of (loss / unit)², with the first 0, 1, 2, ... of those splits
     unit: float
     weight: float
-    count: int
+    row_count: int
 
 
 def folds_for(row_count: int, seed: int) -> list[Fold]:
@@ -61,7 +61,7 @@ def with_validation(path: PruningPath, scores: list[FoldScore]) -> PruningPath:
     for score in scores:
         sums += score.losses[np.searchsorted(-score.alphas, -prices)] * [1, (score.unit / unit) ** 2]
     mean, mean_square = np.maximum(sums.T, 0) / sum(score.weight for score in scores)
-    variance = np.maximum(mean_square - (mean / unit) ** 2, 0) / sum(score.count for score in scores)
+    variance = np.maximum(mean_square - (mean / unit) ** 2, 0) / sum(score.row_count for score in scores)
     return replace(path, cv_error=mean, cv_standard_error=unit * np.sqrt(variance))
 
 

@@ -1,0 +1,4 @@
+from cartwheel.cli.main import main
+
+if __name__ == "__main__":
+    main()
