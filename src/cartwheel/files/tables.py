@@ -1,5 +1,6 @@
 """Reading a table from CSV, TSV, whitespace-separated text, a workbook or Parquet, zipped or not."""
 
+import mmap
 import os
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,13 +14,14 @@ from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions as ReadOptions
-from cartwheel.files.reader.cells import Cells, Origin, find_column, is_empty, joined
+from cartwheel.files.reader.cells import Cells, Origin, find_column, joined
 from cartwheel.files.reader.column_types import Typed, typed
 from cartwheel.files.reader.delimited import delimited_cells
 from cartwheel.files.reader.parquet import parquet_cells
-from cartwheel.files.reader.sources import disk_path, display_name, opened
+from cartwheel.files.reader.sources import disk_path, opened
 from cartwheel.files.reader.totals import totals_rows
 
+LARGE_BYTES = 1 << 23  # from here on, a kernel repays the time that it takes to load
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -41,7 +43,7 @@ def read_table(
     for name in overrides.keys() - allowed:
         raise CartwheelError(f"read_table has no option {name!r}.{suggestion(name, allowed)}")
     cells = without_empty_columns(read_cells(path, replace(options or ReadOptions(), **overrides)))
-    rows, (columns, faults) = typed_without_totals(cells)
+    rows, (columns, faults, _) = typed_without_totals(cells)
     if rows.table.height < cells.table.height:
         warnings.warn(f"{cells.origin.name}: {cells.origin.notes[-1]}", stacklevel=2)
     dropped, kept = (named_columns(names, columns) for names in (drop, keep))
@@ -53,12 +55,12 @@ def read_table(
 
 
 def cell_batches(
-    path: PathLike, options: ReadOptions, expected: Collection[str] = (), streaming: bool = True
+    path: PathLike, options: ReadOptions, expected: Collection[str] = (), streaming: bool = True, verbatim: bool = True
 ) -> Iterator[Cells]:
     """A file's rows, empty ones too, a batch at a time. `expected` are the names that a model wants."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise CartwheelError(f"A table is read from the path of a file, not from {path!r:.60}.")
-    origin = Origin(display_name(path), options)
+    origin = Origin(path, options)
     with opened(path) as stream:
         mark = stream.peek(8)[:8]
         if mark.startswith(_WORKBOOK_MARKS):
@@ -67,13 +69,27 @@ def cell_batches(
             yield workbook_cells(stream.read(), origin, expected)
         elif mark.startswith(b"PAR1") and not mark.decode("latin-1").isprintable():
             yield from parquet_cells(disk_path(stream) or stream.read(), origin, streaming)
+        elif not verbatim and (cells := _large_cells(stream, Origin(path, options))):
+            yield cells
         else:
             yield from delimited_cells(stream, origin, expected)
 
 
-def read_cells(path: PathLike, options: ReadOptions, expected: Collection[str] = ()) -> Cells:
-    """All of a file's rows that hold anything."""
-    cells = joined(list(cell_batches(path, options, expected, streaming=False)))
+def _large_cells(stream: Any, origin: Origin) -> Cells | None:
+    if not disk_path(stream) or os.fstat(stream.fileno()).st_size < LARGE_BYTES:
+        return None
+    from cartwheel.files.reader.large import large_cells
+
+    try:
+        text = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError:
+        return None
+    return large_cells(text, origin)
+
+
+def read_cells(path: PathLike, options: ReadOptions, expected: Collection[str] = (), verbatim: bool = False) -> Cells:
+    """All of a file's rows that hold anything. Unless `verbatim`, numbers may come parsed."""
+    cells = joined(list(cell_batches(path, options, expected, streaming=False, verbatim=verbatim)))
     cells = cells.filter(cells.filled())
     if not cells.table.height:
         raise no_rows(cells.origin)
@@ -88,15 +104,14 @@ def no_rows(origin: Origin) -> CartwheelError:
 
 def without_empty_columns(cells: Cells) -> Cells:
     """Leave out columns with neither a name nor a value. Without a header, the rest are named anew."""
-    kept = [place for place, column in enumerate(cells.table) if not (cells.is_unnamed(place) and is_empty(column))]
-    return cells if len(kept) == cells.table.width else cells.pick(kept)
+    return cells.pick(cells.used_places())
 
 
 def typed_without_totals(cells: Cells, known: Mapping[str, Column] | None = None) -> tuple[Cells, Typed]:
     origin = cells.origin
     notes, conventions = list(origin.notes), dict(origin.conventions)
     table = typed(cells, known)
-    if rows := totals_rows(cells, table.columns):
+    if rows := totals_rows(cells, table):
         # Types and guesses are made afresh, as they would be for the file without those rows.
         totals_note = origin.notes[-1]
         origin.notes[:], origin.conventions = notes, conventions

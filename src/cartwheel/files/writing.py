@@ -3,7 +3,7 @@
 import gzip
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ import polars as pl
 
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, replacing
+from cartwheel.files.reader.cells import Cells, quoted
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _UNWRITABLE = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".feather", ".arrow", ".bz2", ".xz", ".zst"}
@@ -26,6 +27,30 @@ class Batch(NamedTuple):
     cells: pl.DataFrame
     typed: pl.DataFrame
     decimal_comma: bool = False
+
+
+def extended(cells: Cells, columns: Mapping[str, pl.Series], added: Mapping[str, Any]) -> Batch:
+    """The user's rows with columns added, under names that the file does not use already."""
+    names = cells.table.columns
+    new = []
+    for wanted, values in added.items():
+        name, number = wanted, 1
+        while name in names:
+            name = f"{wanted}_{(number := number + 1)}"
+        if name != wanted:
+            cells.origin.note(f"There is a column {quoted(wanted)} already, so the new one is {quoted(name)}.")
+        names = [*names, name]
+        new.append(pl.Series(name, values.tolist() if getattr(values, "dtype", None) == "O" else values))
+    typed = [
+        column if column.dtype != pl.String or (found := columns.get(column.name, column)).dtype == pl.String else found
+        for column in cells.table
+    ]
+    return Batch(
+        [*(cells.header or cells.table.columns), *names[cells.table.width :]],
+        cells.table.hstack(new),
+        pl.DataFrame([*typed, *new]),
+        decimal_comma=cells.origin.separator is not None and cells.origin.conventions.get("decimal") == ",",
+    )
 
 
 def check_table_path(path: PathLike | None) -> None:

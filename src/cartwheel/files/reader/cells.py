@@ -1,5 +1,6 @@
 """Rows of a file as the user wrote them, and what is known about where they came from."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from cartwheel.errors import CartwheelError, suggestion
+from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 
 
@@ -15,12 +17,16 @@ from cartwheel.files.read_options import ReadOptions
 class Origin:
     """One file while it is read. Its guesses last from one batch of rows to the next."""
 
-    name: str
+    path: PathLike
     options: ReadOptions
     form: str = ""  # "comma-separated", "sheet 'Sales'" or "Parquet"
     separator: str | None = None  # None unless the file is text
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.path == "-" else os.path.basename(self.path) or os.fspath(self.path)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -41,6 +47,10 @@ class Cells:
     lines: pl.Series  # where each row starts in the file, from 1
     header: list[str] | None  # as written, with "" above an unnamed column
     origin: Origin
+    is_verbatim: bool = True  # False once the text of some numbers is lost
+
+    def rows(self, span: slice) -> "Cells":
+        return replace(self, table=self.table[span], lines=self.lines[span])
 
     def filter(self, keep: pl.Series) -> "Cells":
         return self if keep.all() else replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep))
@@ -55,8 +65,14 @@ class Cells:
                 break
         return filled
 
+    def used_places(self) -> list[int]:
+        """The columns that have a name or a value."""
+        return [place for place, column in enumerate(self.table) if not (self.is_unnamed(place) and is_empty(column))]
+
     def pick(self, places: Sequence[int]) -> "Cells":
         """Some of the columns. Without a header, they are named after their new places."""
+        if len(places) == self.table.width:
+            return self
         table = pl.DataFrame([self.table.to_series(place) for place in places])
         if self.header is None:
             table.columns = [f"x{place}" for place in range(table.width)]

@@ -13,6 +13,7 @@ from cartwheel.files.reader.cells import Cells, matches, quoted
 from cartwheel.files.reader.conventions import Candidate, fault, observe, settled
 from cartwheel.files.reader.dates import DATE_HINT, date_if_possible, date_readings
 from cartwheel.files.reader.numbers import MISSING_WORDS, SPREADSHEET_ERRORS, number_readings, whole_if_possible
+from cartwheel.files.reader.survey import Survey, survey
 from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
 
 _GAPS = MISSING_WORDS | {error.lower() for error in SPREADSHEET_ERRORS}
@@ -26,27 +27,26 @@ class Typed(NamedTuple):
 
     columns: dict[str, pl.Series]
     faults: dict[str, CartwheelError]
+    levels: dict[str, list[str]]  # all the different cells of each column that has few, and words among them
 
 
 def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     """`known` holds what a model knows of some columns, by their names in the file."""
     origin, names = cells.origin, cells.table.columns
     verbatim = {name for wanted in origin.options.text for name in matches(wanted, names)}
-    texts, plains = _trimmed(cells)
+    surveys = survey(cells.table, origin.options.missing)
     columns: dict[str, pl.Series] = {}
     candidates = []
     for name, stored in zip(names, cells.table, strict=True):
         model = (known or {}).get(name)
-        if name not in texts:
-            found: pl.Series | Candidate = _stored(stored, name in verbatim)
-            if origin.separator and stored.dtype.is_float():
-                origin.conventions.setdefault("decimal", ".")
+        if name not in surveys:
+            found: pl.Series | Candidate = stored if origin.separator else _stored(stored, name in verbatim)
         elif model and model.kind == "text":
-            found = as_known_levels(texts[name], name, model, origin)
+            found = as_known_levels(surveys[name].text, name, model, origin)
         elif model:
-            found = _as_kind(name, texts[name], plains[name], model, cells)
+            found = _as_kind(name, surveys[name], model, cells)
         else:
-            found = texts[name] if name in verbatim else _inferred(name, texts[name], plains[name], cells)
+            found = surveys[name].text if name in verbatim else _inferred(name, surveys[name], cells)
         if isinstance(found, Candidate):
             candidates.append(found)
         columns[name] = found.values if isinstance(found, Candidate) else found
@@ -61,23 +61,8 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
             columns[column.name] = _narrowed(values, column.text)
         except CartwheelError as error:
             faults[column.name] = error
-    return Typed({name: column.alias(name) for name, column in columns.items()}, faults)
-
-
-def _trimmed(cells: Cells) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
-    """Each text column without spaces around its cells and with null for an empty one, and cast to floats."""
-    chosen = [column for column in cells.table if column.dtype == pl.String]
-    if not chosen:
-        return {}, {}
-    # Names such as * and ^a$ mean something to polars.
-    table = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(chosen)])
-    table = table.select(pl.all().str.strip_chars())
-    blank = pl.all().is_in(["", *cells.origin.options.missing]) if cells.origin.options.missing else pl.all() == ""
-    if any(table.select(blank.any()).row(0)):
-        table = table.select(pl.when(~blank).then(pl.all()))
-    names = [column.name for column in chosen]
-    plain = table.select(pl.all().cast(pl.Float64, strict=False))
-    return dict(zip(names, table, strict=True)), dict(zip(names, plain, strict=True))
+    levels = {name: distinct for name, (_, _, distinct) in surveys.items() if 0 < len(distinct) < FEW_LEVELS}
+    return Typed({name: column.alias(name) for name, column in columns.items()}, faults, levels)
 
 
 def _stored(column: pl.Series, verbatim: bool) -> pl.Series:
@@ -118,13 +103,10 @@ def _without_gaps(text: pl.Series, distinct: list[str] | None = None) -> pl.Seri
     return text.set(text.str.to_lowercase().is_in(list(_GAPS)), None)
 
 
-def _distinct(text: pl.Series) -> list[str]:
-    return text.drop_nulls().unique(maintain_order=True).head(FEW_LEVELS).to_list()
-
-
-def _numbers(name: str, text: pl.Series, plain: pl.Series, cells: Cells) -> Candidate:
-    if plain.null_count() > text.null_count():
-        text = _without_gaps(text, _distinct(text.filter(plain.is_null())))
+def _numbers(name: str, column: Survey, cells: Cells) -> Candidate:
+    text, plain, _ = column
+    if not column.is_plain:
+        text = _without_gaps(text, text.filter(plain.is_null()).drop_nulls().unique().head(FEW_LEVELS).to_list())
     if cells.origin.separator:
         return Candidate(name, text, "decimal", number_readings(text, plain))
     # A workbook's true numbers have no convention, whatever its cells of text follow.
@@ -145,17 +127,23 @@ def _booleans(name: str, text: pl.Series, words: Mapping[str, bool]) -> Candidat
     return Candidate(name, text, "decimal", {".": values, ",": values})
 
 
-def _as_kind(name: str, text: pl.Series, plain: pl.Series, model: Column, cells: Cells) -> Candidate:
-    if model.kind == "boolean" or (model.kind == "number" and str(text.first(ignore_nulls=True)).lower() in BOOLEANS):
+def _as_kind(name: str, column: Survey, model: Column, cells: Cells) -> pl.Series | Candidate:
+    text = column.text
+    if model.kind == "number" and column.plain.dtype == pl.Int64:
+        return column.plain
+    if model.kind == "boolean" or (
+        model.kind == "number" and any(cell.lower() in BOOLEANS for cell in column.distinct[:1])
+    ):
         return _booleans(name, text, LOOSE_BOOLEANS)
-    return _numbers(name, text, plain, cells) if model.kind == "number" else _dates(name, text)
+    return _numbers(name, column, cells) if model.kind == "number" else _dates(name, text)
 
 
-def _inferred(name: str, text: pl.Series, plain: pl.Series, cells: Cells) -> pl.Series | Candidate:
-    origin = cells.origin
-    if plain.null_count() == text.null_count():
-        return text if _are_codes(text, plain, cells) else _numbers(name, text, plain, cells)
-    distinct = _distinct(text)
+def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
+    origin, (text, plain, distinct) = cells.origin, column
+    if plain.dtype == pl.Int64:
+        return text if origin.form == parquet.FORM else plain
+    if column.is_plain:
+        return text if _are_codes(text, plain, cells) else _numbers(name, column, cells)
     words = [cell for cell in distinct if cell.lower() not in _GAPS]
     if words and all(word.lower() in BOOLEANS for word in words):
         return _booleans(name, text, BOOLEANS)
@@ -166,7 +154,7 @@ def _inferred(name: str, text: pl.Series, plain: pl.Series, cells: Cells) -> pl.
     if 4 * sum(_is_date_like(word) for word in words[:40]) > len(words[:40]):
         candidate = _dates(name, text, distinct)
     if not (candidate and _mostly_read(candidate)) and 4 * sum(map(_is_number_like, words[:40])) > len(words[:40]):
-        candidate = _numbers(name, text, plain, cells)
+        candidate = _numbers(name, column, cells)
         if _are_codes(candidate.text, plain, cells):
             return as_levels(text, name, distinct, origin)
     if candidate and _mostly_read(candidate):
@@ -195,7 +183,7 @@ def _are_codes(text: pl.Series, plain: pl.Series, cells: Cells) -> bool:
     if any(value == value and not value.is_integer() for value in plain.head(20).drop_nulls()):
         return False
     if cells.origin.form == parquet.FORM:
-        return plain.null_count() == text.null_count() and not text.str.contains(".", literal=True).any()
+        return plain.null_count() == text.null_count() < len(text) and not text.str.contains(".", literal=True).any()
     return bool(text.str.contains(_CODE).any()) and not text.str.contains(r"^-?\d*[.,]\d+$").any()
 
 

@@ -113,6 +113,8 @@ def _guess_separator(lines: Sequence[str]) -> str:
     lines = list(islice((line for line in lines if line.strip()), 50))
     best, best_score = ",", (0, 0.0)
     for separator in SEPARATORS.values():
+        if best_score[0] == len(lines) and separator == " ":
+            break
         if not any(separator in line or (separator == " " and "\t" in line) for line in lines):
             continue
         rows = [record.cells for record in _sample(lines, separator)]

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
 
 from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.errors import CartwheelError
@@ -19,13 +20,14 @@ _VALUE = re.compile(
 )
 
 
-class Record(NamedTuple):
+@dataclass(frozen=True)
+class Record:
     line: int
     cells: list[str]
 
-    @property
+    @cached_property
     def filled(self) -> list[str]:
-        return [cell.strip() for cell in self.cells if cell.strip()]
+        return list(filter(None, map(str.strip, self.cells)))
 
     def padded(self, width: int) -> list[str]:
         return (self.cells + [""] * width)[:width]
@@ -124,8 +126,9 @@ def _votes(first: Record, body: Sequence[Record]) -> tuple[int, int]:
     for place, cell in enumerate(map(str.strip, first.cells[:300])):
         if cell.lower() in MISSING_WORDS:
             continue
-        below = [row.cell(place) for row in body[:_BODY_ROWS] if row.cell(place).lower() not in MISSING_WORDS]
-        if below and 2 * sum(map(is_value, below[-8:])) > len(below[-8:]):
+        column = (row.cell(place) for row in reversed(body[:_BODY_ROWS]))
+        below = list(islice((cell for cell in column if cell.lower() not in MISSING_WORDS), 5))
+        if 2 * sum(map(is_value, below)) > len(below):
             values += is_value(cell)
             names += not is_value(cell)
     return names, values

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, (12), $12 and 12%."""
 
 import re
+from typing import Any
 
 import polars as pl
 
@@ -14,7 +15,7 @@ SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?",
 
 _CURRENCY = "[$€£¥₹₩]"
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－＋％￥−–\xa0\u202f\u2009’", "0123456789.,-+%¥--   '", strict=True))
-_PLAINLY_DECIMAL = re.compile(r"[-+]?(0?[.,]\d+|\d{4,}[.,]\d+|\d+[.,](\d\d?|\d{4,}))([eE][-+]?\d+)?")
+PLAINLY_DECIMAL = re.compile(r"[-+]?(0?[.,]\d+|\d{4,}[.,]\d+|\d+[.,](\d\d?|\d{4,}))([eE][-+]?\d+)?")
 
 
 def number_readings(text: pl.Series, plain: pl.Series) -> dict[str, pl.Series]:
@@ -22,7 +23,7 @@ def number_readings(text: pl.Series, plain: pl.Series) -> dict[str, pl.Series]:
 
     `plain` is `text` cast to floats, which settles most columns.
     """
-    settled = any(_PLAINLY_DECIMAL.fullmatch(cell) for cell in text.head(50).to_list() if cell)
+    settled = any(PLAINLY_DECIMAL.fullmatch(cell) for cell in text.head(50).to_list() if cell)
     if plain.null_count() == text.null_count():
         if settled:
             return {".": plain}
@@ -61,6 +62,7 @@ def whole_if_possible(numbers: pl.Series) -> pl.Series:
     """A type follows from the values, since 3 and 3.0 are only two ways to save the same one."""
     if any(value is not None and not value.is_integer() for value in numbers.head(20).to_list()):
         return numbers
-    if numbers.null_count() < len(numbers) and ((numbers.floor() == numbers) & (numbers.abs() <= 2**53)).all():
-        return numbers.cast(pl.Int64)
-    return numbers
+    extremes: list[Any] = [numbers.min(), numbers.max()]
+    if None in extremes or max(map(abs, extremes)) > 2**53 or not numbers.floor().equals(numbers):
+        return numbers
+    return numbers.cast(pl.Int64)

@@ -18,10 +18,6 @@ BLOCK_BYTES = 1 << 23
 MOST_LINE_BYTES = 1 << 26
 
 
-def display_name(path: PathLike) -> str:
-    return "standard input" if path == "-" else os.path.basename(path) or os.fspath(path)
-
-
 @contextmanager
 def opened(path: PathLike) -> Iterator[Any]:
     """A binary stream that can `peek`. What goes wrong with it in the block becomes a clear error."""

@@ -8,25 +8,26 @@ import polars as pl
 
 from cartwheel.arrays import Floats, Mask
 from cartwheel.files.reader.cells import Cells, counted, quoted
+from cartwheel.files.reader.column_types import Typed
 
 _WORDS = (
     "(sub-? ?|grand |overall )?totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt|totale|totaal|total général|suma|"
     "итого|всего|合计|总计|小计|合計|總計|総計|小計|합계"
 )
 _AVERAGES = "average|avg|mean|mittelwert|平均值?"
-_LABEL = rf"(?i)^(({_WORDS}|{_AVERAGES}|all)[\s:：.]*|.{{1,40}} (sub)?total|(sub)?total[ :].{{1,40}})$"
+_LABEL = re.compile(rf"(?i)^(({_WORDS}|{_AVERAGES}|all)[\s:：.]*|.{{1,40}} (sub)?total|(sub)?total[ :].{{1,40}})$")
 _SURE_LABEL = re.compile(rf"(?i)({_WORDS})[\s:：.]*")
 _END_ROWS = 3
 _MOST_COLUMNS = 50
 
 
-def totals_rows(cells: Cells, columns: Mapping[str, pl.Series]) -> list[int]:
+def totals_rows(cells: Cells, table: Typed) -> list[int]:
     """The places of totals rows. Their arithmetic must bear them out; a label alone is an error to settle."""
-    origin, height = cells.origin, cells.table.height
+    origin, height, columns = cells.origin, cells.table.height, table.columns
     numeric = [column for column in columns.values() if column.dtype in (pl.Float64, pl.Int64)][:_MOST_COLUMNS]
     if origin.options.keep_totals or height < 3 or not numeric:
         return []
-    labels = _labels(cells, columns)
+    labels = _labels(cells, table)
     rows = _summing_rows(labels, numeric) if labels else []
     if not rows and height - 1 not in labels and _ends_in_sums(numeric, columns):
         rows = [height - 1]
@@ -44,38 +45,36 @@ def totals_rows(cells: Cells, columns: Mapping[str, pl.Series]) -> list[int]:
     return rows
 
 
-def _labels(cells: Cells, columns: Mapping[str, pl.Series]) -> dict[int, str]:
-    """Labels are sought in the first columns of text, and all across the rows at either end."""
+def _labels(cells: Cells, table: Typed) -> dict[int, str]:
+    """Among many different cells, a label is sought only in the first columns and the rows at either end."""
     labels: dict[int, str] = {}
-    written = [column for column in cells.table if column.dtype == pl.String]
-    wordy = [
-        column.alias("")
-        for column in written
-        if columns[column.name].dtype == pl.String or columns[column.name].null_count() > column.null_count()
-    ]
-    for column in wordy[:3]:
-        found = column.str.strip_chars().str.contains(_LABEL).fill_null(False)
-        labels |= dict(zip(found.arg_true().to_list(), column.filter(found).str.strip_chars().to_list(), strict=True))
-    for row in (0, *range(cells.table.height - _END_ROWS, cells.table.height)):
-        for column in wordy[3:]:
-            if re.match(_LABEL, cell := (column[row] or "").strip()):
-                labels[row] = cell
+    height = cells.table.height
+    for place, column in enumerate(cells.table):
+        values = table.columns[column.name]
+        if column.dtype != pl.String or (values.dtype != pl.String and values.null_count() == column.null_count()):
+            continue
+        levels = table.levels.get(column.name)
+        if levels and not any(_LABEL.match(level) and not _is_common_average(level, column) for level in levels):
+            continue
+        if levels or place < 3:
+            rows = column.alias("").str.strip_chars().str.contains(_LABEL.pattern).arg_true().to_list()
+        else:
+            rows = [0, *range(height - _END_ROWS, height)]
+        found = zip(rows, column.gather(rows).to_list() if rows else [], strict=True)
+        labels |= {row: cell.strip() for row, cell in found if cell and _LABEL.match(cell.strip())}
     return dict(sorted(labels.items()))
+
+
+def _is_common_average(level: str, column: pl.Series) -> bool:
+    """ "Average" in many rows is a rating."""
+    return bool(re.fullmatch(f"(?i){_AVERAGES}", level)) and column.alias("").eq(level).sum() > 1
 
 
 def _summing_rows(labels: Mapping[int, str], numeric: list[pl.Series]) -> list[int]:
     """Labelled rows that hold the sums or means of all the plain rows, or of those since the last label."""
     rows = np.array(list(labels))
+    at_end = rows >= len(numeric[0]) - _END_ROWS
     votes, filled = np.zeros(len(rows)), np.zeros(len(rows))
-    # An "Average" among other levels is a level.
-    kinds, counts = np.unique(list(labels.values()), return_counts=True)
-    lone = set(kinds[counts == 1].tolist())
-    once = np.array([label in lone for label in labels.values()])
-    at_end = once & (rows >= len(numeric[0]) - _END_ROWS)
-    eligible = once | np.array([not re.fullmatch(rf"(?i){_AVERAGES}", label) for label in labels.values()])
-    if not eligible.any():
-        return []
-    rows, at_end, votes, filled = rows[eligible], at_end[eligible], votes[eligible], filled[eligible]
     for column in numeric:
         values = column.cast(pl.Float64).to_numpy(writable=True)
         claimed = values[rows]

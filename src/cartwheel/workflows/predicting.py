@@ -1,0 +1,82 @@
+"""Predictions for every row of a file, a batch at a time, so that the file may be larger than memory."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from cartwheel.data.columns import level_name
+from cartwheel.errors import CartwheelError
+from cartwheel.files.atomic import PathLike
+from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.reader.cells import Cells, is_empty, joined
+from cartwheel.files.reader.column_types import typed
+from cartwheel.files.tables import cell_batches, no_rows
+from cartwheel.files.writing import Batch, extended
+from cartwheel.workflows.matching import features_of, matched
+
+
+@dataclass
+class Predictions:
+    """Iterate for batches of the user's rows with predictions added. The count and notes fill as it goes."""
+
+    model: Any
+    path: PathLike
+    options: ReadOptions
+    probabilities: bool = False
+    n_jobs: int | None = None
+    row_count: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.probabilities and getattr(self.model, "classes", None) is None:
+            raise CartwheelError("--probabilities needs a classification tree, and this model is not one.")
+
+    def __iter__(self) -> Iterator[Batch]:
+        schema = self.model.schema
+        places: list[int] = []
+        for cells in _without_empty_end(cell_batches(self.path, self.options, schema.names)):
+            if not places:
+                places, sources = matched(cells, schema)
+                known = {sources[column.name]: column for column in schema.columns}
+            _refuse_lost_cells(cells, places)
+            cells = cells.pick(places)
+            needed = replace(cells, table=pl.DataFrame([cells.table[name] for name in known]))
+            table = typed(needed, known)
+            batch = extended(cells, table.columns, self._predicted(features_of(cells, table, sources)))
+            self.row_count += cells.table.height
+            self.notes = cells.origin.notes
+            yield batch
+
+    def _predicted(self, features: pl.DataFrame) -> dict[str, Any]:
+        added = {"prediction": self.model.predict(features, n_jobs=self.n_jobs)}
+        if self.probabilities:
+            shares = self.model.predict_proba(features)
+            added |= {
+                f"probability_{level_name(name)}": shares[:, code] for code, name in enumerate(self.model.classes)
+            }
+        return added
+
+
+def _without_empty_end(batches: Iterable[Cells]) -> Iterator[Cells]:
+    """An empty row between others keeps its place, so that predictions line up with the user's own sheet."""
+    waiting: list[Cells] = []
+    has_rows = False
+    for cells in batches:
+        filled = cells.filled().arg_true()
+        if len(filled):
+            has_rows = True
+            yield joined([*waiting, cells.rows(slice(filled[-1] + 1))])
+            waiting, cells = [], cells.rows(slice(filled[-1] + 1, None))
+        if cells.table.height or not (has_rows or waiting):
+            waiting.append(cells)
+    if not has_rows:
+        raise no_rows(waiting[0].origin) if waiting else CartwheelError("The file has no rows.")
+
+
+def _refuse_lost_cells(cells: Cells, places: list[int]) -> None:
+    for place in sorted(set(range(cells.table.width)) - set(places)):
+        if not is_empty(column := cells.table.to_series(place)):
+            line = cells.lines[column.is_not_null().arg_max() or 0]
+            raise cells.origin.error(line, f"field {place + 1} has a value, but no name in the header. Give it one.")
