@@ -13,7 +13,7 @@ from cartwheel.errors import CartwheelError
 Document = dict[str, Any]
 Settings = TypeVar("Settings")
 
-_JSON_TYPES = {"f": {float, int}, "i": {int}, "b": {bool}}
+_JSON_TYPES: dict[str, set[type]] = {"f": {float, int}, "i": {int}, "b": {bool}}
 
 
 def require(condition: object, fault: str) -> None:
