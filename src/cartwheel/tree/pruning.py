@@ -53,20 +53,29 @@ def splits_worth(tree: Tree, alpha: float) -> Mask:
     return tree.nodes["alpha"] > alpha * (1 + TIE)
 
 
+def splits_by_strength(tree: Tree) -> Integers:
+    """In the reverse of the order in which pruning takes them away."""
+    splits = np.flatnonzero(tree.is_split)
+    return splits[np.argsort(-tree.nodes["alpha"][splits], kind="stable")]
+
+
 def strongest_splits(tree: Tree, leaf_count: int) -> Mask:
     """Those that leave exactly `leaf_count` leaves, or all. Between two trees of the path, upper splits go first."""
-    splits = np.flatnonzero(tree.is_split)
     kept = np.zeros(len(tree), bool)
-    kept[splits[np.argsort(-tree.nodes["alpha"][splits], kind="stable")[: leaf_count - 1]]] = True
+    kept[splits_by_strength(tree)[: leaf_count - 1]] = True
     return kept
 
 
 def splits_that_help(tree: Tree, held_out: Rows, classifies: bool) -> Mask:
     """Those of the smallest subtree with the least squared error, or fewest mistakes, on held-out rows."""
+    kept = np.zeros(len(tree), bool)
+    keep_useful_splits(tree.nodes, node_mistakes(tree, held_out, classifies), kept)
+    return kept
+
+
+def node_mistakes(tree: Tree, rows: Rows, classifies: bool) -> Floats:
+    """For each node as a leaf, the total squared error on these rows, or the weight of those that it gets wrong."""
     mistakes = None
     if classifies:  # a class that the tree never saw has the code -1, which finds the extra column
         mistakes = (np.arange(tree.values.shape[1] + 1) != tree.values.argmax(axis=1)[:, None]).astype(float)
-    losses = node_losses(held_out, np.arange(len(held_out.matrix)), tree, mistakes)[:, 0].copy()
-    kept = np.zeros(len(tree), bool)
-    keep_useful_splits(tree.nodes, losses, kept)
-    return kept
+    return node_losses(rows, np.arange(len(rows.matrix)), tree, mistakes)[:, 0].copy()
