@@ -39,6 +39,7 @@ class FitResult:
     held_out: Labelled | None  # None where the scores come from cross-validation
     scores: dict[str, Scores]  # of "tree", then of each baseline
     scored_on: str
+    twins: tuple[tuple[TreeModel, Mask], ...] = ()  # of cross-validation: each unpruned tree, and the rows it left out
 
 
 def default_kind(target: pl.Series) -> TreeKind:
@@ -67,17 +68,19 @@ def fit_table(
         return FitResult(model, grown, table, test, score_beside_baselines(model, table, test, n_jobs), scored_on)
 
     predicted: dict[str, Floats] = {}
+    twins = []
     scored = folds < _FOLDS if len(truth) > 1 else np.zeros(1, bool)
     for fold in np.unique(folds[scored]):
         rest = table.where(folds != fold)
         with progress.stage("Scoring", (fold + 1) / (_FOLDS + 1), (fold + 2) / (_FOLDS + 1)):
-            twin = fit_tree(rest.features, rest.target, settings, rest.weight, n_jobs).model
+            twin, grown_twin = fit_tree(rest.features, rest.target, settings, rest.weight, n_jobs)
+        twins.append((grown_twin, folds == fold))
         for name, values in _predictions(twin, rest, table.features.filter(folds == fold), classes, n_jobs):
             predicted.setdefault(name, np.empty(len(truth)))[folds == fold] = values
     measure, weight = class_scores if settings.classifies else regression_scores, table.where(scored).weight
     scores = {name: measure(truth[scored], values[scored], weight) for name, values in predicted.items()}
     scored_on = f"{counted(int(scored.sum()), 'row')}, each predicted by a tree grown and pruned without it"
-    return FitResult(model, grown, table, None, scores, scored_on)
+    return FitResult(model, grown, table, None, scores, scored_on, tuple(twins))
 
 
 def score_tree(model: TreeModel, table: Labelled, n_jobs: int | None = None) -> Scores:
