@@ -105,10 +105,10 @@ def _ends_of_bins(sample: Floats, max_bins: int) -> tuple[Floats, Floats]:
 
 
 def _coded(rows: Rows, bins: Bins) -> Coded:
-    codes = np.empty(rows.matrix.shape, np.min_scalar_type(bins.most_per_feature - 1))
+    codes = np.empty(rows.matrix.shape[::-1], np.min_scalar_type(bins.most_per_feature - 1))
     ranges = bins.ranges.copy()
     assign_bins(cells_of(rows.matrix), bins.edges, bins.offsets, bins.is_text, codes, ranges)
-    return Coded(rows._replace(matrix=codes), ranges)
+    return Coded(rows._replace(matrix=codes.T), ranges)
 
 
 def _ranges_of(coded: Coded) -> Floats:

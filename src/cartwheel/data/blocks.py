@@ -48,7 +48,10 @@ class Blocks(Protocol[Block]):
     def reduce(
         self, function: Callable[..., Result], *args: Any, merge: Callable[[Result, Result], Result] = add
     ) -> Result:
-        """`function(block, *args)` of every block, merged in order. On Dask this is one round trip."""
+        """`function(block, *args)` of every block, merged in order. On Dask this is one round trip.
+
+        `merge` may work in its first argument, if `function` always returns a new object.
+        """
 
 
 @dataclass(frozen=True)

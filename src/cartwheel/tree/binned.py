@@ -1,6 +1,7 @@
 """Binned search over blocks of rows: two passes a level, from which only sums come back."""
 
 from dataclasses import dataclass
+from operator import iadd
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.binning import Bins
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.sampling import Fold
+from cartwheel.data.threads import Threads, spans
 from cartwheel.kernels.records import NODE
 from cartwheel.kernels.tree import histograms as kernels
 from cartwheel.kernels.tree.criteria import AMOUNTS, COUNT, SQUARED, TIE, WEIGHT, Rule
@@ -18,6 +20,7 @@ from cartwheel.tree.nodes import NO_LEVELS, Shoot, Tree
 
 # A histogram found by subtraction carries its parent's rounding, which would swamp a much purer child.
 _LEAST_COST_SHARE = 1e-3
+_BINS_PER_TASK = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,8 @@ class BinnedProblem:
 
 
 class BinnedSearch:
-    def __init__(self, problem: BinnedProblem, fold: Fold | None) -> None:
-        self._problem, self._rule = problem, problem.rule
+    def __init__(self, problem: BinnedProblem, threads: Threads, fold: Fold | None) -> None:
+        self._problem, self._rule, self._threads = problem, problem.rule, threads
         self._level = problem.blocks.map(_first_level, fold)
         self._first_newest = 0
         self._histograms: dict[int, Floats] = {}  # of the newest nodes' parents
@@ -48,12 +51,16 @@ class BinnedSearch:
         nodes, values = np.zeros(3 * len(frontier), NODE), np.zeros((3 * len(frontier), width))
         nodes[: len(frontier)], values[: len(frontier)] = tree.nodes[frontier], tree.values[frontier]
         sides = np.zeros((len(frontier), bins.most_per_feature), bool)
-        scratch = new_scratch(bins.most_per_feature, width)
-        for place, histogram in enumerate(histograms):
-            kernels.search_histogram(
-                self._rule, nodes[place], values[place], histogram, bins.offsets, bins.is_text, scratch, sides[place]
-            )
 
+        def search(span: slice) -> None:
+            scratch = new_scratch(bins.most_per_feature, width)
+            for place in range(span.start, span.stop):
+                sums, node, value = histograms[place], nodes[place], values[place]
+                kernels.search_histogram(
+                    self._rule, node, value, sums, bins.offsets, bins.is_text, scratch, sides[place]
+                )
+
+        self._threads.map(search, spans(len(frontier), _BINS_PER_TASK // bins.offsets[-1] + 1))
         splits = np.flatnonzero(nodes["feature"][: len(frontier)] >= 0)
         nodes, values = nodes[: len(frontier) + 2 * len(splits)], values[: len(frontier) + 2 * len(splits)]
         lefts = nodes["left"][splits] = len(frontier) + 2 * np.arange(len(splits))
@@ -83,10 +90,11 @@ class BinnedSearch:
         derived &= nodes["cost"][frontier] > _LEAST_COST_SHARE * nodes["cost"][parents]
         counted = np.unique(np.where(derived, siblings, frontier))
         arguments = self._rule.criterion, self._problem.bins.offsets, self._problem.width, means[counted]
-        sums = self._level.reduce(_node_histograms, counted - self._first_newest, *arguments)
+        sums = self._level.reduce(_node_histograms, counted - self._first_newest, *arguments, merge=iadd)
         found = dict(zip(counted.tolist(), sums, strict=True))
         for node, parent, sibling in zip(frontier[derived], parents[derived], siblings[derived], strict=True):
-            found[node] = rest = self._histograms[parent] - found[sibling]
+            found[node] = rest = self._histograms.pop(parent)
+            rest -= found[sibling]
             if self._rule.criterion == SQUARED:  # each histogram is centred on its own node's mean
                 rest[:, AMOUNTS] -= found[sibling][:, WEIGHT] * (means[sibling] - means[parent])
                 rest[:, AMOUNTS] -= rest[:, WEIGHT] * (means[node] - means[parent])
@@ -124,7 +132,7 @@ def _first_level(rows: Rows, fold: Fold | None) -> Level:
     if fold is not None:
         members = members[fold.trains_on(rows)]
     weight = np.empty(0) if rows.weight is None else rows.weight.take(members)
-    return Level(rows.matrix, members, rows.target.take(members), weight, np.array([0, len(members)]))
+    return Level(rows.matrix.T, members, rows.target.take(members), weight, np.array([0, len(members)]))
 
 
 def _next_level(level: Level, slots: Integers, features: Integers, sides: Mask) -> Level:

@@ -82,7 +82,7 @@ def _searches(training: Training, settings: TreeSettings, threads: Threads) -> N
             training.blocks, training.schema, training.row_count, settings.max_bins, threads, midpoint
         )
         if rows is None or _histograms_pay(training, bins, rule, settings.max_leaf_nodes):
-            return partial(BinnedSearch, BinnedProblem(coded, bins, training.width, rule, midpoint))
+            return partial(BinnedSearch, BinnedProblem(coded, bins, training.width, rule, midpoint), threads)
         rows = rows._replace(matrix=np.concatenate(coded.reduce(_codes_as_values, bins)))
     assert rows is not None
     columns, best_first = sort_columns(rows.matrix, threads), settings.max_leaf_nodes is not None

@@ -32,8 +32,8 @@ from cartwheel.kernels.tree.level_sets import Scratch, best_level_set, orient
 class Level(NamedTuple):
     """One block's rows in the newest nodes. The node in slot i has those from bounds[i] to bounds[i + 1]."""
 
-    codes: Array
-    members: Array  # rows of `codes`
+    codes: Array  # features by rows
+    members: Array
     target: Floats  # of each member
     weight: Floats  # the same, or empty where every row weighs 1
     bounds: Array
@@ -49,22 +49,24 @@ def _rows_in(level: Level, slot: int) -> tuple[Array, Floats, Floats]:
 def fill_histograms(criterion: int, level: Level, offsets: Array, slots: Array, means: Floats, sums: Floats) -> None:
     """Add the rows of some nodes to `sums`, which is nodes by bins by sums."""
     weighted = len(level.weight) > 0
-    for index in range(len(slots)):
-        members, target, weight = _rows_in(level, slots[index])
-        bins = sums[index]
-        for place in range(len(members)):
-            codes = level.codes[members[place]]
-            row_weight = weight[place] if weighted else 1.0
-            k = np.uint64(AMOUNTS if criterion == SQUARED else AMOUNTS + int(target[place]))
-            amount = row_weight * (target[place] - means[index]) if criterion == SQUARED else row_weight
-            for feature in range(len(codes)):
-                code = np.uint64(offsets[feature] + codes[feature])
+    # A feature at a time keeps its codes, and one node's bins of it, in the nearest caches.
+    for feature in range(len(level.codes)):
+        codes = level.codes[feature]
+        for index in range(len(slots)):
+            members, target, weight = _rows_in(level, slots[index])
+            bins, mean = sums[index, offsets[feature] : offsets[feature + 1]], means[index]
+            for place in range(len(members)):
+                code = codes[members[place]]
+                row_weight = weight[place] if weighted else 1.0
                 bins[code, COUNT] += 1.0
-                bins[code, k] += amount
                 if weighted:
                     bins[code, WEIGHT] += row_weight
-        for code in range(0 if weighted else len(bins)):
-            bins[code, WEIGHT] = bins[code, COUNT]
+                if criterion == SQUARED:
+                    bins[code, AMOUNTS] += row_weight * (target[place] - mean)
+                else:
+                    bins[code, np.uint64(AMOUNTS + int(target[place]))] += row_weight
+            for code in range(0 if weighted else len(bins)):
+                bins[code, WEIGHT] = bins[code, COUNT]
 
 
 @kernel
@@ -117,7 +119,7 @@ def divide_level(level: Level, slots: Array, features: Array, sides: Mask, follo
     """Move the rows of some nodes to their children, in order."""
     for index in range(len(slots)):
         members, target, weight = _rows_in(level, slots[index])
-        column, goes_left = level.codes[:, features[index]], sides[index]
+        column, goes_left = level.codes[features[index]], sides[index]
         left_count = 0
         for place in range(len(members)):
             is_left = spare[place] = goes_left[column[members[place]]]
