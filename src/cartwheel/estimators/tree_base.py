@@ -10,6 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.errors import CartwheelError
 from cartwheel.estimators.base import Estimator
+from cartwheel.estimators.plotting import TreePlots
 from cartwheel.render.rules import rules
 from cartwheel.tree.fitting import fit_tree
 from cartwheel.tree.model import TreeModel
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class TreeEstimator(Estimator[TreeModel]):
+class TreeEstimator(TreePlots, Estimator[TreeModel]):
     """The parameters of every tree.
 
     max_depth, max_leaf_nodes: caps on the size. Under `max_leaf_nodes` the best split is always taken next.

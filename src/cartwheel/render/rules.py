@@ -41,7 +41,8 @@ def rules(
             lines += (f"{indent}  {text}" for text in _equation_lines(printable(model.target), equation))
         else:
             lines.append(f"{line} → {view.outcome(node)}  [{size}]")
-    return "\n".join(lines + _footnotes(model))
+    notes = footnotes(model)
+    return "\n".join(lines + [""] * bool(notes) + notes)
 
 
 def _equation_lines(target: str, equation: Equation) -> Iterator[str]:
@@ -63,11 +64,11 @@ def _wrapped(label: str, parts: list[str], separator: str) -> Iterator[str]:
         yield line
 
 
-def _footnotes(model: TreeModel) -> list[str]:
+def footnotes(model: TreeModel) -> list[str]:
     tree = model.tree
     notes = []
     if any(not model.schema[feature].has_missing for feature in set(tree.nodes["feature"][tree.is_split].tolist())):
         notes.append("Where neither branch names it, a missing value goes with more rows (in a tie, to the second).")
     if len(tree.levels):
         notes.append('An unseen level takes the "not" branch.')
-    return ["", *notes] if notes else []
+    return notes

@@ -1,0 +1,41 @@
+"""The estimators' plots. Matplotlib is imported only when one is drawn."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class _Plots:
+    def _draw(self, name: str, *data: Any, **options: Any) -> Any:
+        from cartwheel.render import plots
+
+        return plots.shown(getattr(plots, name)(self._model, *data, **options), options.get("ax"))  # type: ignore[attr-defined]
+
+
+class TreePlots(_Plots):
+    """Each plot draws on `ax`, or on a new figure, and returns the axes."""
+
+    def plot(self, *, max_leaves: int | None = None, max_depth: int | None = None, ax: "Axes | None" = None) -> "Axes":
+        """The tree. A large one is cut to its strongest splits, and says so."""
+        return self._draw("plot_tree", max_leaves=max_leaves, max_depth=max_depth, ax=ax)
+
+    def plot_fit(self, X: Any, y: Any, column: str | int | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """The rows along one column (by default the most important), with the tree's steps or line pieces."""
+        return self._draw("plot_fit", X, y, column, ax=ax)
+
+    def plot_partition(self, X: Any, y: Any = None, columns: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+        """The regions into which the tree cuts two columns (by default the most important), under the rows."""
+        return self._draw("plot_partition", X, y, columns, ax=ax)
+
+    def plot_predictions(self, X: Any, y: Any, *, ax: "Axes | None" = None) -> "Axes":
+        """Predicted against actual values. For classes, the confusion matrix."""
+        return self._draw("plot_predictions", X, y, ax=ax)
+
+    def plot_pruning(self, *, ax: "Axes | None" = None) -> "Axes":
+        """The error of each size of tree, with this tree's size marked."""
+        return self._draw("plot_pruning", ax=ax)
+
+    def plot_importances(self, *, max_columns: int = 15, ax: "Axes | None" = None) -> "Axes":
+        """The columns that remove the most error."""
+        return self._draw("plot_importances", max_columns=max_columns, ax=ax)

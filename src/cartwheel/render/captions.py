@@ -1,0 +1,42 @@
+"""A tree's nodes in the few words that fit in a picture."""
+
+import math
+
+import numpy as np
+
+from cartwheel.kernels.records import NUMERIC_TERM
+from cartwheel.render.conditions import Condition
+from cartwheel.render.equations import input_text
+from cartwheel.render.view import TreeView
+from cartwheel.render.words import counted, digits_for, rounded
+
+
+def branch_words(condition: Condition, most_levels: int | None = None) -> str:
+    words = condition.words(most_levels)
+    return " ≤ ".join(words.rsplit(" <= ", 1)) if condition.high < math.inf else words
+
+
+def size_words(view: TreeView, node: int) -> str:
+    share = view.counts[node] / view.counts[0]
+    percent = "<1%" if share < 0.005 else ">99%" if share > 0.995 else f"{share:.0%}"
+    return counted(view.counts[node], "row") + (f" · {percent}" if node else "")
+
+
+def equation_rows(view: TreeView, node: int, most_terms: int) -> list[tuple[str, str]]:
+    """A leaf's equation, rounded, as pairs of a number and what it multiplies. The terms that move it most lead."""
+    model, terms = view.model, view.model.tree.terms_of(node)
+    indicators = terms["level"] != NUMERIC_TERM
+    spans = np.where(
+        indicators, 2 * np.sqrt(np.abs(terms["mean"] * (1 - terms["mean"]))), terms["seen_high"] - terms["seen_low"]
+    )
+    order = np.argsort(-np.abs(terms["coefficient"] * spans), kind="stable")
+    listed = order if len(order) <= most_terms + 1 else order[:most_terms]
+    intercept = float(model.tree.nodes["intercept"][node])
+    digits = digits_for(model.tree.values[0, 0], view.errors[0])
+    rows = [(rounded(intercept, digits).replace("-", "−", intercept < 0), "")]
+    for term in terms[listed]:
+        sign = "−" if term["coefficient"] < 0 else "+"
+        rows.append((f"{sign} {rounded(abs(term['coefficient']), 3)}", input_text(model.schema[term["feature"]], term)))
+    if len(listed) < len(order):
+        rows.append(("+ …", f"{len(order) - len(listed):,} more terms"))
+    return rows

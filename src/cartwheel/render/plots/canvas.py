@@ -1,0 +1,63 @@
+"""Figures: made without pyplot, written as bytes, and handed to pyplot for showing."""
+
+import io
+import math
+import threading
+from typing import Any, TypeVar
+
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from cartwheel.errors import CartwheelError, require_choice
+
+Drawn = TypeVar("Drawn", Axes, Figure)
+
+PANEL = (6.8, 4.4)  # inches
+# Without a date, so that a picture changes only when its model does.
+_METADATA: dict[str, dict[str, Any]] = {
+    "png": {"Software": None},
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None},
+}
+_MOST_PIXELS = 40e6
+_LONGEST_SIDE = 30_000
+
+
+def new_figure(width: float, height: float) -> Figure:
+    figure = Figure((width, height), facecolor="white", layout="constrained")
+    FigureCanvasAgg(figure)
+    figure.get_layout_engine().set(w_pad=0.12, h_pad=0.12)  # type: ignore[call-arg, union-attr]
+    return figure
+
+
+def panel(ax: Axes | None, size: tuple[float, float] = PANEL, polar: bool = False) -> Axes:
+    """The caller's axes, or new ones in a figure of their own."""
+    if ax is None:
+        return new_figure(*size).add_subplot(facecolor="white", polar=polar)
+    if not isinstance(ax, Axes):
+        raise CartwheelError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
+    return ax
+
+
+def figure_of(drawn: Axes | Figure) -> Figure:
+    return drawn.figure.figure  # by way of a subfigure, if there is one
+
+
+def figure_bytes(drawn: Axes | Figure, format: str = "png", dpi: float = 150) -> bytes:
+    """A whole figure as PNG, SVG or PDF. `dpi` is lowered for a figure too large to hold in memory."""
+    require_choice("format", format, _METADATA)
+    figure, buffer = figure_of(drawn), io.BytesIO()
+    width, height = figure.get_size_inches()
+    dpi = min(dpi, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
+    figure.savefig(buffer, format=format, dpi=dpi, metadata=_METADATA[format])
+    return buffer.getvalue()
+
+
+def shown(drawn: Drawn, ax: Axes | None = None) -> Drawn:
+    """Let `plt.show()`, `plt.savefig()` and notebooks find a new figure. One drawn on the caller's `ax` is theirs."""
+    if ax is None and threading.current_thread() is threading.main_thread():
+        from matplotlib import pyplot
+
+        pyplot.figure(FigureClass=lambda **_: figure_of(drawn))  # type: ignore[arg-type]
+    return drawn

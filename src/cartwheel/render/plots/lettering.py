@@ -1,0 +1,83 @@
+"""Users' text in a picture: kept as text, cut to size, and set in a font that has its characters."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+from matplotlib import font_manager, rcParams
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+from rich.cells import cell_len, chop_cells
+
+from cartwheel.render.words import printable
+
+
+def short(text: str, most: int = 32) -> str:
+    """Cut in the middle, since similar names differ at their ends. Wide characters count twice."""
+    text = printable(text)
+    if cell_len(text) <= most:
+        return text
+    tail = (most - 1) * 2 // 5
+    return chop_cells(text[:most], most - 1 - tail)[0] + "…" + chop_cells(text[: -most - 1 : -1], tail)[0][::-1]
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Lines of about `width` characters. Only a word of twice that length is broken."""
+    lines: list[str] = []
+    for word in (part for whole in text.split(" ") for part in chop_cells(whole, 2 * width)):
+        if lines and cell_len(lines[-1]) + cell_len(word) < width:
+            lines[-1] += " " + word
+        else:
+            lines.append(word)
+    return lines
+
+
+def fitted(text: str, room: float, size: float, bold: bool = False) -> list[str]:
+    """Lines of at most about `room` points."""
+    if (width := text_width(text, size, bold)) <= room:
+        return [text] if text else []
+    return wrapped(text, int(0.96 * cell_len(text) * room / width))
+
+
+def as_text(text: str) -> dict[str, Any]:
+    """The properties under which matplotlib draws `text` as it is written."""
+    families = list(rcParams["font.family"])
+    absent = set() if text.isascii() else set(map(ord, text)) - _characters(font_manager.findfont(FontProperties()))
+    fallbacks = {_family_with(character) for character in absent - {ord("\n")}}
+    return {"parse_math": False, "usetex": False, "fontfamily": families + sorted(filter(None, fallbacks))}
+
+
+def text_width(text: str, size: float, bold: bool = False) -> float:
+    """In points."""
+    return size * _width(text, tuple(as_text(text)["fontfamily"]), bold)
+
+
+@lru_cache(4096)
+def _width(text: str, families: tuple[str, ...], bold: bool) -> float:
+    font = FontProperties(family=list(families), weight="bold" if bold else "normal", size=1)
+    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
+
+
+@lru_cache(16)
+def _characters(path: str) -> frozenset[int]:
+    return frozenset(font_manager.get_font(path).get_charmap())
+
+
+@cache
+def _family_with(character: int) -> str | None:
+    for name, path in _installed():
+        try:
+            if font_manager.get_font(path).get_char_index(character):
+                return name
+        except (OSError, RuntimeError):  # removed since matplotlib listed it, or a font of bitmaps
+            continue
+    return None
+
+
+@cache
+def _installed() -> list[tuple[str, str]]:
+    """Each family and a file of it, plain sans-serif first. Matplotlib's "Last Resort" has only placeholders."""
+    fonts = [
+        font for font in font_manager.fontManager.ttflist if font.style == "normal" and "Last Resort" not in font.name
+    ]
+    fonts.sort(key=lambda font: ("Sans" not in font.name, "Mono" in font.name, font.weight != 400, font.name))
+    return list({font.name: font.fname for font in reversed(fonts)}.items())[::-1]

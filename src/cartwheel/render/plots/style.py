@@ -1,0 +1,122 @@
+"""The look that all plots share. It is set on each artist, because matplotlib's settings are global."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import Formatter
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.render.plots.lettering import as_text, fitted, short, text_width
+from cartwheel.render.words import digits_for, rounded
+
+INK, MUTED, RULE, GRID, OTHER = "#1f2933", "#5f6b76", "#b8c0c8", "#eceff2", "#a9b0b7"
+# Okabe and Ito's colours for colour-blind readers, without the yellow and black, then four of Paul Tol's.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255", "#44aa99")
+BLUE, ACCENT = PALETTE[0], PALETTE[5]
+SHADES = LinearSegmentedColormap.from_list("shades", colormaps["YlGnBu"](np.linspace(0.04, 0.85, 16)))
+
+
+class Groups:
+    """Colours for classes. Where there are too many to tell apart, the smallest share a grey."""
+
+    def __init__(self, names: Sequence[str], sizes: Array) -> None:
+        self.names = [short(name) for name in names]
+        self.coloured: list[int] = sorted(np.argsort(-sizes, kind="stable")[: len(PALETTE)].tolist())
+        self.colours = np.tile(to_rgb(OTHER), (len(names) + 1, 1))  # the last is for the code -1
+        self.colours[self.coloured] = [to_rgb(colour) for colour in PALETTE[: len(self.coloured)]]
+
+    @property
+    def key(self) -> list[tuple[str, Any]]:
+        rest = len(self.names) - len(self.coloured)
+        others = [(f"{rest:,} more", OTHER)] if rest else []
+        return [(self.names[group], tuple(self.colours[group])) for group in self.coloured] + others
+
+
+class Figures(Formatter):
+    """Tick labels with thousands separators, and with no offset to add in one's head."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return rounded(x, 6)
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        step = float(np.ptp(values)) / len(values) if len(values) else 0.0
+        tidy = [0.0 if abs(value) < step * 1e-6 else value for value in values]
+        return [self.fix_minus(rounded(value, digits_for(value, step, 3))) for value in tidy]
+
+
+def tint(colour: Any, strength: float | Floats) -> Floats:
+    """Colours mixed with white."""
+    return 1 - strength * (1 - np.asarray(to_rgb(colour) if isinstance(colour, str) else colour))
+
+
+def ink_on(colour: Any) -> str:
+    return INK if np.dot(np.array(to_rgb(colour)) ** 2.2, (0.2126, 0.7152, 0.0722)) > 0.24 else "white"
+
+
+def dot_key(colour: Any, marker: str = "o") -> Line2D:
+    return Line2D([], [], color=colour, marker=marker, markersize=6, linestyle="")
+
+
+def legend(ax: Axes, entries: Sequence[tuple[str, Artist]], title: str | None = None, below: bool = False) -> None:
+    """Outside the panel, where it can cover no data."""
+    labels, handles = zip(*entries, strict=True)
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.4}
+    if below:
+        per_line = max(1, int(points_across(ax) * len(labels) / sum(text_width(label, 9) + 30 for label in labels)))
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4, "ncols": per_line}
+    look: dict[str, Any] = {
+        "frameon": False,
+        "fontsize": 9,
+        "title_fontsize": 9,
+        "labelcolor": INK,
+        "alignment": "left",
+    }
+    made = ax.legend(
+        handles, labels, title=title, handlelength=1.4, handletextpad=0.5, columnspacing=1.4, **place, **look
+    )
+    made.get_title().set_color(MUTED)
+
+
+def frame(ax: Axes, x_label: str = "", y_label: str = "", grid: str | None = "y") -> None:
+    """Quiet axes. Call it first: a plot may then set its own ticks."""
+    for side, spine in ax.spines.items():
+        spine.set(visible=side in ("left", "bottom"), color=RULE)
+    ax.tick_params(which="both", color=RULE, labelcolor=MUTED, labelsize=9)
+    for axis, label in ((ax.xaxis, x_label), (ax.yaxis, y_label)):
+        axis.set_label_text(label, color=INK, fontsize=10)
+        axis.set_major_formatter(Figures())
+    ax.grid(False)
+    if grid:
+        ax.grid(True, axis=grid, color=GRID, linewidth=0.8)  # type: ignore[arg-type]
+    ax.set_axisbelow(True)
+
+
+def finish(ax: Axes, title: str, note: str = "") -> Axes:
+    """Add the heading, and make all of the panel's text literal. Call it last."""
+    labels = max((text_width(label.get_text(), 9) for label in ax.get_yticklabels()), default=0)
+    room = max(120, min(points_across(ax), points_across(ax.figure) - labels - 45))
+    lines, title = fitted(note, room, 9), "\n".join(fitted(title, room, 11.5, bold=True))
+    ax.set_title(title, loc="left", color=INK, fontsize=11.5, fontweight="bold", pad=10 + 12 * len(lines), y=1)
+    if lines:
+        place: dict[str, Any] = {"xycoords": "axes fraction", "xytext": (0, 7), "textcoords": "offset points"}
+        ax.annotate("\n".join(lines), (0, 1), color=MUTED, fontsize=9, va="bottom", in_layout=False, **place)
+    keep_as_text(ax)
+    return ax
+
+
+def keep_as_text(artist: Artist) -> None:
+    for text in artist.findobj(Text):
+        if text.get_text():
+            text.update(as_text(text.get_text()))
+
+
+def points_across(area: Axes | Figure | SubFigure) -> float:
+    return float(area.bbox.width * 72 / area.figure.dpi)

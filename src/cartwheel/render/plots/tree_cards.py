@@ -1,0 +1,139 @@
+"""One node of a drawn tree: the condition that leads to it, above a card of what it predicts. Sizes are in points."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cartwheel.render.captions import branch_words, equation_rows, size_words
+from cartwheel.render.plots.lettering import short, text_width, wrapped
+from cartwheel.render.plots.style import INK, MUTED, OTHER, RULE, SHADES, Groups, ink_on, tint
+from cartwheel.render.view import TreeView
+from cartwheel.render.words import counted, rounded
+
+PAD, BAR = 7.0, 5.0
+_LEADING = 1.35
+_MOST_TERMS = 6
+_MOST_LEVELS = 8
+
+
+class Line(NamedTuple):
+    """Text, with its middle `y` below the top of the node and its anchor `x` right of the node's middle."""
+
+    text: str
+    x: float
+    y: float
+    size: float
+    colour: str = INK
+    bold: bool = False
+    align: str = "center"
+
+
+@dataclass
+class Card:
+    fill: Any = "white"
+    edge: Any = RULE
+    is_cut: bool = False  # stands for a subtree that is not shown
+    lines: list[Line] = field(default_factory=list)
+    shares: list[tuple[float, Any]] = field(default_factory=list)  # the bar of classes, with their colours
+    bar_top: float = 0.0
+    lowered: float = 0.0  # the space above the condition
+    top: float = 0.0  # of the card itself, below the condition
+    width: float = 0.0
+    label_width: float = 0.0
+    height: float = 0.0
+
+    def write(self, text: str, size: float, colour: str = INK, bold: bool = False) -> None:
+        self.lines.append(Line(text, 0, self.height + size * _LEADING / 2, size, colour, bold))
+        self.width = max(self.width, text_width(text, size, bold) + 2 * PAD)
+        self.height += size * _LEADING
+
+    def lower(self, distance: float) -> None:
+        self.lines = [line._replace(y=line.y + distance) for line in self.lines]
+        self.lowered += distance
+        self.top += distance
+        self.bar_top += distance
+        self.height += distance
+
+    def write_table(self, rows: list[tuple[str, str]], size: float, colour: str) -> None:
+        """Numbers to the right of one column, and names to the left of the next."""
+        numbers, names = (max(text_width(text, size) for text in column) for column in zip(*rows, strict=True))
+        between = (numbers - names) / 2
+        for number, name in rows:
+            y = self.height + size * _LEADING / 2
+            self.lines.append(Line(number, between - 2, y, size, colour, align="right"))
+            self.lines += [Line(name, between + 2, y, size, colour, align="left")] * bool(name)
+            self.height += size * _LEADING
+        self.width = max(self.width, (numbers + names) * 1.02 + 4 + 2 * PAD)
+
+
+class Cards:
+    """Makes the cards of one tree, in colours that mean the same on all of them."""
+
+    def __init__(self, view: TreeView, shown: list[int]) -> None:
+        self.view, self._leaf_counts = view, view.leaf_counts()
+        values = view.model.tree.values
+        self.groups = Groups(view.class_names, values[0]) if view.class_names else None
+        self._low, self._span = values[shown, 0].min(), np.ptp(values[shown, 0])
+
+    def colour(self, node: int) -> Any:
+        model = self.view.model
+        if self.groups:
+            return self.groups.colours[model.node_classes[node]]
+        return np.array(SHADES((model.tree.values[node, 0] - self._low) / self._span if self._span else 0.4)[:3])
+
+    def card(self, node: int, is_end: bool) -> Card:
+        view = self.view
+        card = Card(is_cut=is_end and bool(view.lefts[node]))
+        has_equation = is_end and not card.is_cut and view.model.tree.terms is not None
+        if node:
+            for text in _condition_lines(view, node):
+                card.write(text, 9)
+            if view.condition(node).has_alternative:
+                card.write("or missing", 8, MUTED)
+            card.label_width, card.width = card.width - PAD, 0
+            card.top = card.height = card.height + 3
+        if is_end:
+            colour = self.colour(node)
+            card.fill = tint(colour, 0.2 if self.groups or has_equation else 1)
+            card.edge = colour if self.groups else colour * 0.8
+        ink = ink_on(card.fill)
+        faint = ink if is_end else MUTED
+
+        card.height += PAD - 2
+        if has_equation:
+            card.write(f"mean {view.outcome(node)}", 10, ink, bold=True)
+            card.height += 2
+            rows = equation_rows(view, node, _MOST_TERMS)
+            card.write_table([(number, short(name, 30)) for number, name in rows], 8, ink)
+            card.height += 3
+            card.write(f"RMSE {rounded(view.errors[node], 3)}", 8, MUTED)
+            faint = MUTED
+        else:
+            card.write(short(view.outcome(node), 30), 10 if is_end else 9, ink, bold=is_end)
+        if self.groups:
+            shares, coloured = view.model.tree.values[node], self.groups.coloured
+            card.shares = [(shares[group], self.groups.colours[group]) for group in coloured]
+            card.shares.append((1 - shares[coloured].sum(), OTHER))
+            card.bar_top, card.height = card.height + 2, card.height + BAR + 5
+        card.write(size_words(view, node), 8, faint)
+        if card.is_cut:
+            card.write(f"{counted(self._leaf_counts[node], 'leaf', 'leaves')} below", 8, faint)
+        card.height += PAD - 2
+        return card
+
+
+def _condition_lines(view: TreeView, node: int) -> list[str]:
+    """The column's name, then what is asked of it, on one line if that is short."""
+    condition = view.condition(node)
+    name = short(condition.column.name, 10_000)
+    shorter = (branch_words(condition, most) for most in range(_MOST_LEVELS, 1, -1))
+    words = next((text for text in shorter if len(text) - len(name) <= 56), branch_words(condition, 2))
+    asked = words.removeprefix(name + " ").removesuffix(" or missing" * condition.has_alternative)
+    name, asked = short(name, 40), short(asked, 100)
+    if len(name) + len(asked) < 16:
+        return [f"{name} {asked}"]
+    if len(condition.levels) > 1:
+        verb, _, levels = asked.partition(" {")
+        return wrapped(f"{name} {verb}", 24) + wrapped("{" + levels, 24)
+    return wrapped(name, 20) + wrapped(asked, 24)
