@@ -14,6 +14,7 @@ import typer
 from cartwheel import __version__
 from cartwheel.cli.fit import fit
 from cartwheel.cli.output import note
+from cartwheel.cli.predict import predict
 from cartwheel.cli.prune import prune
 from cartwheel.errors import CartwheelError
 
@@ -22,6 +23,7 @@ MISTAKE, INTERRUPTED, READER_LEFT = 2, 130, 141
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for _command in (
     fit,
+    predict,
     prune,
 ):
     app.command()(_command)

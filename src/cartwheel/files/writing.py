@@ -1,11 +1,11 @@
 """Writing rows as CSV, TSV, xlsx or Parquet, a batch at a time."""
 
 import gzip
-import math
+import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, NamedTuple
@@ -14,9 +14,10 @@ import polars as pl
 
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, replacing
+from cartwheel.files.reader import parquet
 from cartwheel.files.reader.cells import Cells, quoted
 
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRITABLE = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".feather", ".arrow", ".bz2", ".xz", ".zst"}
 
 
@@ -26,7 +27,7 @@ class Batch(NamedTuple):
     header: list[str]
     cells: pl.DataFrame
     typed: pl.DataFrame
-    decimal_comma: bool = False
+    unread: list[str]  # columns of the user's text that nothing has given a type
 
 
 def extended(cells: Cells, columns: Mapping[str, pl.Series], added: Mapping[str, Any]) -> Batch:
@@ -49,7 +50,11 @@ def extended(cells: Cells, columns: Mapping[str, pl.Series], added: Mapping[str,
         [*(cells.header or cells.table.columns), *names[cells.table.width :]],
         cells.table.hstack(new),
         pl.DataFrame([*typed, *new]),
-        decimal_comma=cells.origin.separator is not None and cells.origin.conventions.get("decimal") == ",",
+        [
+            column.name
+            for column in cells.table
+            if column.dtype == pl.String and column.name not in columns and cells.origin.form != parquet.FORM
+        ],
     )
 
 
@@ -71,7 +76,9 @@ def write_table(batches: Iterable[Batch], path: PathLike | None) -> None:
     name = Path(path).name.lower()
     with replacing(path) as draft, ExitStack() as stack:
         if name.endswith(".xlsx"):
-            _write_workbook(iter(batches), draft)
+            from cartwheel.files.workbook_writing import write_workbook
+
+            write_workbook(((batch.header, batch.cells, _with_types(batch)) for batch in batches), draft)
         elif name.endswith((".parquet", ".pq")):
             _write_parquet(batches, draft)
         else:
@@ -87,68 +94,61 @@ def _write_text(batches: Iterable[Batch], stream: IO[bytes], separator: str) -> 
         for table in (header, batch.cells):
             if table is not None:
                 try:
-                    text = table.write_csv(separator=separator, include_header=False, decimal_comma=batch.decimal_comma)
+                    text = table.write_csv(separator=separator, include_header=False)
                 except pl.exceptions.PolarsError:
                     raise CartwheelError(
                         "Some columns hold lists or bytes, which text cannot. Write to .parquet."
                     ) from None
+                if stream.isatty():
+                    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
                 stream.write(text.encode())
 
 
+def _lossless(column: pl.Series) -> pl.Series:
+    """Text as numbers or dates, if that loses nothing of any cell: 01 and 1.50 stay text."""
+    name, column = column.name, column.alias("")
+    if not column.count():
+        return pl.Series(name, [None] * len(column))
+    forms: dict[Any, str] = {
+        pl.Int64: r"0|-?[1-9]\d{0,14}",
+        pl.Float64: r"-?(0|[1-9]\d{0,14})(\.0|\.\d{0,18}[1-9])?(e[-+]\d\d?)?",
+        pl.Date: r"\d{4}-\d\d-\d\d",
+        pl.Datetime: r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d",
+    }
+    for dtype, form in forms.items():
+        if all(part.str.contains(f"(?-u)^({form})$").all() for part in (column.head(5), column)):
+            if dtype in (pl.Date, pl.Datetime):
+                values = column.str.strptime(dtype, "%F" if dtype == pl.Date else "%F %T", strict=False)
+            else:
+                values = column.cast(dtype, strict=False)
+            if values.null_count() == column.null_count():
+                return values.alias(name)
+    return column.alias(name)
+
+
+def _with_types(batch: Batch) -> pl.DataFrame:
+    unread = set(batch.unread)
+    return pl.DataFrame([_lossless(column) if column.name in unread else column for column in batch.typed])
+
+
 def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
-    # polars cannot append to a Parquet file, but it can join parts without holding them in memory.
+    """polars cannot append to a Parquet file, but it can join parts without holding them in memory."""
     with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         parts = []
+        kinds: dict[int, set[str]] = defaultdict(set)
         for number, batch in enumerate(batches):
-            batch.typed.write_ipc(part := Path(folder, str(number)), compression="lz4")
+            names, typed = batch.typed.columns, _with_types(batch)
+            for place, column in enumerate(typed):
+                if column.count():
+                    kinds[place].add("number" if column.dtype.is_numeric() else str(column.dtype))
+            # An unread column is kept both ways, until every batch has shown whether it has one type.
+            unread = [names.index(name) for name in batch.unread]
+            both = [column.alias(str(place)) for place, column in enumerate(typed)]
+            both += [batch.typed.to_series(place).alias(f"text {place}") for place in unread]
+            pl.DataFrame(both).write_ipc(part := Path(folder, str(number)), compression="lz4")
             parts.append(pl.scan_ipc(part, glob=False))
-        pl.concat(parts, how="vertical_relaxed").sink_parquet(path)
-
-
-def _write_workbook(batches: Iterator[Batch], path: Path) -> None:
-    import xlsxwriter
-
-    first = next(batches)
-    with TemporaryDirectory() as folder, open(path, "wb") as stream:
-        book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": folder, "remove_timezone": True})
-        sheet = book.add_worksheet()
-        forms = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
-        styles = {dtype: book.add_format({"num_format": form}) for dtype, form in forms.items()}
-        try:
-            sheet.freeze_panes(1, 0)
-            for place, name in enumerate(first.header):
-                sheet.set_column(place, place, min(max(len(name) + 2, 12), 40))
-                if name:
-                    sheet.write_string(0, place, name)
-            row = 1
-            for batch in chain([first], batches):
-                if row + batch.typed.height > _SHEET_ROWS or batch.typed.width > _SHEET_COLUMNS:
-                    raise CartwheelError(
-                        f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. Write to .csv or .parquet."
-                    )
-                _write_rows(sheet, row, batch, styles)
-                row += batch.typed.height
-        finally:
-            book.close()
-
-
-def _write_rows(sheet: Any, first_row: int, batch: Batch, styles: dict[Any, Any]) -> None:
-    """Never `sheet.write`, which makes a formula or a link of text that looks like one."""
-    column_styles = [styles.get(dtype.base_type()) for dtype in batch.typed.dtypes]
-    for row, (values, cells) in enumerate(
-        zip(batch.typed.iter_rows(), batch.cells.iter_rows(), strict=True), first_row
-    ):
-        for place, (value, cell) in enumerate(zip(values, cells, strict=True)):
-            if isinstance(value, bool):
-                sheet.write_boolean(row, place, value)
-            elif (isinstance(value, float) and math.isfinite(value)) or (isinstance(value, int) and abs(value) < 1e15):
-                sheet.write_number(row, place, value)
-            elif value is not None and column_styles[place] and value.year > 1900:
-                sheet.write_datetime(row, place, value, column_styles[place])
-            elif cell is not None:
-                if len(text := str(cell)) > _CELL_CHARACTERS:
-                    raise CartwheelError(f"A cell holds {_CELL_CHARACTERS:,} characters. Write to .csv or .parquet.")
-                if text.startswith("<r>") and text.endswith("</r>"):
-                    sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:])  # or it is taken for markup
-                else:
-                    sheet.write_string(row, place, text)
+        chosen = [
+            f"text {place}" if place in unread and len(kinds[place]) != 1 else str(place) for place in range(len(names))
+        ]
+        table = pl.concat([part.select(chosen) for part in parts], how="vertical_relaxed")
+        table.rename(dict(zip(chosen, names, strict=True))).sink_parquet(path)

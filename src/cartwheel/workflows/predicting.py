@@ -49,14 +49,19 @@ class Predictions:
             self.notes = cells.origin.notes
             yield batch
 
+    def as_lists(self) -> dict[str, list[Any]]:
+        """The added columns alone, ready for JSON."""
+        table = pl.concat([batch.cells[:, -len(self._added_names()) :] for batch in self])
+        columns = [column.cast(pl.String) if column.dtype.is_temporal() else column for column in table]
+        return {name: column.to_list() for name, column in zip(self._added_names(), columns, strict=True)}
+
+    def _added_names(self) -> list[str]:
+        classes = self.model.classes if self.probabilities else ()
+        return ["prediction", *(f"probability_{level_name(name)}" for name in classes)]
+
     def _predicted(self, features: pl.DataFrame) -> dict[str, Any]:
-        added = {"prediction": self.model.predict(features, n_jobs=self.n_jobs)}
-        if self.probabilities:
-            shares = self.model.predict_proba(features)
-            added |= {
-                f"probability_{level_name(name)}": shares[:, code] for code, name in enumerate(self.model.classes)
-            }
-        return added
+        shares = self.model.predict_proba(features).T if self.probabilities else ()
+        return dict(zip(self._added_names(), [self.model.predict(features, n_jobs=self.n_jobs), *shares], strict=True))
 
 
 def _without_empty_end(batches: Iterable[Cells]) -> Iterator[Cells]:

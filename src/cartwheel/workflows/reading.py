@@ -21,7 +21,7 @@ from cartwheel.files.writing import extended, write_table
 from cartwheel.workflows.matching import features_of, is_numbered, matched
 
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|(row)?[\W_]?(index|idx|no|nr|num|number|names?)\.?|row|#|"
+    r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|(row)?[\W_]?(index|idx|no|nr|num|number|names?)\.?|row|obs|#|.*[\W_](no|nr)\.?|"
     r"(row|customer|user|record|order|item|product|serial|case|sample)[\W_]?(id|no|nr|number)\.?)|.*[a-z]I[dD]|.*(编号|序号)"
 )
 _LEAST_IDENTIFIER_ROWS = 20
@@ -68,7 +68,8 @@ def read_training(
     elif supervised:
         unusable = {*dropped, *empty, *row_index(cells, columns)}
         target = next((name for name in reversed(columns) if name not in unusable), cells.table.columns[-1])
-        origin.note(f"The target is {quoted(target)}, the last column (--target names another).")
+        last = "the last column" if target == cells.table.columns[-1] else "the last usable column"
+        origin.note(f"The target is {quoted(target)}, {last} (--target names another).")
 
     names = [name for name in columns if name != target and name not in dropped]
     if vacant := [name for name in names if name in empty and name not in kept]:

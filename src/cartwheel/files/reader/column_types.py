@@ -12,11 +12,10 @@ from cartwheel.files.reader import parquet
 from cartwheel.files.reader.cells import Cells, matches, quoted
 from cartwheel.files.reader.conventions import Candidate, fault, observe, settled
 from cartwheel.files.reader.dates import DATE_HINT, date_if_possible, date_readings
-from cartwheel.files.reader.numbers import MISSING_WORDS, SPREADSHEET_ERRORS, number_readings, whole_if_possible
+from cartwheel.files.reader.numbers import GAPS, number_readings, whole_if_possible
 from cartwheel.files.reader.survey import Survey, survey
 from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
 
-_GAPS = MISSING_WORDS | {error.lower() for error in SPREADSHEET_ERRORS}
 _NUMBER_HINT = re.compile(r"[-+−–－(]?[$€£¥₹₩￥]? ?-?[.,]?\d")
 _CODE = r"^0\d+$|^\d{19,}$"
 _WITH_UNIT = r"^[-+]?\d[\d.,]* ?([^\d\s.,]\S{0,7})$|^([A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)-?\d[\d.,]*$"
@@ -44,7 +43,7 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
         elif model and model.kind == "text":
             found = as_known_levels(surveys[name].text, name, model, origin)
         elif model:
-            found = _as_kind(name, surveys[name], model, cells)
+            found = _as_kind(name, surveys[name], model)
         else:
             found = surveys[name].text if name in verbatim else _inferred(name, surveys[name], cells)
         if isinstance(found, Candidate):
@@ -98,22 +97,16 @@ def _narrowed(values: pl.Series, text: pl.Series | None = None) -> pl.Series:
 
 def _without_gaps(text: pl.Series, distinct: list[str] | None = None) -> pl.Series:
     if distinct is not None and len(distinct) < FEW_LEVELS:
-        gaps = [cell for cell in distinct if cell.lower() in _GAPS]
+        gaps = [cell for cell in distinct if cell.lower() in GAPS]
         return text.set(text.is_in(gaps), None) if gaps else text
-    return text.set(text.str.to_lowercase().is_in(list(_GAPS)), None)
+    return text.set(text.str.to_lowercase().is_in(list(GAPS)), None)
 
 
-def _numbers(name: str, column: Survey, cells: Cells) -> Candidate:
+def _numbers(name: str, column: Survey) -> Candidate:
     text, plain, _ = column
     if not column.is_plain:
         text = _without_gaps(text, text.filter(plain.is_null()).drop_nulls().unique().head(FEW_LEVELS).to_list())
-    if cells.origin.separator:
-        return Candidate(name, text, "decimal", number_readings(text, plain))
-    # A workbook's true numbers have no convention, whatever its cells of text follow.
-    if plain.null_count() == text.null_count():
-        return Candidate(name, text, "decimal", {".": plain, ",": plain})
-    readings = number_readings(text, plain)
-    return Candidate(name, text, "decimal", {mark: plain.fill_null(values) for mark, values in readings.items()})
+    return Candidate(name, text, "decimal", number_readings(text, plain))
 
 
 def _dates(name: str, text: pl.Series, distinct: list[str] | None = None) -> Candidate:
@@ -127,7 +120,7 @@ def _booleans(name: str, text: pl.Series, words: Mapping[str, bool]) -> Candidat
     return Candidate(name, text, "decimal", {".": values, ",": values})
 
 
-def _as_kind(name: str, column: Survey, model: Column, cells: Cells) -> pl.Series | Candidate:
+def _as_kind(name: str, column: Survey, model: Column) -> pl.Series | Candidate:
     text = column.text
     if model.kind == "number" and column.plain.dtype == pl.Int64:
         return column.plain
@@ -135,7 +128,7 @@ def _as_kind(name: str, column: Survey, model: Column, cells: Cells) -> pl.Serie
         model.kind == "number" and any(cell.lower() in BOOLEANS for cell in column.distinct[:1])
     ):
         return _booleans(name, text, LOOSE_BOOLEANS)
-    return _numbers(name, column, cells) if model.kind == "number" else _dates(name, text)
+    return _numbers(name, column) if model.kind == "number" else _dates(name, text)
 
 
 def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
@@ -143,8 +136,8 @@ def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
     if plain.dtype == pl.Int64:
         return text if origin.form == parquet.FORM else plain
     if column.is_plain:
-        return text if _are_codes(text, plain, cells) else _numbers(name, column, cells)
-    words = [cell for cell in distinct if cell.lower() not in _GAPS]
+        return text if _are_codes(text, plain, cells) else _numbers(name, column)
+    words = [cell for cell in distinct if cell.lower() not in GAPS]
     if words and all(word.lower() in BOOLEANS for word in words):
         return _booleans(name, text, BOOLEANS)
     if not words and {cell.lower() for cell in distinct} <= {"na", "n/a", "nan", "null", "#n/a"}:
@@ -154,7 +147,7 @@ def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
     if 4 * sum(_is_date_like(word) for word in words[:40]) > len(words[:40]):
         candidate = _dates(name, text, distinct)
     if not (candidate and _mostly_read(candidate)) and 4 * sum(map(_is_number_like, words[:40])) > len(words[:40]):
-        candidate = _numbers(name, column, cells)
+        candidate = _numbers(name, column)
         if _are_codes(candidate.text, plain, cells):
             return as_levels(text, name, distinct, origin)
     if candidate and _mostly_read(candidate):

@@ -55,6 +55,15 @@ def settled(column: Candidate, cells: Cells) -> pl.Series:
     chosen = origin.conventions.get(column.option)
     if chosen in best:
         return readings[chosen]
+    # A few values such as "1,2" among decimal points are more likely lists than numbers.
+    if (
+        chosen
+        and column.option == "decimal"
+        and not origin.options.decimal
+        and (chosen == "," or column.values.n_unique() > 12)
+    ):
+        origin.note(f"Unlike other columns, {quoted(column.name)} is written {_WORDING[best[0]]}.")
+        return column.values
     if chosen:
         telling = column.values.is_not_null() & (
             readings[chosen].is_null() if chosen in readings else column.text.str.contains("[.,]")

@@ -146,9 +146,15 @@ def _has_row_names(body: Sequence[Record], lines: Sequence[str]) -> bool:
     )
 
 
+def _has_spaced_quotes(block: bytes, separator: str) -> bool:
+    """Whether a quoted cell has spaces before it, as in `1, "a"`. Otherwise spaces are left in their cells."""
+    pattern = f'[{re.escape(separator)}\n] +"[^"]'.encode()
+    return separator != " " and b' "' in block and re.search(pattern, b"\n" + block) is not None
+
+
 def _cut_tidy(block: bytes, line: int, shape: Shape, separator: str) -> tuple[pl.DataFrame, pl.Series] | None:
     has_quotes = b'"' in block
-    if has_quotes and (f'{separator} "'.encode() in block or b'\n "' in block):
+    if has_quotes and _has_spaced_quotes(block, separator):
         return None
     with suppress(pl.exceptions.PolarsError):
         schema = dict.fromkeys(shape.names, pl.String)
@@ -177,7 +183,8 @@ def _cut_any(block: bytes, line: int, shape: Shape, origin: Origin) -> tuple[pl.
     text = block.decode()
     if separator != " ":
         text = re.sub(f'" +(?=[{re.escape(separator)}\n])', '"', text)
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != " ", strict=True)
+    spaced = _has_spaced_quotes(block, separator)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=spaced, strict=True)
     rows, lines, start = [], [], line
     try:
         for cells in reader:

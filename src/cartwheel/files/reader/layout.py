@@ -11,13 +11,11 @@ from itertools import islice, pairwise
 from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reader.cells import Origin, folded, quoted
-from cartwheel.files.reader.numbers import MISSING_WORDS
+from cartwheel.files.reader.numbers import GAPS
 
 SAMPLE_ROWS = 120
 _BODY_ROWS = 40
-_VALUE = re.compile(
-    r"(?i)[-+−(]?[$€£¥]?[.,]?\d[-\d.,:/'+ \xa0\u202f]*(e[-+]?\d+|t[-\d:.+]+z?)? ?[%)€]?|true|false|-?inf"
-)
+_VALUE = re.compile(r"(?i)[-+−(]?[$€£¥]?[.,]?\d[-\d.,:/'+ ]*(e[-+]?\d+|t[-\d:.+]+z?)? ?[%)€]?|true|false|-?inf")
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Record:
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number, a date or a boolean, and so not like a name."""
-    return _VALUE.fullmatch(cell) is not None
+    return _VALUE.fullmatch(unicodedata.normalize("NFKC", cell)) is not None
 
 
 def find_start(records: Sequence[Record], origin: Origin, expected: Collection[str]) -> tuple[Record, bool]:
@@ -124,10 +122,10 @@ def _votes(first: Record, body: Sequence[Record]) -> tuple[int, int]:
     """Above columns of values, how many cells of `first` are words and how many are values."""
     names = values = 0
     for place, cell in enumerate(map(str.strip, first.cells[:300])):
-        if cell.lower() in MISSING_WORDS:
+        if cell.lower() in GAPS:
             continue
         column = (row.cell(place) for row in reversed(body[:_BODY_ROWS]))
-        below = list(islice((cell for cell in column if cell.lower() not in MISSING_WORDS), 5))
+        below = list(islice((cell for cell in column if cell.lower() not in GAPS), 5))
         if 2 * sum(map(is_value, below)) > len(below):
             values += is_value(cell)
             names += not is_value(cell)

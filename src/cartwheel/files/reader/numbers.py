@@ -12,6 +12,7 @@ MISSING_WORDS = frozenset(
 )
 # Missing in any column.
 SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
+GAPS = MISSING_WORDS | {error.lower() for error in SPREADSHEET_ERRORS}
 
 _CURRENCY = "[$€£¥₹₩]"
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－＋％￥−–\xa0\u202f\u2009’", "0123456789.,-+%¥--   '", strict=True))
@@ -36,7 +37,7 @@ def number_readings(text: pl.Series, plain: pl.Series) -> dict[str, pl.Series]:
 
     share = None
     if text.str.contains(r"[^-+0-9.,]|[0-9]-$").any():
-        text = text.str.replace_many(_FULL_WIDTH).str.replace(r"^\((.+)\)$|^(.+[0-9])-$", "-$1$2")
+        text = text.str.replace_many(_FULL_WIDTH).str.replace(r"^\((.+)\)$|^(.*[0-9])-$", "-$1$2")
         share = text.str.ends_with("%")
         # Only one sign is taken off, so that a price in another currency is reported and not mixed in.
         sign = text.str.extract(f"({_CURRENCY}|%)").drop_nulls().head(1).to_list()
@@ -63,6 +64,6 @@ def whole_if_possible(numbers: pl.Series) -> pl.Series:
     if any(value is not None and not value.is_integer() for value in numbers.head(20).to_list()):
         return numbers
     extremes: list[Any] = [numbers.min(), numbers.max()]
-    if None in extremes or max(map(abs, extremes)) > 2**53 or not numbers.floor().equals(numbers):
+    if None in extremes or max(map(abs, extremes)) >= 2**53 or not numbers.floor().equals(numbers):
         return numbers
     return numbers.cast(pl.Int64)

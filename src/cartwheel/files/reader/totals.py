@@ -32,7 +32,7 @@ def totals_rows(cells: Cells, table: Typed) -> list[int]:
     if not rows and height - 1 not in labels and _ends_in_sums(numeric, columns):
         rows = [height - 1]
     for row, label in labels.items():
-        is_alone = row >= height - _END_ROWS and list(labels.values()).count(label) == 1
+        is_alone = row >= height - (_END_ROWS if height > 10 else 1) and list(labels.values()).count(label) == 1
         if is_alone and row not in rows and _SURE_LABEL.fullmatch(label):
             line = cells.lines[row]
             raise origin.error(

@@ -4,11 +4,14 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 
+import numpy as np
 import polars as pl
 
-from cartwheel.data.schema import Column
+from cartwheel.data.columns import Values
+from cartwheel.data.encoding import encode_values
+from cartwheel.data.schema import UNSEEN, Column
 from cartwheel.files.reader.cells import Origin, counted, listed, quoted
-from cartwheel.files.reader.numbers import MISSING_WORDS, SPREADSHEET_ERRORS
+from cartwheel.files.reader.numbers import GAPS, SPREADSHEET_ERRORS
 
 BOOLEANS = {"true": True, "false": False}
 # In training these stay the user's own words, which read better in a rule.
@@ -33,8 +36,11 @@ def as_levels(column: pl.Series, name: str, distinct: list[str], origin: Origin)
         for group in groups:
             changes |= dict.fromkeys(group, max(group, key=counts.__getitem__))
         origin.note(f"In {quoted(name)}, {listed(groups[0])} are one level (--text keeps them apart).")
-    for gap in {"NA", "N/A", "NULL", "NaN", "nan", "?"}.intersection(distinct):
-        origin.note(f"{gap!r} is a level in {quoted(name)} (--missing {gap!r} makes it a missing value).")
+    for gap in sorted({"NA", "N/A", "NULL", "NaN", "nan", "?"}.intersection(distinct)):
+        if not any(note.startswith(repr(gap)) for note in origin.notes):
+            origin.note(
+                f"{gap!r} is a level in columns of text, such as {quoted(name)} (--missing {gap!r} changes that)."
+            )
     return _changed(column, changes)
 
 
@@ -47,8 +53,9 @@ def as_known_levels(column: pl.Series, name: str, known: Column, origin: Origin)
     for level in known.levels:
         by_word[_word(level)] = None if _word(level) in by_word else level
     changes: dict[str, str | None] = {level: found for level in new if (found := by_word.get(_word(level)))}
-    changes |= dict.fromkeys(SPREADSHEET_ERRORS.intersection(new))
-    unseen = [level for level in new if level not in changes and level.lower() not in MISSING_WORDS]
+    changes |= {level: None for level in new if level not in changes and level.lower() in GAPS}
+    codes = encode_values(Values("text", np.arange(len(new)), new), known)
+    unseen = [level for level, code in zip(new, codes, strict=True) if code == UNSEEN and level not in changes]
     if unseen and not any(note.startswith(f"{quoted(name)} has ") for note in origin.notes):
         origin.note(
             f"{quoted(name)} has {counted(len(unseen), 'level')} that the model has not seen: {listed(unseen, 3)}."
@@ -63,6 +70,6 @@ def _changed(column: pl.Series, changes: Mapping[str, str | None]) -> pl.Series:
 def _word(level: str) -> str:
     """Letter case means something in short codes (Aa, aA) and nothing in words."""
     level = unicodedata.normalize("NFC", level.strip())
-    word = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
+    word = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".")
     is_word = word in ("yes", "no") or (sum(map(str.isalpha, word)) > 3 and len(set(word)) > 2)
     return word if is_word else level

@@ -16,6 +16,9 @@ def workbook_cells(source: str | bytes, origin: Origin, expected: Collection[str
         book = fastexcel.read_excel(source)
         sheet = _choose_sheet(book, origin)
         grid = _exact_text(sheet.to_polars(), _load(book, sheet.name, "float").to_polars())
+        if origin.options.decimal == "," or (origin.options.decimal is None and any(map(_has_decimal_commas, grid))):
+            origin.conventions["decimal"] = ","
+            grid = _with_decimal_commas(grid, _load(book, sheet.name, "boolean").to_polars())
     except BaseException as error:
         # A Rust panic is not an Exception.
         if not isinstance(error, fastexcel.FastExcelError) and type(error).__name__ != "PanicException":
@@ -86,3 +89,24 @@ def _exact_text(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
             written = written.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
         columns.append(written)
     return pl.DataFrame(columns)
+
+
+def _has_decimal_commas(column: pl.Series) -> bool:
+    if not column.str.contains(
+        r"^-?[\d. \xa0]*\d,(\d\d?|\d{4,})$|^-?\d{1,3}(\.\d{3})+,\d+$|^-?\d{1,3}(\.\d{3}){2,}$"
+    ).any():
+        return False
+    return 2 * column.str.contains(r"^-?[\d., \xa0]+$").sum() > column.count()
+
+
+def _with_decimal_commas(text: pl.DataFrame, truths: pl.DataFrame) -> pl.DataFrame:
+    """Spell true numbers as the sheet's text does, or the number 2.295 could not be told from the text "2.295".
+
+    Read as booleans, true numbers have a value and text has none.
+    """
+    return pl.DataFrame(
+        [
+            written.str.replace(".", ",", literal=True).zip_with(truth.is_not_null(), written)
+            for written, truth in zip(text, truths, strict=True)
+        ]
+    )
