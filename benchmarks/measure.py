@@ -28,8 +28,8 @@ def best_time(function, budget=2.0, most_runs=200):
     return min(times), result
 
 
-def race(work, ours, peers, note=""):
+def race(work, ours, peers, note="", budget=2.0):
     """Time our function, once compiled, beside the fastest of the named peers."""
     ours()
-    theirs, peer = min((best_time(function)[0], name) for name, function in peers.items())
-    return Figure(work, best_time(ours)[0], peer, theirs, note=note)
+    theirs, peer = min((best_time(function, budget)[0], name) for name, function in peers.items())
+    return Figure(work, best_time(ours, budget)[0], peer, theirs, note=note)

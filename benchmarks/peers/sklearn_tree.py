@@ -1,6 +1,13 @@
+import polars as pl
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 def fit(X, y, **parameters):
     kind = DecisionTreeRegressor if y.dtype.kind == "f" else DecisionTreeClassifier
-    return kind(random_state=0, **parameters).fit(X, y)
+    tree = kind(random_state=0, **parameters)
+    if isinstance(X, pl.DataFrame) and (text := X.select(pl.col(pl.String)).columns):
+        tree = make_pipeline(make_column_transformer((OrdinalEncoder(), text), remainder="passthrough"), tree)
+    return tree.fit(X, y)

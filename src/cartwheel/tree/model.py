@@ -20,7 +20,7 @@ from cartwheel.tree.routing import InfiniteValueError, leaves_of, numbers_at
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import weigh_classes
 
-_ROWS_PER_TASK = 1 << 14
+_ROWS_PER_TASK = 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,8 @@ class TreeModel:
             if len(matrix) <= _ROWS_PER_TASK:
                 return for_rows(slice(None))
             with Threads(n_jobs) as threads:
-                return np.concatenate(threads.map(for_rows, spans(len(matrix), _ROWS_PER_TASK)))
+                size = min(len(matrix) // threads.count + 1, 4 * _ROWS_PER_TASK)
+                return np.concatenate(threads.map(for_rows, spans(len(matrix), size)))
         except InfiniteValueError:
             refuse_infinite(matrix, self.schema)
             raise
