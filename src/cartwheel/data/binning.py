@@ -59,7 +59,16 @@ class Coded(NamedTuple):
 def bin_rows(
     blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int, threads: Threads, midpoint: bool = True
 ) -> tuple[Bins, Blocks[Rows]]:
-    """Learn bins from a sample, and code every block. An edge is a midpoint, or else a bin's greatest value."""
+    """Learn bins, and code every block."""
+    bins = learn_bins(blocks, schema, row_count, max_bins, threads, midpoint)
+    coded = blocks.map(code_rows, bins)
+    return replace(bins, ranges=coded.reduce(_ranges_of, merge=widest)), coded.map(_rows_of)
+
+
+def learn_bins(
+    blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int, threads: Threads, midpoint: bool
+) -> Bins:
+    """From a sample, so with empty ranges. An edge is a midpoint, or else a bin's greatest value."""
     period = max(1, row_count // max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_BIN * max_bins))
     is_text = schema.level_counts > 0
     samples = blocks.reduce(_sampled_columns, period, np.flatnonzero(~is_text))
@@ -74,9 +83,7 @@ def bin_rows(
     edges = np.full(len(lows), np.inf)
     inner = np.flatnonzero(np.isfinite(lows[:-1]) & np.isfinite(lows[1:]))
     edges[inner] = midpoints(highs[inner], lows[inner + 1]) if midpoint else highs[inner]
-    bins = Bins(offsets, is_text, edges, lows, highs, np.tile([np.inf, -np.inf], (len(schema), 1)))
-    coded = blocks.map(_coded, bins)
-    return replace(bins, ranges=coded.reduce(_ranges_of, merge=_widest)), coded.map(_rows_of)
+    return Bins(offsets, is_text, edges, lows, highs, np.tile([np.inf, -np.inf], (len(schema), 1)))
 
 
 def _sampled_columns(rows: Rows, period: int, features: Integers) -> list[Array]:
@@ -104,7 +111,7 @@ def _ends_of_bins(sample: Floats, max_bins: int) -> tuple[Floats, Floats]:
     return values[firsts], values[np.append(firsts[1:], len(values)) - 1]
 
 
-def _coded(rows: Rows, bins: Bins) -> Coded:
+def code_rows(rows: Rows, bins: Bins) -> Coded:
     codes = np.empty(rows.matrix.shape[::-1], np.min_scalar_type(bins.most_per_feature - 1))
     ranges = bins.ranges.copy()
     assign_bins(cells_of(rows.matrix), bins.edges, bins.offsets, bins.is_text, codes, ranges)
@@ -119,5 +126,5 @@ def _rows_of(coded: Coded) -> Rows:
     return coded.rows
 
 
-def _widest(first: Floats, second: Floats) -> Floats:
-    return np.column_stack([np.minimum(first[:, 0], second[:, 0]), np.maximum(first[:, 1], second[:, 1])])
+def widest(first: Floats, second: Floats) -> Floats:
+    return np.stack([np.minimum(first[..., 0], second[..., 0]), np.maximum(first[..., 1], second[..., 1])], axis=-1)

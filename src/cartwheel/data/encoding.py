@@ -31,7 +31,7 @@ def learn(X: Any, categorical_features: Any = None, *, n_jobs: int | None = None
     refuse_past(MOST_COLUMNS, frame.shape[1], "The table", "columns")
     names = frame.names or [f"x{place}" for place in range(frame.shape[1])]
     refuse_duplicates(names)
-    categorical = _categorical_places(categorical_features, names)
+    categorical = chosen_places("categorical_features", categorical_features, names)
 
     if frame.numbers is not None and not categorical:
         matrix = _floats(frame.numbers)
@@ -118,13 +118,14 @@ def _each_column(function: Callable[[int], Result], matrix: Array, n_jobs: int |
         return threads.map(function, range(matrix.shape[1]))
 
 
-def _categorical_places(chosen: Any, names: Sequence[str]) -> set[int]:
+def chosen_places(setting: str, chosen: Any, names: Sequence[str]) -> set[int]:
+    """The columns that a setting picks by name, by place or by mask."""
     if chosen is None:
         return set()
     items = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(names):
-            raise CartwheelError(f"categorical_features is a mask of {len(items)}, but X has {len(names)} columns.")
+            raise CartwheelError(f"{setting} is a mask of {len(items)}, but X has {len(names)} columns.")
         return {place for place, item in enumerate(items) if item}
     places = {name: place for place, name in enumerate(names)}
     for item in items:
@@ -132,7 +133,7 @@ def _categorical_places(chosen: Any, names: Sequence[str]) -> set[int]:
             item in places if isinstance(item, str) else isinstance(item, Integral) and 0 <= int(item) < len(names)
         ):
             hint = suggestion(item, names) if isinstance(item, str) else f" Places run from 0 to {len(names) - 1}."
-            raise CartwheelError(f"categorical_features has {item!r}, which is not a column of X.{hint}")
+            raise CartwheelError(f"{setting} has {item!r}, which is not a column of X.{hint}")
     return {places[item] if isinstance(item, str) else int(item) for item in items}
 
 
