@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from cartwheel.cli.options import Drop, Keep, reads_table
-from cartwheel.cli.output import AsJson, Jobs, Seed, note, progress_bar, show, show_json
+from cartwheel.cli.output import AsJson, Jobs, ReportFile, Seed, check_report, note, progress_bar, show, show_json
 from cartwheel.cli.trees import Full, Target, Weights, tree_blocks, tree_summary
 from cartwheel.errors import CartwheelError, require_choice
 from cartwheel.files.read_options import ReadOptions
@@ -30,6 +30,7 @@ def fit(
         ),
     ] = None,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Save the model here.")] = None,
+    report: ReportFile = None,
     test: Annotated[
         str | None, typer.Option("--test", metavar="FILE", help="Score on this table, and fit on all of FILE.")
     ] = None,
@@ -65,6 +66,7 @@ def fit(
     from cartwheel.workflows.labelled import read_labelled, read_test
 
     refuse_overwriting(output, file, test)
+    check_report(report, output, file, test)
     if not textbook and (tol_s is not None or tol_n is not None):
         raise CartwheelError(
             "--tol-s and --tol-n go with --textbook. Without it, use --min-gain and --min-samples-leaf."
@@ -99,6 +101,11 @@ def fit(
 
     if output is not None:
         save_model(result.model, output)
+    if report is not None:
+        from cartwheel.workflows.reporting import report_of_fit
+
+        report_of_fit(result, notes).save(report)
+        note(f"Wrote {report}.")
     if as_json:
         show_json(tree_summary(result.model) | {"scores": result.scores, "scored_on": result.scored_on, "notes": notes})
     else:

@@ -1,6 +1,7 @@
 """Results go to standard output; notes and progress go to standard error."""
 
 import json
+import os
 import sys
 import threading
 import time
@@ -11,12 +12,20 @@ from typing import Annotated, Any
 import typer
 
 from cartwheel import progress
+from cartwheel.errors import CartwheelError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Threads to use.", show_default="all cores")]
+ReportFile = Annotated[str | None, typer.Option("--report", metavar="FILE", help="Write a one-page HTML report here.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seeds every random choice.")]
 
 _QUIET_SECONDS = 0.7
+
+
+def check_report(report: str | None, *others: str | None) -> None:
+    """Stop a report from taking the place of another file that the command reads or writes."""
+    if report is not None and os.path.realpath(report) in [os.path.realpath(other) for other in others if other]:
+        raise CartwheelError(f"This command also reads or writes {report}. Choose another file for the report.")
 
 
 def note(*lines: str) -> None:

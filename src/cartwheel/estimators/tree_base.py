@@ -11,6 +11,7 @@ from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.errors import CartwheelError
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.plotting import TreePlots
+from cartwheel.files.atomic import PathLike
 from cartwheel.render.rules import rules
 from cartwheel.tree.fitting import fit_tree
 from cartwheel.tree.model import TreeModel
@@ -90,6 +91,15 @@ class TreeEstimator(TreePlots, Estimator[TreeModel]):
 
         return explanation_table(self._model, X)
 
+    def report(self, path: PathLike, X: Any = None, y: Any = None) -> None:
+        """Write one offline HTML page: a summary, the tree, its leaves and plots, and scores on `X` and `y`.
+
+        If those are the training rows, the scores come from cross-validation.
+        """
+        from cartwheel.workflows.reporting import report_on_rows
+
+        report_on_rows(self._model, X, y, self.n_jobs).save(path)
+
     def get_n_leaves(self) -> int:
         return len(self._model.tree.leaves)
 
@@ -107,6 +117,17 @@ class TreeEstimator(TreePlots, Estimator[TreeModel]):
         from cartwheel.render.tables import path_table
 
         return path_table(self._model)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted tree, and the parameters of one that is not."""
+        if "model_" not in vars(self):
+            return super()._repr_mimebundle_(**options)
+        from cartwheel.render.report.page import notebook_html
+
+        return {"text/plain": self.rules(max_leaves=20), "text/html": notebook_html(self.model_)}
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")
 
     def __str__(self) -> str:
         return self.rules() if "model_" in vars(self) else repr(self)

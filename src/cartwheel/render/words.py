@@ -62,6 +62,11 @@ def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
+def listed(items: Sequence[str]) -> str:
+    """As in: a, b and c."""
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
 def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
     """A plain table: the first columns to the left, and the figures to the right."""
     from rich.cells import cell_len

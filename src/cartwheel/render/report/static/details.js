@@ -1,0 +1,45 @@
+// All that is known of one node.
+
+import { counted, grouped, html, swatch } from "./dom.js";
+import { pathTo } from "./tree.js";
+
+/** A node's condition already takes in those above it on the same column, so the last one a column stands. */
+export const ruleOf = (node) => [...new Map(pathTo(node).slice(1).map((step) => [step.above.column, step.condition])).values()];
+
+const fact = (name, value) => [html("dt", {}, name), html("dd", {}, value)];
+
+function equationPart({ intercept, terms, limits, fills }, target) {
+  const small = (title, items) =>
+    items.length > 0 && html("details", {}, html("summary", {}, title), html("ul", {}, items.map((item) => html("li", {}, item))));
+  return [
+    html("div", { class: "equation" },
+      html("p", {}, `${target} =`),
+      [[intercept, ""], ...terms].map(([factor, name]) => [html("b", {}, factor), html("span", {}, name && `× ${name}`)])),
+    small("Clipped to", limits),
+    small("If missing", fills),
+  ];
+}
+
+/** `actions` go below the figures. */
+export function nodeDetails(node, data, actions = null) {
+  const isLeaf = node.leaves === 1;
+  const { held } = node;
+  const errors = (name, rows, error, below) => html("tr", {}, html("th", { scope: "row" }, name), html("td", {}, grouped(rows)),
+    !isLeaf && html("td", {}, below), html("td", {}, error));
+  return [
+    html("h3", {}, node.above ? `${isLeaf ? "Leaf" : "Branch"} ${node.id}` : "The whole tree",
+      !isLeaf && html("small", {}, counted(node.leaves, "leaf", "leaves"))),
+    html("ul", { class: "rule" }, (node.above ? ruleOf(node) : ["all rows"]).map((text) => html("li", {}, text))),
+    html("dl", { class: "facts" }, node.shares
+      ? node.shares.map(([place, share]) =>
+        fact([swatch(data.classes[place].colour), data.classes[place].name], `${(100 * share).toFixed(1)}%`))
+      : fact(`Mean ${data.target}`, node.outcome)),
+    html("table", { class: "errors" },
+      html("thead", {}, html("tr", {}, html("th", {}, !isLeaf && data.errorName), html("th", {}, "Rows"),
+        !isLeaf && html("th", {}, "Split"), html("th", {}, isLeaf ? data.errorName : "As leaf"))),
+      html("tbody", {}, errors("Training", node.rows, node.error, node.errorBelow),
+        held && errors("Held out", held.rows, held.error, held.errorBelow))),
+    actions,
+    node.equation && [html("h4", {}, isLeaf ? "Equation" : "Equation as a leaf"), equationPart(node.equation, data.target)],
+  ];
+}

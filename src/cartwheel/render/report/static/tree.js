@@ -1,0 +1,211 @@
+// The tree view of reports, notebooks and the explorer. tree_data.py makes what it shows.
+
+import { Camera } from "./camera.js";
+import { counted, fill, html, svg, swatch } from "./dom.js";
+import { CARD, layOut } from "./layout.js";
+
+const LEGIBLE = 0.72; // a large tree opens as far as it can at this zoom
+const BARELY_LEGIBLE = 0.5; // a tree that fits whole at this zoom opens whole
+const MOST_OPEN_AT_FIRST = 40;
+
+/** From the root to a node. */
+export function pathTo(node) {
+  const path = [];
+  for (let step = node; step; step = step.above) path.push(step);
+  return path.reverse();
+}
+
+export const ramp = (colours) => html("i", { class: "ramp", style: { background: `linear-gradient(90deg, ${colours})` } });
+
+const shareBar = (node, classes) =>
+  html("span", { class: "shares" }, node.shares.map(([place, share]) =>
+    html("i", { style: { width: `${100 * share}%`, background: classes[place].colour } })));
+
+export class TreeView {
+  /** `onSelect(node)` follows the selection. `onBeyond(node)` is asked for branches that the data leaves out. */
+  constructor(host, { onSelect = () => {}, onBeyond = null } = {}) {
+    Object.assign(this, { onSelect, onBeyond, choices: new Map(), drawn: new Map(), nodes: new Map() });
+    this.branches = svg("svg", { class: "branches", "aria-hidden": "true" });
+    this.cards = html("div", { role: "tree", "aria-label": "Tree. Arrow keys move, and Enter folds or opens." });
+    const sheet = html("div", { class: "sheet" }, this.branches, this.cards);
+    const frame = html("div", { class: "frame", tabindex: "-1", onkeydown: (event) => this.press(event) }, sheet);
+    this.camera = new Camera(frame, sheet);
+    this.legend = html("div", { class: "legend" });
+    const tool = (text, label, onclick) => html("button", { type: "button", title: label, "aria-label": label, onclick }, text);
+    const tools = html("div", { class: "tools" },
+      tool("−", "Zoom out", () => this.camera.zoomBy(1 / 1.3)),
+      tool("+", "Zoom in", () => this.camera.zoomBy(1.3)),
+      tool("Fit", "Fit to the frame", () => this.camera.fit(this.layout)),
+      tool("Open all", "Open all branches", () => this.openAll()),
+      tool("Reset", "Reset the view", () => this.reset()));
+    host.classList.add("tree-view");
+    fill(host, frame, html("div", { class: "tree-foot" }, this.legend, tools));
+    new ResizeObserver(() => this.data && frame.clientWidth && this.refresh()).observe(frame);
+  }
+
+  /** With `isSame`, this is another pruning of the tree before, and what was folded or selected stays so. */
+  show(data, isSame = false) {
+    const before = isSame && this.selected ? pathTo(this.selected) : [];
+    this.data = data;
+    this.nodes = new Map(data.nodes.map((node) => [node.key, node]));
+    for (const node of data.nodes) {
+      node.children = [];
+      node.above = this.nodes.get(node.parent);
+      node.above?.children.push(node);
+    }
+    this.selected = this.nodes.get(before.findLast((node) => this.nodes.has(node.key))?.key) ?? data.nodes[0];
+    if (!isSame) {
+      this.choices.clear();
+      this.camera.isMoved = false;
+    }
+    fill(this.legend, data.classes.length
+      ? data.classes.slice(0, 8).map(({ name, colour }) => html("span", {}, swatch(colour), name))
+      : html("span", {}, `${data.target}: ${data.range[0]}`, ramp(data.tones), data.range[1]));
+    this.refresh();
+    this.onSelect(this.selected);
+  }
+
+  reset() {
+    this.choices.clear();
+    this.camera.isMoved = false;
+    this.refresh();
+  }
+
+  openAll() {
+    for (const node of this.data.nodes) if (node.children.length) this.choices.set(node.key, true);
+    this.camera.isMoved = false;
+    this.draw();
+  }
+
+  /** Open the way to a node, and select it. */
+  select(key) {
+    this.selected = this.nodes.get(key);
+    for (const step of pathTo(this.selected.above)) if (!this.isOpen(step)) this.choices.set(step.key, true);
+    this.draw();
+    const { x, y } = this.layout.places.get(this.selected);
+    this.camera.include(x - CARD.width / 2, y, x + CARD.width / 2, y + CARD.height);
+    this.onSelect(this.selected);
+  }
+
+  toggle(node) {
+    if (node.leaves === 1) return;
+    this.choices.set(node.key, !this.isOpen(node));
+    const before = this.layout.places.get(node);
+    this.select(node.key);
+    const { camera } = this;
+    const after = this.layout.places.get(node);
+    if (!camera.isMoved && camera.zoom < BARELY_LEGIBLE) {
+      camera.zoomBy(LEGIBLE / camera.zoom, camera.x + after.x * camera.zoom, camera.y + after.y * camera.zoom);
+    } else if (camera.isMoved) camera.move(camera.x + (before.x - after.x) * camera.zoom, camera.y);
+    if (this.isOpen(node)) camera.include(after.x - CARD.across, after.y, after.x + CARD.across, after.y + 2 * CARD.down);
+    if (!node.children.length) this.onBeyond?.(node);
+  }
+
+  isOpen(node) {
+    return node.children.length > 0 && (this.choices.get(node.key) ?? node.rank < this.openRanks);
+  }
+
+  /** Open as many of the strongest splits as the frame has room for. */
+  refresh() {
+    const [root] = this.data.nodes;
+    const zoomWith = (count) =>
+      this.camera.zoomThatFits(layOut(root, (node) => node.children.length > 0 && node.rank < count));
+    const most = Math.min(root.leaves - 1, MOST_OPEN_AT_FIRST);
+    let count = most === root.leaves - 1 && zoomWith(most) >= BARELY_LEGIBLE ? most : Math.min(most, 3);
+    while (count < most && zoomWith(count + 1) >= Math.min(LEGIBLE, zoomWith(count))) count++;
+    this.openRanks = count;
+    this.draw();
+  }
+
+  draw() {
+    this.layout = layOut(this.data.nodes[0], (node) => this.isOpen(node));
+    const path = new Set(pathTo(this.selected));
+    const current = [...path].findLast((node) => this.layout.places.has(node));
+    const leftOver = this.drawn;
+    this.drawn = new Map();
+    for (const [node, place] of this.layout.places) {
+      const parts = leftOver.get(node.key) ?? this.newParts(node.key);
+      leftOver.delete(node.key);
+      this.drawn.set(node.key, parts);
+      this.drawCard(parts, node, place, node === current);
+      if (node.above) this.drawBranch(parts.branch, node, place);
+      for (const part of [parts.card, parts.branch]) part.classList.toggle("on-path", path.has(node));
+    }
+    for (const { card, branch } of leftOver.values()) [card, branch].forEach((part) => part.remove());
+    if (!this.camera.isMoved) this.camera.fit(this.layout);
+  }
+
+  newParts(key) {
+    const onclick = (event) => {
+      if (event.target.closest(".fold")) this.toggle(this.nodes.get(key));
+      else this.select(key);
+    };
+    const card = this.cards.appendChild(html("div", { class: "node", role: "treeitem", "data-key": key, onclick }));
+    return { card, branch: this.branches.appendChild(svg("path")) };
+  }
+
+  drawCard(parts, node, { x, y }, isCurrent) {
+    const { card } = parts;
+    const isOpen = this.isOpen(node);
+    card.style.transform = `translate(${x - CARD.width / 2}px, ${y}px)`;
+    card.tabIndex = isCurrent ? 0 : -1;
+    card.ariaSelected = isCurrent;
+    if (parts.node === node && parts.isOpen === isOpen) return;
+    Object.assign(parts, { node, isOpen });
+    const rows = counted(node.rows, "row");
+    const leaves = counted(node.leaves, "leaf", "leaves");
+    card.ariaLevel = Math.round(y / CARD.down) + 1;
+    card.ariaExpanded = node.leaves > 1 ? isOpen : null;
+    card.ariaLabel = card.title = `${node.above ? `${node.above.column} ${node.test}` : "All rows"}: ${node.outcome}, ${rows}`;
+    card.classList.toggle("leaf", node.leaves === 1);
+    card.style.setProperty("--tone", node.shares ? this.data.classes[node.shares[0][0]].colour : this.data.tones[node.tone]);
+    card.style.setProperty("--strength", `${node.shares ? 4 + 20 * node.shares[0][1] : 100}%`);
+    fill(card,
+      node.above && html("span", { class: "test" }, html("span", {}, node.test.replace(/^<=/, "≤"))),
+      html("div", { class: "face" },
+        html("b", {}, node.shares ? this.data.classes[node.shares[0][0]].name : node.outcome),
+        html("small", {}, node.shares ? `${node.outcome.match(/(\d+%)\)$/)[1]} of ${rows}` : rows),
+        node.shares && shareBar(node, this.data.classes),
+        node.leaves === 1
+          ? node.equation && html("span", { class: "brief" }, node.equation.brief)
+          : html("span", { class: "fold" }, html("span", {}, isOpen ? node.column : leaves), html("i", {}, isOpen ? "−" : "+"))));
+  }
+
+  drawBranch(branch, node, to) {
+    const from = this.layout.places.get(node.above);
+    const [top, bottom] = [from.y + CARD.height - 2, to.y - 12];
+    const middle = (top + bottom) / 2;
+    branch.setAttribute("d", `M${from.x} ${top}C${from.x} ${middle} ${to.x} ${middle - 6} ${to.x} ${bottom}V${to.y + 2}`);
+    branch.setAttribute("stroke-width", 1.5 + (12 * node.rows) / this.data.nodes[0].rows);
+  }
+
+  press(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const node = this.nodes.get(Number(event.target.dataset.key)) ?? this.selected;
+    const beside = (step) => {
+      const level = [...this.layout.places].filter(([, place]) => place.y === this.layout.places.get(node)?.y);
+      return level[level.findIndex(([other]) => other === node) + step]?.[0];
+    };
+    const go = (next) => {
+      if (!next) return;
+      this.select(next.key);
+      this.drawn.get(next.key).card.focus({ preventScroll: true });
+    };
+    const action = {
+      ArrowUp: () => go(node.above),
+      ArrowDown: () => go(node.children[0]),
+      ArrowLeft: () => go(beside(-1)),
+      ArrowRight: () => go(beside(1)),
+      Home: () => go(this.data.nodes[0]),
+      Enter: () => this.toggle(node),
+      " ": () => this.toggle(node),
+      "+": () => this.camera.zoomBy(1.3),
+      "=": () => this.camera.zoomBy(1.3),
+      "-": () => this.camera.zoomBy(1 / 1.3),
+      0: () => this.camera.fit(this.layout),
+    }[event.key];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  }
+}

@@ -1,0 +1,93 @@
+"""A tree as the plain data that static/tree.js shows."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_hex
+
+from cartwheel.arrays import Integers, Mask
+from cartwheel.render.equations import Equation
+from cartwheel.render.plots.slices import class_groups
+from cartwheel.render.plots.style import SHADES, Groups, tint
+from cartwheel.render.view import TreeView
+from cartwheel.render.words import counted, exact, printable, rounded
+from cartwheel.tree.judging import Judgement
+from cartwheel.tree.pruning import splits_by_strength
+
+_LEVELS_ON_A_BRANCH, _LEVELS_IN_A_RULE = 3, 40
+_MOST_SHARES = 8
+_TONES = [to_hex(tint(SHADES(place)[:3], 0.55)) for place in np.linspace(0, 1, 33)]  # light enough to write on
+
+
+def tree_data(
+    view: TreeView, splits: Mask, held_out: Judgement | None = None, keys: Integers | None = None
+) -> dict[str, Any]:
+    """The nodes as far as `splits` reach, parents first. `keys` name them in place of their own numbers."""
+    model, tree = view.model, view.model.tree
+    order = list(view.walk(splits))
+    keys = np.arange(len(tree)) if keys is None else keys
+    ranks = np.zeros(len(tree), int)
+    ranks[splits_by_strength(tree)] = np.arange(len(tree) // 2)
+    training, leaf_counts = Judgement.in_training(model), view.leaf_counts()
+    lowest, highest = (order[place] for place in (tree.values[order, 0].argmin(), tree.values[order, 0].argmax()))
+    low, span = tree.values[lowest, 0], tree.values[highest, 0] - tree.values[lowest, 0]
+
+    nodes = []
+    for node, path in zip(order, view.paths(order), strict=True):
+        item = {"id": node, "key": int(keys[node]), "leaves": leaf_counts[node], "outcome": view.outcome(node)}
+        item |= _errors(training, node)
+        if node:
+            condition = view.condition(node)
+            item["parent"] = int(keys[view.parents[node]])
+            item["test"] = condition.words(_LEVELS_ON_A_BRANCH).removeprefix(f"{printable(condition.column.name)} ")
+            item["condition"] = next(part for part in path if part.column is condition.column).words(_LEVELS_IN_A_RULE)
+        if view.lefts[node]:
+            item |= {"column": printable(model.schema[tree.nodes["feature"][node]].name), "rank": int(ranks[node])}
+        if view.class_names:
+            shares = tree.values[node]
+            largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES].tolist()
+            item["shares"] = [(place, round(shares.item(place), 4)) for place in largest if shares[place]]
+        else:
+            item["tone"] = round((len(_TONES) - 1) * ((tree.values[node, 0] - low) / span if span else 0.4))
+        if equation := view.equation(node):
+            item["equation"] = _equation(equation)
+        if held_out is not None:
+            item["held"] = _errors(held_out, node)
+        nodes.append(item)
+    return {
+        "target": printable(model.target),
+        "classes": named_colours(class_groups(model)) if view.class_names else [],
+        "tones": _TONES,
+        "range": [view.outcome(lowest), view.outcome(highest)],
+        "errorName": "Error rate" if view.class_names else "RMSE",
+        "nodes": nodes,
+    }
+
+
+def named_colours(groups: Groups) -> list[dict[str, str]]:
+    return [{"name": name, "colour": to_hex(colour)} for name, colour in zip(groups.names, groups.colours, strict=False)]
+
+
+def error_text(error: float, classifies: bool) -> str:
+    return "-" if math.isnan(error) else f"{error:.1%}" if classifies else rounded(error)
+
+
+def _errors(judgement: Judgement, node: int) -> dict[str, Any]:
+    classifies = judgement.model.classes is not None
+    return {
+        "rows": judgement.counts.item(node),
+        "error": error_text(judgement.as_leaves.item(node), classifies),
+        "errorBelow": error_text(judgement.as_branches.item(node), classifies),
+    }
+
+
+def _equation(equation: Equation) -> dict[str, Any]:
+    brief = " ".join(equation.parts(lambda number: rounded(number, 3))).replace(" * ", " ")
+    return {
+        "brief": brief if len(brief) <= 20 else counted(len(equation.terms), "term"),
+        "intercept": exact(equation.intercept),
+        "terms": [(f"{'-' if factor < 0 else '+'}{exact(abs(factor))}", name) for factor, name in equation.terms],
+        "limits": equation.limits,
+        "fills": equation.fills,
+    }

@@ -1,0 +1,128 @@
+"""The report of a tree."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cartwheel.render import plots
+from cartwheel.render.report.page import Picture, Report, Table, embedded_tree, picture
+from cartwheel.render.scores import LABELS, score_text
+from cartwheel.render.view import TreeView
+from cartwheel.render.words import counted, listed, printable, rounded
+from cartwheel.tree.judging import Judgement
+from cartwheel.tree.model import TreeModel
+
+Scores = Mapping[str, Mapping[str, float | None]]
+
+_MOST_LEAVES, _MOST_TREE_BYTES = 2_000, 1_100_000
+_MOST_CONDITIONS_IN_A_SENTENCE = 4
+_BASELINES = {"mean": "always guessing the mean", "commonest class": "always guessing the commonest class"}
+
+
+class Evidence(NamedTuple):
+    """What a tree is judged by."""
+
+    scores: Scores  # of "tree", then of each baseline
+    scored_on: str
+    rows: tuple[Any, Any, Any]  # X, y and weights, for the plots
+    are_new: bool  # whether those rows are other than the training rows
+
+
+def tree_report(model: TreeModel, evidence: Evidence | None = None, notes: Sequence[str] = ()) -> Report:
+    view = TreeView(model)
+    held_out = Judgement.on(model, model.rows_of(*evidence.rows)) if evidence and evidence.are_new else None
+    summary, headlines, tables = [_what_it_does(view), _notable_groups(view)], {}, []
+    if evidence and evidence.scores:
+        summary.insert(1, _how_well(evidence.scores, evidence.scored_on))
+        ours = evidence.scores["tree"]
+        headlines = {_capital(LABELS[key]): _headline(key, ours[key]) for key in list(ours)[:2]}
+        tables = [Table("Scores", f"On {evidence.scored_on}.", *score_cells(evidence.scores), stresses_first=True)]
+    headlines |= {"Leaves": f"{len(model.tree.leaves):,}", "Training rows": f"{view.counts[0]:,}"}
+    return Report(
+        f"{model.settings.kind} tree",
+        f"What predicts {printable(model.target)}",
+        [paragraph for paragraph in summary if paragraph],
+        headlines,
+        tables,
+        list(_pictures(model, evidence)),
+        notes,
+        embedded_tree(view, held_out, _MOST_LEAVES, _MOST_TREE_BYTES),
+    )
+
+
+def score_cells(scores: Scores) -> tuple[list[str], list[list[str]]]:
+    """The headings, and a row a model."""
+    keys = list(next(iter(scores.values())))
+    rows = [[_capital(name), *(score_text(key, figures[key]) for key in keys)] for name, figures in scores.items()]
+    return ["Model", *(_capital(LABELS[key]) for key in keys)], rows
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _headline(key: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.1%}" if "accuracy" in key else f"{value:z.3f}" if key == "r2" else rounded(value, 3)
+
+
+def _what_it_does(view: TreeView) -> str:
+    model, target = view.model, printable(view.model.target)
+    how = {"model": "a linear equation", "regression": "the mean", "classification": "the commonest class"}
+    predicts = f"predicts {target} by {how[model.settings.kind]}"
+    if len(model.tree) == 1:
+        return f"This tree has no split: it {predicts} of all {counted(view.counts[0], 'row')}."
+    shares = model.importances
+    leading = [place for place in np.argsort(-shares, kind="stable")[:3].tolist() if shares[place] >= 0.005]
+    names = [f"{printable(model.schema[place].name)} ({shares[place]:.0%})" for place in leading]
+    text = f"This tree sorts {view.counts[0]:,} rows into {len(model.tree.leaves):,} groups, and {predicts} of each."
+    if len(model.schema) > 1 and names:
+        text += f" Most of what its splits gain comes from {listed(names)}."
+    return text
+
+
+def _how_well(scores: Scores, scored_on: str) -> str:
+    ours = scores["tree"]
+    key = "accuracy" if "accuracy" in ours else "rmse"
+    figure = ours[key] or 0.0
+    if key == "accuracy":
+        text = f"It gets {figure:.1%} of the classes right"
+    else:
+        text = f"Its typical error (RMSE) is {rounded(figure, 3)}"
+    others = {_BASELINES.get(name, name): found[key] or 0.0 for name, found in scores.items() if name != "tree"}
+    text += f", against {listed([f'{_headline(key, value)} for {name}' for name, value in others.items()])}."
+    text += f" That is on {scored_on}."
+    if rivals := [name for name, value in others.items() if (value >= figure if key == "accuracy" else value <= figure)]:
+        text += f" So the tree does no better than {rivals[0]}."
+    return text
+
+
+def _notable_groups(view: TreeView) -> str:
+    tree = view.model.tree
+    if view.class_names:
+        notable = {"largest": tree.leaves[tree.nodes["count"][tree.leaves].argmax()]}
+    else:
+        means = tree.values[tree.leaves, 0]
+        notable = {"highest": tree.leaves[means.argmax()], "lowest": tree.leaves[means.argmin()]}
+    sentences = []
+    for (name, leaf), path in zip(notable.items(), view.paths(map(int, notable.values())), strict=True):
+        if 0 < len(path) <= _MOST_CONDITIONS_IN_A_SENTENCE:
+            rule = " and ".join(f"({part.words(4)})" if part.has_alternative else part.words(4) for part in path)
+            verb = "is" if view.class_names else "averages"
+            sentences.append(f"The {name} group, {counted(view.counts[leaf], 'row')} with {rule}, {verb} {view.outcome(leaf)}.")
+    return " ".join(sentences)
+
+
+def _pictures(model: TreeModel, evidence: Evidence | None) -> Iterator[Picture]:
+    if evidence:
+        (X, y, _), rows = evidence.rows, "held-out rows" if evidence.are_new else "training rows"
+        yield from picture(f"What the tree predicts for the {rows}, against the truth.", plots.plot_predictions, model, X, y)
+        yield from picture(f"The {rows} along the leading column.", plots.plot_fit, model, X, y)
+    if len(model.schema) > 1 and len(model.tree) > 1:
+        yield from picture("Each column's share of the error that the splits remove.", plots.plot_importances, model)
+        if evidence:
+            yield from picture(f"The {rows} in the two leading columns.", plots.plot_partition, model, X, y)
+    if len(model.path.leaves) > 1:
+        yield from picture("More leaves always fit the training rows better, but not new ones.", plots.plot_pruning, model)

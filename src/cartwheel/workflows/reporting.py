@@ -1,0 +1,71 @@
+"""Reports, with the fairest scores that the rows at hand allow."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cartwheel.data.blocks import Rows
+from cartwheel.render.report.page import Report
+from cartwheel.render.report.trees import Evidence, tree_report
+from cartwheel.render.words import counted
+from cartwheel.tree.judging import Judgement
+from cartwheel.tree.model import TreeModel
+from cartwheel.workflows.fitting import FitResult, Labelled, fit_table
+from cartwheel.workflows.scoring import class_scores, regression_scores
+
+
+def report_of_fit(result: FitResult, notes: Sequence[str] = ()) -> Report:
+    rows = result.training if result.held_out is None else result.held_out
+    return tree_report(result.model, Evidence(result.scores, result.scored_on, rows, result.held_out is not None), notes)
+
+
+def report_on_rows(model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None) -> Report:
+    """Given its own training rows, a tree is scored by cross-validation, since scores on them would flatter it."""
+    if X is None or y is None:
+        return tree_report(model, notes=["There are no scores, since no rows with their target were given."])
+    rows = model.rows_of(X, y)
+    assert rows.target is not None
+    size = counted(len(rows.target), "row")
+    are_new = not np.array_equal(Judgement.on(model, rows).counts, model.tree.nodes["count"])
+    if not are_new:
+        table = _as_table(model, rows)
+        again = fit_table(table, replace(model.settings, categorical_features=None), all_rows=True, n_jobs=n_jobs)
+        if _are_alike(again.model, model):
+            return tree_report(model, Evidence(again.scores, again.scored_on, (X, y, None), False))
+
+    if model.classes is None:
+        root_mean = np.full(len(rows.target), model.tree.values[0, 0])
+        predictions = {"tree": model.predict(X, n_jobs), "mean": root_mean}
+    else:
+        classes = model.node_classes[model.apply(X, n_jobs)]
+        predictions = {"tree": classes, "commonest class": np.full(len(classes), model.node_classes[0])}
+    measure = regression_scores if model.classes is None else class_scores
+    scores = {name: measure(rows.target, values) for name, values in predictions.items()}
+    if are_new:
+        scored_on = f"the {size} given for this report, a fair test if the tree was not fitted on them"
+    else:
+        scored_on = f"the {size} that the tree was fitted on, so new rows will do worse"
+    return tree_report(model, Evidence(scores, scored_on, (X, y, None), are_new))
+
+
+def _as_table(model: TreeModel, rows: Rows) -> Labelled:
+    """Encoded rows as a table that gives the same tree. Dates and booleans may stay numbers."""
+    assert rows.target is not None
+    columns = []
+    for column, values in zip(model.schema.columns, rows.matrix.T, strict=True):
+        series = pl.Series(column.name, values, nan_to_null=True)
+        if column.kind == "text":
+            series = pl.Series(column.name, column.levels, pl.String).gather(series.cast(pl.Int64))
+        columns.append(series)
+    if model.classes is None:
+        return Labelled(pl.DataFrame(columns), pl.Series(model.target, rows.target))
+    return Labelled(pl.DataFrame(columns), pl.Series(model.target, model.classes.tolist()).gather(rows.target.astype(int)))
+
+
+def _are_alike(first: TreeModel, second: TreeModel) -> bool:
+    """Not so after pruning by hand, or after a fit with weights."""
+    ours, theirs = first.tree.nodes, second.tree.nodes
+    return np.array_equal(ours["count"], theirs["count"]) and np.allclose(ours["cost"], theirs["cost"], 1e-6, 1e-9 * ours["cost"][0])
