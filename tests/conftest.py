@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,3 +32,26 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"CI allows no skips: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("needs Chromium on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """A page of laptop size. The test fails if a script does, or if anything is asked of another host."""
+    context = browser.new_context(viewport={"width": 1366, "height": 768}, reduced_motion="reduce")
+    context.set_default_timeout(120_000)  # the first fit compiles kernels
+    faults, local = [], ("file:", "data:", "blob:", "http://127.0.0.1:")
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+    context.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+    context.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+    yield context.new_page()
+    context.close()
+    assert not faults

@@ -19,7 +19,9 @@ from cartwheel.workflows.scoring import class_scores, regression_scores
 
 def report_of_fit(result: FitResult, notes: Sequence[str] = ()) -> Report:
     rows = result.training if result.held_out is None else result.held_out
-    return tree_report(result.model, Evidence(result.scores, result.scored_on, rows, result.held_out is not None), notes)
+    return tree_report(
+        result.model, Evidence(result.scores, result.scored_on, rows, result.held_out is not None), notes
+    )
 
 
 def report_on_rows(model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None) -> Report:
@@ -62,10 +64,14 @@ def _as_table(model: TreeModel, rows: Rows) -> Labelled:
         columns.append(series)
     if model.classes is None:
         return Labelled(pl.DataFrame(columns), pl.Series(model.target, rows.target))
-    return Labelled(pl.DataFrame(columns), pl.Series(model.target, model.classes.tolist()).gather(rows.target.astype(int)))
+    return Labelled(
+        pl.DataFrame(columns), pl.Series(model.target, model.classes.tolist()).gather(rows.target.astype(int))
+    )
 
 
 def _are_alike(first: TreeModel, second: TreeModel) -> bool:
     """Not so after pruning by hand, or after a fit with weights."""
     ours, theirs = first.tree.nodes, second.tree.nodes
-    return np.array_equal(ours["count"], theirs["count"]) and np.allclose(ours["cost"], theirs["cost"], 1e-6, 1e-9 * ours["cost"][0])
+    return np.array_equal(ours["count"], theirs["count"]) and np.allclose(
+        ours["cost"], theirs["cost"], 1e-6, 1e-9 * ours["cost"][0]
+    )

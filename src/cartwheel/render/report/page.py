@@ -30,6 +30,7 @@ _MODULES = ("dom", "layout", "camera", "tree", "details", "tables", "report")  #
 _STYLES = ("theme", "tree", "report")
 _MOST_BYTES = 1_950_000
 _NOTEBOOK_HEIGHT = 520
+_DRAWN_DPI, _SHOWN_DPI = 160, 82
 
 
 class Table(NamedTuple):
@@ -45,6 +46,11 @@ class Picture(NamedTuple):
     caption: str
     png: bytes
     is_wide: bool = False
+
+    @property
+    def width(self) -> int:
+        """On the page. All pictures are at one scale, so that their text is of one size."""
+        return round(int.from_bytes(self.png[16:20]) * _SHOWN_DPI / _DRAWN_DPI)
 
     @property
     def address(self) -> str:
@@ -83,7 +89,7 @@ class Report:
 def picture(caption: str, plot: Callable[..., Any], *data: Any, is_wide: bool = False) -> Iterator[Picture]:
     """A plot as pixels, from which no row can be read back. Nothing, if the data gives it nothing to show."""
     with suppress(CartwheelError):
-        yield Picture(caption, figure_bytes(plot(*data), "png", dpi=150), is_wide)
+        yield Picture(caption, figure_bytes(plot(*data), "png", dpi=_DRAWN_DPI), is_wide)
 
 
 def embedded_tree(view: TreeView, held_out: Judgement | None, most_leaves: int, most_bytes: int) -> EmbeddedTree:
@@ -105,7 +111,8 @@ def notebook_html(model: TreeModel) -> str:
     view = TreeView(model)
     page = _page(view.title, None, embedded_tree(view, None, most_leaves=256, most_bytes=200_000))
     style = f"width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0"
-    return f'<iframe title="{escape(view.title)}" sandbox="allow-scripts" style="{style}" srcdoc="{escape(page)}"></iframe>'
+    attributes = f'title="{escape(view.title)}" sandbox="allow-scripts" style="{style}"'
+    return f'<iframe {attributes} srcdoc="{escape(page)}"></iframe>'
 
 
 def _page(title: str, report: Report | None, tree: EmbeddedTree | None) -> str:

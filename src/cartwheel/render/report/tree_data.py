@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from cartwheel.arrays import Integers, Mask
+from cartwheel.render.captions import branch_words
+from cartwheel.render.conditions import Condition
 from cartwheel.render.equations import Equation
 from cartwheel.render.plots.slices import class_groups
 from cartwheel.render.plots.style import SHADES, Groups, tint
@@ -15,9 +17,10 @@ from cartwheel.render.words import counted, exact, printable, rounded
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.pruning import splits_by_strength
 
-_LEVELS_ON_A_BRANCH, _LEVELS_IN_A_RULE = 3, 40
+_LABEL_LENGTH, _LEVELS_IN_A_RULE = 34, 40
 _MOST_SHARES = 8
-_TONES = [to_hex(tint(SHADES(place)[:3], 0.55)) for place in np.linspace(0, 1, 33)]  # light enough to write on
+# Light enough to write on.
+_TONES = [to_hex(tint(SHADES(place)[:3], 0.55).tolist()) for place in np.linspace(0, 1, 33)]
 
 
 def tree_data(
@@ -40,7 +43,7 @@ def tree_data(
         if node:
             condition = view.condition(node)
             item["parent"] = int(keys[view.parents[node]])
-            item["test"] = condition.words(_LEVELS_ON_A_BRANCH).removeprefix(f"{printable(condition.column.name)} ")
+            item["test"] = _branch_label(condition)
             item["condition"] = next(part for part in path if part.column is condition.column).words(_LEVELS_IN_A_RULE)
         if view.lefts[node]:
             item |= {"column": printable(model.schema[tree.nodes["feature"][node]].name), "rank": int(ranks[node])}
@@ -66,11 +69,22 @@ def tree_data(
 
 
 def named_colours(groups: Groups) -> list[dict[str, str]]:
-    return [{"name": name, "colour": to_hex(colour)} for name, colour in zip(groups.names, groups.colours, strict=False)]
+    return [
+        {"name": name, "colour": to_hex(colour)} for name, colour in zip(groups.names, groups.colours, strict=False)
+    ]
 
 
 def error_text(error: float, classifies: bool) -> str:
     return "-" if math.isnan(error) else f"{error:.1%}" if classifies else rounded(error)
+
+
+def _branch_label(condition: Condition) -> str:
+    """Without the column's name, which stands on the node above, and with as many levels as there is room for."""
+    name = f"{printable(condition.column.name)} "
+    labels = [
+        branch_words(condition, most).removeprefix(name) for most in range(min(len(condition.levels), 8) + 1, 0, -1)
+    ]
+    return next((label for label in labels if len(label) <= _LABEL_LENGTH), labels[-1])
 
 
 def _errors(judgement: Judgement, node: int) -> dict[str, Any]:

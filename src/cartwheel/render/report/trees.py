@@ -94,7 +94,9 @@ def _how_well(scores: Scores, scored_on: str) -> str:
     others = {_BASELINES.get(name, name): found[key] or 0.0 for name, found in scores.items() if name != "tree"}
     text += f", against {listed([f'{_headline(key, value)} for {name}' for name, value in others.items()])}."
     text += f" That is on {scored_on}."
-    if rivals := [name for name, value in others.items() if (value >= figure if key == "accuracy" else value <= figure)]:
+    if rivals := [
+        name for name, value in others.items() if (value >= figure if key == "accuracy" else value <= figure)
+    ]:
         text += f" So the tree does no better than {rivals[0]}."
     return text
 
@@ -111,18 +113,21 @@ def _notable_groups(view: TreeView) -> str:
         if 0 < len(path) <= _MOST_CONDITIONS_IN_A_SENTENCE:
             rule = " and ".join(f"({part.words(4)})" if part.has_alternative else part.words(4) for part in path)
             verb = "is" if view.class_names else "averages"
-            sentences.append(f"The {name} group, {counted(view.counts[leaf], 'row')} with {rule}, {verb} {view.outcome(leaf)}.")
+            sentences.append(
+                f"The {name} group, {counted(view.counts[leaf], 'row')} with {rule}, {verb} {view.outcome(leaf)}."
+            )
     return " ".join(sentences)
 
 
 def _pictures(model: TreeModel, evidence: Evidence | None) -> Iterator[Picture]:
+    has_choice = len(model.schema) > 1 and len(model.tree) > 1
     if evidence:
         (X, y, _), rows = evidence.rows, "held-out rows" if evidence.are_new else "training rows"
-        yield from picture(f"What the tree predicts for the {rows}, against the truth.", plots.plot_predictions, model, X, y)
-        yield from picture(f"The {rows} along the leading column.", plots.plot_fit, model, X, y)
-    if len(model.schema) > 1 and len(model.tree) > 1:
-        yield from picture("Each column's share of the error that the splits remove.", plots.plot_importances, model)
-        if evidence:
-            yield from picture(f"The {rows} in the two leading columns.", plots.plot_partition, model, X, y)
+        yield from picture(
+            f"The tree's fit, over the {rows}.", plots.plot_partition if has_choice else plots.plot_fit, model, X, y
+        )
+        yield from picture(f"Predictions for the {rows}, against the truth.", plots.plot_predictions, model, X, y)
+    if has_choice:
+        yield from picture("The columns by importance, in training.", plots.plot_importances, model)
     if len(model.path.leaves) > 1:
-        yield from picture("More leaves always fit the training rows better, but not new ones.", plots.plot_pruning, model)
+        yield from picture("The pruning curve of the tree as it was grown.", plots.plot_pruning, model)

@@ -1,6 +1,6 @@
 // Where the nodes of a tree go. Nothing recurses, since a tree can be thousands of levels deep.
 
-export const CARD = { width: 128, height: 72, across: 138, down: 126 };
+export const CARD = { width: 128, height: 76, across: 138, down: 130 };
 
 /**
  * Place the nodes that show when only the splits for which `isOpen` holds are open.

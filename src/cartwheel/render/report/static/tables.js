@@ -39,6 +39,6 @@ export function leafTable(data, onPick) {
   return sortable(html("table", {},
     html("thead", {}, html("tr", {}, html("th", {}, "Leaf"), html("th", words, "Rule"),
       root.shares ? html("th", words, "Class") : html("th", {}, "Mean"),
-      ["Rows", data.errorName, ...(root.held ? ["Held-out rows", `Held-out ${data.errorName}`] : [])].map((name) => html("th", {}, name)))),
+      ["Rows", data.errorName, ...(root.held ? ["Held-out rows", root.shares ? "Held-out errors" : "Held-out RMSE"] : [])].map((name) => html("th", {}, name)))),
     html("tbody", {}, data.nodes.filter((node) => !node.children.length).map(row))));
 }

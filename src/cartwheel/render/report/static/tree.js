@@ -161,14 +161,16 @@ export class TreeView {
     card.style.setProperty("--tone", node.shares ? this.data.classes[node.shares[0][0]].colour : this.data.tones[node.tone]);
     card.style.setProperty("--strength", `${node.shares ? 4 + 20 * node.shares[0][1] : 100}%`);
     fill(card,
-      node.above && html("span", { class: "test" }, html("span", {}, node.test.replace(/^<=/, "≤"))),
+      node.above && html("span", { class: "test" }, html("span", {}, node.test)),
       html("div", { class: "face" },
         html("b", {}, node.shares ? this.data.classes[node.shares[0][0]].name : node.outcome),
         html("small", {}, node.shares ? `${node.outcome.match(/(\d+%)\)$/)[1]} of ${rows}` : rows),
         node.shares && shareBar(node, this.data.classes),
         node.leaves === 1
           ? node.equation && html("span", { class: "brief" }, node.equation.brief)
-          : html("span", { class: "fold" }, html("span", {}, isOpen ? node.column : leaves), html("i", {}, isOpen ? "−" : "+"))));
+          : html("span", { class: "question" }, isOpen ? node.column : leaves)),
+      node.leaves > 1 && html("i", { class: "fold", title: isOpen ? "Fold" : "Open" }, isOpen ? "−" : "+"));
+    card.querySelector(".question")?.classList.toggle("narrow", isOpen && node.column.length > 16);
   }
 
   drawBranch(branch, node, to) {
