@@ -157,7 +157,8 @@ class ExactSearch:
 
     def _finished(self, roots: Integers, room: kernels.Room) -> Shoot:
         """Read the values of the witnesses."""
-        problem, nodes = self._problem, room.nodes[: room.used[0]]
+        problem, nodes = self._problem, room.nodes
+        nodes.resize(room.used[0], refcheck=False)  # gives the spare room back
         splits = np.flatnonzero(nodes["feature"] >= 0)
         features, starts, stops = (nodes[field][splits] for field in ("feature", "level_start", "level_stop"))
         cuts, levels = slice(None), NO_LEVELS
