@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from cartwheel import __version__
+from cartwheel.cli.export import export
 from cartwheel.cli.fit import fit
 from cartwheel.cli.output import note
 from cartwheel.cli.predict import predict
@@ -25,6 +26,7 @@ for _command in (
     fit,
     predict,
     prune,
+    export,
 ):
     app.command()(_command)
 

@@ -10,8 +10,10 @@ from sklearn.exceptions import DataConversionWarning
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.errors import CartwheelError
 from cartwheel.estimators.base import Estimator
+from cartwheel.estimators.exporting import Exports
 from cartwheel.estimators.plotting import TreePlots
 from cartwheel.files.atomic import PathLike
+from cartwheel.render.exports import to_dot
 from cartwheel.render.rules import rules
 from cartwheel.tree.fitting import fit_tree
 from cartwheel.tree.model import TreeModel
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class TreeEstimator(TreePlots, Estimator[TreeModel]):
+class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
     """The parameters of every tree.
 
     max_depth, max_leaf_nodes: caps on the size. Under `max_leaf_nodes` the best split is always taken next.
@@ -78,6 +80,10 @@ class TreeEstimator(TreePlots, Estimator[TreeModel]):
     def rules(self, max_leaves: int | None = None, max_depth: int | None = None) -> str:
         """The tree as text: all of it or, under a limit, its top."""
         return rules(self._model, max_leaves, max_depth)
+
+    def to_dot(self, max_leaves: int | None = None, max_depth: int | None = None) -> str:
+        """The tree in Graphviz's DOT language: all of it or, under a limit, its top."""
+        return to_dot(self._model, max_leaves, max_depth)
 
     def leaves(self) -> "pl.DataFrame":
         """A table of the leaves, with the conditions, size, prediction and training error of each."""

@@ -1,14 +1,35 @@
-"""A tree's nodes in the few words that fit in a picture."""
+"""Names, and a tree's nodes, in the few words that fit in a picture."""
 
 import math
 
 import numpy as np
+from rich.cells import cell_len, chop_cells
 
 from cartwheel.kernels.records import NUMERIC_TERM
 from cartwheel.render.conditions import Condition
 from cartwheel.render.equations import input_text
 from cartwheel.render.view import TreeView
-from cartwheel.render.words import counted, digits_for, rounded
+from cartwheel.render.words import counted, digits_for, printable, rounded
+
+
+def short(text: str, most: int = 32) -> str:
+    """Cut in the middle, since similar names differ at their ends. Wide characters count twice."""
+    text = printable(text)
+    if cell_len(text) <= most:
+        return text
+    tail = (most - 1) * 2 // 5
+    return chop_cells(text[:most], most - 1 - tail)[0] + "…" + chop_cells(text[: -most - 1 : -1], tail)[0][::-1]
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Lines of about `width` characters. Only a word of twice that length is broken."""
+    lines: list[str] = []
+    for word in (part for whole in text.split(" ") for part in chop_cells(whole, 2 * width)):
+        if lines and cell_len(lines[-1]) + cell_len(word) < width:
+            lines[-1] += " " + word
+        else:
+            lines.append(word)
+    return lines
 
 
 def branch_words(condition: Condition, most_levels: int | None = None) -> str:

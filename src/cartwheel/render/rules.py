@@ -16,9 +16,8 @@ def rules(
     model: TreeModel, max_leaves: int | None = None, max_depth: int | None = None, max_levels: int | None = None
 ) -> str:
     """The whole tree or, under a limit, its top. `max_levels` shortens long sets of levels."""
-    for name, limit in (("max_leaves", max_leaves), ("max_depth", max_depth), ("max_levels", max_levels)):
-        if limit is not None:
-            require_integer(name, limit, 1)
+    if max_levels is not None:
+        require_integer("max_levels", max_levels, 1)
     view = TreeView(model)
     shown, leaf_counts = view.top(max_leaves, max_depth), view.leaf_counts()
     lines, indents = [view.title, ""], {-1: ""}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from cartwheel.arrays import Mask
+from cartwheel.errors import require_integer
 from cartwheel.render.conditions import Condition, all_of
 from cartwheel.render.equations import Equation, equation_of
 from cartwheel.render.words import counted, digits_for, printable, rounded
@@ -80,6 +81,9 @@ class TreeView:
 
     def top(self, most_leaves: int | None = None, max_depth: int | None = None) -> Mask:
         """The splits to show where there is no room for all: the strongest."""
+        for name, limit in (("max_leaves", most_leaves), ("max_depth", max_depth)):
+            if limit is not None:
+                require_integer(name, limit, 1)
         tree = self.model.tree
         splits = tree.is_split if most_leaves is None else strongest_splits(tree, most_leaves)
         return splits if max_depth is None else splits & (tree.nodes["depth"] < max_depth)

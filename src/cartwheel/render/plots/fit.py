@@ -7,11 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from cartwheel.arrays import Array, Floats
+from cartwheel.render.captions import short
+from cartwheel.render.colours import ACCENT, BLUE, tint
 from cartwheel.render.plots.canvas import panel
-from cartwheel.render.plots.lettering import short
 from cartwheel.render.plots.marks import Ruler, dots, jitter, limits_of, some_rows
 from cartwheel.render.plots.slices import chosen_features, class_groups, cuts_along, uses_others
-from cartwheel.render.plots.style import ACCENT, BLUE, finish, frame, legend, tint
+from cartwheel.render.plots.style import finish, frame, legend
 from cartwheel.render.words import counted
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of, numbers_at

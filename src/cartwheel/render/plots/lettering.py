@@ -6,29 +6,9 @@ from typing import Any
 from matplotlib import font_manager, rcParams
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 
-from cartwheel.render.words import printable
-
-
-def short(text: str, most: int = 32) -> str:
-    """Cut in the middle, since similar names differ at their ends. Wide characters count twice."""
-    text = printable(text)
-    if cell_len(text) <= most:
-        return text
-    tail = (most - 1) * 2 // 5
-    return chop_cells(text[:most], most - 1 - tail)[0] + "…" + chop_cells(text[: -most - 1 : -1], tail)[0][::-1]
-
-
-def wrapped(text: str, width: int) -> list[str]:
-    """Lines of about `width` characters. Only a word of twice that length is broken."""
-    lines: list[str] = []
-    for word in (part for whole in text.split(" ") for part in chop_cells(whole, 2 * width)):
-        if lines and cell_len(lines[-1]) + cell_len(word) < width:
-            lines[-1] += " " + word
-        else:
-            lines.append(word)
-    return lines
+from cartwheel.render.captions import wrapped
 
 
 def fitted(text: str, room: float, size: float, bold: bool = False) -> list[str]:

@@ -13,7 +13,8 @@ from matplotlib.colors import to_rgb
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError, suggestion
-from cartwheel.render.plots.lettering import short, text_width
+from cartwheel.render.captions import short
+from cartwheel.render.plots.lettering import text_width
 from cartwheel.render.plots.style import points_across
 from cartwheel.render.words import counted
 

@@ -11,11 +11,12 @@ from matplotlib.colors import Normalize
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.encoding import encode
 from cartwheel.data.schema import Schema
+from cartwheel.render.captions import short
+from cartwheel.render.colours import INK, MUTED, tint
 from cartwheel.render.plots.canvas import panel
-from cartwheel.render.plots.lettering import short
 from cartwheel.render.plots.marks import Ruler, limits_of, some_rows
 from cartwheel.render.plots.slices import chosen_features, class_groups, cuts_along, uses_others
-from cartwheel.render.plots.style import INK, MUTED, SHADES, Figures, dot_key, finish, frame, keep_as_text, legend, tint
+from cartwheel.render.plots.style import SHADES, Figures, dot_key, finish, frame, keep_as_text, legend
 from cartwheel.render.words import counted
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of, numbers_at

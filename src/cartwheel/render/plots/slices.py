@@ -6,8 +6,8 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.errors import CartwheelError
+from cartwheel.render.colours import Groups
 from cartwheel.render.plots.marks import Ruler, places_of
-from cartwheel.render.plots.style import Groups
 from cartwheel.tree.model import TreeModel
 
 _MOST_CUTS = 500

@@ -4,40 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter
 
-from cartwheel.arrays import Array, Floats
-from cartwheel.render.plots.lettering import as_text, fitted, short, text_width
+from cartwheel.render.colours import GRID, INK, MUTED, RAMP, RULE
+from cartwheel.render.plots.lettering import as_text, fitted, text_width
 from cartwheel.render.words import digits_for, rounded
 
-INK, MUTED, RULE, GRID, OTHER = "#1f2933", "#5f6b76", "#b8c0c8", "#eceff2", "#a9b0b7"
-# Okabe and Ito's colours for colour-blind readers, without the yellow and black, then four of Paul Tol's.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255", "#44aa99")
-BLUE, ACCENT = PALETTE[0], PALETTE[5]
-SHADES = LinearSegmentedColormap.from_list("shades", colormaps["YlGnBu"](np.linspace(0.04, 0.85, 16)))
-
-
-class Groups:
-    """Colours for classes. Where there are too many to tell apart, the smallest share a grey."""
-
-    def __init__(self, names: Sequence[str], sizes: Array) -> None:
-        self.names = [short(name) for name in names]
-        self.coloured: list[int] = sorted(np.argsort(-sizes, kind="stable")[: len(PALETTE)].tolist())
-        self.colours = np.tile(to_rgb(OTHER), (len(names) + 1, 1))  # the last is for the code -1
-        self.colours[self.coloured] = [to_rgb(colour) for colour in PALETTE[: len(self.coloured)]]
-
-    @property
-    def key(self) -> list[tuple[str, Any]]:
-        rest = len(self.names) - len(self.coloured)
-        others = [(f"{rest:,} more", OTHER)] if rest else []
-        return [(self.names[group], tuple(self.colours[group])) for group in self.coloured] + others
+SHADES = LinearSegmentedColormap.from_list("shades", RAMP)
 
 
 class Figures(Formatter):
@@ -50,15 +29,6 @@ class Figures(Formatter):
         step = float(np.ptp(values)) / len(values) if len(values) else 0.0
         tidy = [0.0 if abs(value) < step * 1e-6 else value for value in values]
         return [self.fix_minus(rounded(value, digits_for(value, step, 3))) for value in tidy]
-
-
-def tint(colour: Any, strength: float | Floats) -> Floats:
-    """Colours mixed with white."""
-    return 1 - strength * (1 - np.asarray(to_rgb(colour) if isinstance(colour, str) else colour))
-
-
-def ink_on(colour: Any) -> str:
-    return INK if np.dot(np.array(to_rgb(colour)) ** 2.2, (0.2126, 0.7152, 0.0722)) > 0.24 else "white"
 
 
 def dot_key(colour: Any, marker: str = "o") -> Line2D:

@@ -10,10 +10,11 @@ from matplotlib.patches import FancyBboxPatch, Patch, PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.text import Text
 
-from cartwheel.errors import CartwheelError, require_integer
+from cartwheel.errors import CartwheelError
+from cartwheel.render.captions import short
+from cartwheel.render.colours import MUTED, RULE, tint
 from cartwheel.render.plots.canvas import figure_of, panel
-from cartwheel.render.plots.lettering import as_text, fitted, short, text_width
-from cartwheel.render.plots.style import MUTED, RULE, tint
+from cartwheel.render.plots.lettering import as_text, fitted, text_width
 from cartwheel.render.plots.tree_cards import BAR, PAD, Card, Cards, Line
 from cartwheel.render.plots.tree_layout import arrange
 from cartwheel.render.rules import footnotes
@@ -56,9 +57,6 @@ def plot_tree(
         room = _PAGE if ax is None else tuple(np.array(panel(ax).bbox.size) * 72 / ax.figure.dpi / _SMALLEST_SCALE)
         plan = _plan_within(view, room)
     else:
-        for name, limit in (("max_leaves", max_leaves), ("max_depth", max_depth)):
-            if limit is not None:
-                require_integer(name, limit, 1)
         plan = _plan(view, max_leaves, max_depth)
 
     title = short(view.title, 110)

@@ -3,11 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from cartwheel.render.captions import branch_words, equation_rows, size_words
-from cartwheel.render.plots.lettering import short, text_width, wrapped
-from cartwheel.render.plots.style import INK, MUTED, OTHER, RULE, SHADES, Groups, ink_on, tint
+from cartwheel.render.captions import branch_words, equation_rows, short, size_words, wrapped
+from cartwheel.render.colours import INK, MUTED, OTHER, RULE, NodeColours, ink_on
+from cartwheel.render.plots.lettering import text_width
 from cartwheel.render.view import TreeView
 from cartwheel.render.words import counted, rounded
 
@@ -31,7 +29,7 @@ class Line(NamedTuple):
 
 @dataclass
 class Card:
-    fill: Any = "white"
+    fill: Any = "#ffffff"
     edge: Any = RULE
     is_cut: bool = False  # stands for a subtree that is not shown
     lines: list[Line] = field(default_factory=list)
@@ -72,15 +70,8 @@ class Cards:
 
     def __init__(self, view: TreeView, shown: list[int]) -> None:
         self.view, self._leaf_counts = view, view.leaf_counts()
-        values = view.model.tree.values
-        self.groups = Groups(view.class_names, values[0]) if view.class_names else None
-        self._low, self._span = values[shown, 0].min(), np.ptp(values[shown, 0])
-
-    def colour(self, node: int) -> Any:
-        model = self.view.model
-        if self.groups:
-            return self.groups.colours[model.node_classes[node]]
-        return np.array(SHADES((model.tree.values[node, 0] - self._low) / self._span if self._span else 0.4)[:3])
+        self._colours = NodeColours(view, shown)
+        self.groups = self._colours.groups
 
     def card(self, node: int, is_end: bool) -> Card:
         view = self.view
@@ -94,9 +85,7 @@ class Cards:
             card.label_width, card.width = card.width - PAD, 0
             card.top = card.height = card.height + 3
         if is_end:
-            colour = self.colour(node)
-            card.fill = tint(colour, 0.2 if self.groups or has_equation else 1)
-            card.edge = colour if self.groups else colour * 0.8
+            card.fill, card.edge = self._colours.fill(node), self._colours.edge(node)
         ink = ink_on(card.fill)
         faint = ink if is_end else MUTED
 

@@ -8,10 +8,11 @@ from matplotlib.colors import to_hex
 
 from cartwheel.arrays import Integers, Mask
 from cartwheel.render.captions import branch_words
+from cartwheel.render.colours import Groups, tint
 from cartwheel.render.conditions import Condition
 from cartwheel.render.equations import Equation
 from cartwheel.render.plots.slices import class_groups
-from cartwheel.render.plots.style import SHADES, Groups, tint
+from cartwheel.render.plots.style import SHADES
 from cartwheel.render.view import TreeView
 from cartwheel.render.words import counted, exact, printable, rounded
 from cartwheel.tree.judging import Judgement

@@ -1,0 +1,69 @@
+"""The colours of every picture, chosen so that colour-blind readers can tell them apart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.render.captions import short
+from cartwheel.render.view import TreeView
+
+INK, MUTED, RULE, GRID, OTHER = "#1f2933", "#5f6b76", "#b8c0c8", "#eceff2", "#a9b0b7"
+# Okabe and Ito's, without the yellow and black, then four of Paul Tol's.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255", "#44aa99")
+BLUE, ACCENT = PALETTE[0], PALETTE[5]
+RAMP = ("#fbf9d8", "#d3ecbb", "#8fd3bd", "#4fb0c6", "#2678b2", "#24478f")  # for quantities: darker is more
+
+
+def rgb(colour: Any) -> Floats:
+    return np.array(list(bytes.fromhex(colour[1:]))) / 255 if isinstance(colour, str) else np.asarray(colour)
+
+
+def hex_of(colour: Floats) -> str:
+    return "#" + (colour * 255).round().astype(np.uint8).tobytes().hex()
+
+
+def tint(colour: Any, strength: float | Floats) -> Floats:
+    """Colours mixed with white."""
+    return 1 - strength * (1 - rgb(colour))
+
+
+def ink_on(colour: Any) -> str:
+    return INK if np.dot(rgb(colour) ** 2.2, (0.2126, 0.7152, 0.0722)) > 0.22 else "#ffffff"
+
+
+class Groups:
+    """Colours for classes. Where there are too many to tell apart, the smallest share a grey."""
+
+    def __init__(self, names: Sequence[str], sizes: Array) -> None:
+        self.names = [short(name) for name in names]
+        self.coloured: list[int] = sorted(np.argsort(-sizes, kind="stable")[: len(PALETTE)].tolist())
+        self.colours = np.tile(rgb(OTHER), (len(names) + 1, 1))  # the last is for the code -1
+        self.colours[self.coloured] = [rgb(colour) for colour in PALETTE[: len(self.coloured)]]
+
+    @property
+    def key(self) -> list[tuple[str, Any]]:
+        rest = len(self.names) - len(self.coloured)
+        others = [(f"{rest:,} more", OTHER)] if rest else []
+        return [(self.names[group], tuple(self.colours[group])) for group in self.coloured] + others
+
+
+class NodeColours:
+    """A node has the colour of its class, or a shade for its mean among the nodes that are shown."""
+
+    def __init__(self, view: TreeView, shown: list[int]) -> None:
+        self._model, values = view.model, view.model.tree.values
+        self.groups = Groups(view.class_names, values[0]) if view.class_names else None
+        shares = (values[:, 0] - values[shown, 0].min()) / (np.ptp(values[shown, 0]) or np.inf)
+        ramp, stops = np.array([rgb(colour) for colour in RAMP]), np.linspace(0, 1, len(RAMP))
+        self._shades = np.column_stack([np.interp(shares, stops, channel) for channel in ramp.T])
+
+    def edge(self, node: int) -> Floats:
+        return self.groups.colours[self._model.node_classes[node]] if self.groups else self._shades[node] * 0.8
+
+    def fill(self, node: int) -> Floats:
+        """Paler behind a bar of classes or the small print of an equation."""
+        if self.groups:
+            return tint(self.edge(node), 0.2)
+        return tint(self._shades[node], 1 if self._model.tree.terms is None else 0.35)

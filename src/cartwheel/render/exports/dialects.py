@@ -1,0 +1,158 @@
+"""How each database writes names, literals and the encoding of a column."""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, ClassVar
+
+from cartwheel.data.schema import Kind
+from cartwheel.errors import CartwheelError, require_choice
+
+_LONGEST_CHAIN = 50  # engines limit the depth of an expression, and SQLite the arguments of a function
+
+
+class Dialect:
+    title: ClassVar[str]
+    most_columns: ClassVar[int]
+    # From a column to its values in the encoding of `cartwheel.data.schema`, with NULL where they are missing.
+    encodings: ClassVar[dict[Kind, str]]
+    fence: ClassVar[str] = ""  # ends a subquery whose columns must be computed once, not at each use
+    least_name, greatest_name = "LEAST", "GREATEST"
+
+    def name(self, name: str) -> str:
+        if not name:
+            raise CartwheelError("SQL cannot name a column or table whose name is empty. Rename it.")
+        return '"' + _writable(name).replace('"', '""') + '"'
+
+    def identity(self, name: str) -> bytes:
+        """What the engine compares to tell names apart."""
+        return _writable(name).encode().lower()
+
+    def text(self, text: str) -> str:
+        return "'" + _writable(text).replace("'", "''") + "'"
+
+    def number(self, number: float) -> str:
+        """With an exponent, which makes it a double and not a decimal."""
+        text = repr(float(number) + 0.0)
+        return text if "e" in text else text.removesuffix(".0") + "e0"
+
+    def threshold(self, number: float) -> str:
+        """A number that must be read to its last bit."""
+        return self.number(number)
+
+    def result(self, expression: str) -> str:
+        """An expression of numbers as a double."""
+        return expression
+
+    def label(self, label: Any) -> str:
+        if isinstance(label, bool | int):
+            return str(label).upper()
+        return self.number(label) if isinstance(label, float) else self.text(str(label))
+
+    def least(self, parts: Sequence[str]) -> str:
+        if len(parts) > _LONGEST_CHAIN:
+            return self.least([self.least(group) for group in _groups(parts)])
+        return parts[0] if len(parts) == 1 else f"{self.least_name}({', '.join(parts)})"
+
+    def clipped(self, expression: str, low: float, high: float) -> str:
+        if math.isfinite(low):
+            expression = f"{self.greatest_name}({expression}, {self.number(low)})"
+        return f"{self.least_name}({expression}, {self.number(high)})" if math.isfinite(high) else expression
+
+    def minus(self, expression: str, number: float) -> str:
+        return f"({expression} {'-' if number > 0 else '+'} {self.threshold(abs(number))})" if number else expression
+
+
+class DuckDB(Dialect):
+    title, most_columns = "DuckDB", 100_000
+    encodings: ClassVar[dict[Kind, str]] = {
+        "number": "NULLIF(CAST({0} AS DOUBLE), 'NaN')",
+        "boolean": "NULLIF(CAST({0} AS DOUBLE), 'NaN')",
+        "date": "floor(epoch_us({0}) / 86400e6)",
+        "datetime": "epoch_us({0}) / 1e6",
+        "text": "NULLIF(CAST({0} AS VARCHAR), '')",
+    }
+
+
+class PostgreSQL(Dialect):
+    title, most_columns, fence = "PostgreSQL", 1_664, "OFFSET 0"
+    encodings: ClassVar[dict[Kind, str]] = {
+        "number": "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')",
+        "boolean": "CAST(CAST({0} AS INTEGER) AS DOUBLE PRECISION)",
+        "date": "floor(CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION) / 86400)",
+        "datetime": "CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION)",
+        "text": "NULLIF(CAST({0} AS TEXT), '')",
+    }
+
+    def identity(self, name: str) -> bytes:
+        return _writable(name).encode()[:63].decode(errors="ignore").encode()
+
+    def text(self, text: str) -> str:
+        """What a backslash means in a plain string depends on a setting of the server. In an E string it does not."""
+        return "E" + super().text(text).replace("\\", "\\\\") if "\\" in text else super().text(text)
+
+    def number(self, number: float) -> str:
+        """Every literal is an exact decimal here, which becomes a double where it meets one."""
+        return repr(float(number) + 0.0)
+
+    def result(self, expression: str) -> str:
+        return f"CAST({expression} AS DOUBLE PRECISION)"
+
+
+# SQLite's own functions round a moment to the millisecond, so the fraction of a second is read apart.
+_WHOLE_SECONDS = "strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789'))"
+_MICROSECONDS = "CASE substr({0}, 20, 1) WHEN '.' THEN round(1e6 * substr({0}, 20, 7)) ELSE 0 END"
+
+
+class SQLite(Dialect):
+    title, most_columns, fence = "SQLite", 2_000, "LIMIT -1 OFFSET 0"
+    least_name, greatest_name = "min", "max"
+    encodings: ClassVar[dict[Kind, str]] = {
+        "number": "CAST(NULLIF({0}, '') AS REAL)",
+        "boolean": "CASE lower({0}) WHEN 'true' THEN 1.0 ELSE CAST(NULLIF({0}, '') AS REAL) END",
+        "date": f"julianday(date({_WHOLE_SECONDS}, 'unixepoch')) - 2440587.5",
+        "datetime": f"({_WHOLE_SECONDS} * 1e6 + {_MICROSECONDS}) / 1e6",
+        "text": "NULLIF(CAST({0} AS TEXT), '')",
+    }
+
+    def number(self, number: float) -> str:
+        return repr(float(number) + 0.0)
+
+    def threshold(self, number: float) -> str:
+        """SQLite can misread a decimal by one bit. One that is at risk is written as a whole number times 2ⁿ."""
+        text = self.number(number)
+        _, digits, exponent = Decimal(text).normalize().as_tuple()
+        off_by = abs(Fraction(text) - Fraction(number)) / Fraction(math.ulp(number))
+        if len(digits) <= 15 and -22 <= int(exponent) <= 22 - len(digits) and off_by < 0.49:
+            return text
+        mantissa, power = math.frexp(number)
+        steps, rest = divmod(abs(power - 53), 62)
+        scaling = "".join(f" {'/' if power < 53 else '*'} {1 << bits}" for bits in [62] * steps + [rest])
+        return f"(1.0 * {int(mantissa * 2**53)}{scaling} /* {text} */)"
+
+
+DIALECTS: dict[str, Dialect] = {"duckdb": DuckDB(), "sqlite": SQLite(), "postgresql": PostgreSQL()}
+
+
+def dialect_named(name: str) -> Dialect:
+    key = {"postgres": "postgresql"}.get(name.lower(), name.lower()) if isinstance(name, str) else name
+    require_choice("dialect", key, DIALECTS)
+    return DIALECTS[key]
+
+
+def total(parts: Sequence[str], plus: str = " + ") -> str:
+    """A sum, in brackets of a few parts each if it is long."""
+    if len(parts) > _LONGEST_CHAIN:
+        return total([f"({plus.join(group)})" for group in _groups(parts)], plus)
+    return plus.join(parts)
+
+
+def _groups(parts: Sequence[str]) -> list[Sequence[str]]:
+    return [parts[start : start + _LONGEST_CHAIN] for start in range(0, len(parts), _LONGEST_CHAIN)]
+
+
+def _writable(text: str) -> str:
+    if "\0" in text or not (text.isascii() or text == text.encode(errors="replace").decode()):
+        raise CartwheelError(f"SQL cannot hold {text!r}: it has a NUL character or is not valid Unicode.")
+    return text

@@ -1,0 +1,62 @@
+"""A tree in Graphviz's DOT language."""
+
+from collections.abc import Iterable
+
+from cartwheel.render.captions import branch_words, equation_rows, short, size_words, wrapped
+from cartwheel.render.colours import INK, RULE, NodeColours, hex_of, ink_on
+from cartwheel.render.rules import footnotes
+from cartwheel.render.view import TreeView
+from cartwheel.render.words import counted, printable, rounded
+from cartwheel.tree.model import TreeModel
+
+# Graphviz fails on labels that are very wide or long.
+_MOST_LEVELS, _MOST_TERMS, _MOST_CLASSES, _MOST_CHARACTERS, _WIDTH = 40, 40, 6, 2_000, 40
+
+
+def to_dot(model: TreeModel, max_leaves: int | None = None, max_depth: int | None = None) -> str:
+    """The whole tree or, under a limit, its top. Nodes are numbered as `apply` numbers them."""
+    view = TreeView(model)
+    splits = view.top(max_leaves, max_depth)
+    shown = list(view.walk(splits))
+    colours, leaf_counts = NodeColours(view, shown), view.leaf_counts()
+    font = f'fontname="Helvetica", fontcolor="{INK}"'
+    lines = [
+        "digraph tree {",
+        f"  graph [{font}, label={_label([short(view.title, 200), *footnotes(model)])}, labelloc=t, ordering=out];",
+        f'  node [{font}, fontsize=11, shape=box, style="rounded,filled", fillcolor=white, color="{RULE}"];',
+        f'  edge [{font}, fontsize=10, color="{RULE}", arrowhead=none];',
+    ]
+    for node in shown:
+        is_cut = bool(view.lefts[node]) and not splits[node]
+        words, look = _node_words(view, node), ""
+        if not splits[node]:
+            fill = colours.fill(node)
+            look = f', fillcolor="{hex_of(fill)}", fontcolor="{ink_on(fill)}"' + ", peripheries=2" * is_cut
+            words += [f"{counted(leaf_counts[node], 'leaf', 'leaves')} below"] * is_cut
+        lines.append(f"  {node} [label={_label(words)}{look}];")
+        if node:
+            asked = wrapped(short(branch_words(view.condition(node), _MOST_LEVELS), _MOST_CHARACTERS), _WIDTH)
+            thickness = 1 + 7 * view.counts[node] / view.counts[0]
+            lines.append(f"  {view.parents[node]} -> {node} [label={_label(asked)}, penwidth={thickness:.1f}];")
+    return "\n".join([*lines, "}", ""])
+
+
+def _node_words(view: TreeView, node: int) -> list[str]:
+    tree = view.model.tree
+    if tree.terms is not None and not view.lefts[node]:
+        (intercept, _), *terms = equation_rows(view, node, _MOST_TERMS)
+        equation = [f"{view.model.target} = {intercept}", *(f"{number} {name}" for number, name in terms)]
+        words = [*equation, f"RMSE {rounded(view.errors[node], 3)}"]
+    else:
+        words = [view.outcome(node)]
+    if view.class_names:
+        shares = tree.values[node]
+        others = [place for place in (-shares).argsort(kind="stable")[1:_MOST_CLASSES] if shares[place] >= 0.005]
+        words += [f"{view.class_names[place]} {shares[place]:.0%}" for place in others]
+    return [*(short(line, 2 * _WIDTH) for line in words), size_words(view, node)]
+
+
+def _label(lines: Iterable[str]) -> str:
+    """Graphviz reads backslash escapes and HTML entities even in a plain string."""
+    escaped = (printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+    return '"' + "\\n".join(escaped) + '"'

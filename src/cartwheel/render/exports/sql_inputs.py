@@ -1,0 +1,85 @@
+"""The innermost query of an export: it reads the user's table, and encodes the columns that the model uses."""
+
+from collections.abc import Iterable, Sequence
+
+from cartwheel.data.limits import refuse_past
+from cartwheel.data.schema import Schema
+from cartwheel.errors import CartwheelError
+from cartwheel.render.exports.dialects import Dialect
+from cartwheel.render.exports.levels import spellings
+
+
+class Inputs:
+    """Hands out SQL for columns, and remembers which were asked for."""
+
+    def __init__(self, schema: Schema, dialect: Dialect, table: str | Sequence[str], keep: Sequence[str]) -> None:
+        self.schema, self.dialect = schema, dialect
+        self._table = ".".join(map(dialect.name, table.split(".") if isinstance(table, str) else table))
+        self._taken = {b"true", b"false"}  # SQLite renames a subquery's columns of these names
+        self._kept = {name: self.alias(f"kept {place + 1}") for place, name in enumerate(keep)}
+        self._aliases: dict[int, str] = {}
+        self._spellings: dict[int, list[list[str]]] = {}
+
+    def alias(self, wanted: str) -> str:
+        """A quoted name that no other column of the query has."""
+        while (identity := self.dialect.identity(wanted).lower()) in self._taken:
+            wanted = f"{len(self._taken)} {wanted}"
+        self._taken.add(identity)
+        return self.dialect.name(wanted)
+
+    def value(self, feature: int) -> str:
+        if feature not in self._aliases:
+            self._aliases[feature] = self.alias(self.schema[feature].name)
+        return self._aliases[feature]
+
+    def is_among(self, feature: int, codes: Iterable[int], negated: bool = False) -> str:
+        """Neither true nor false where the value is missing."""
+        if feature not in self._spellings:
+            self._spellings[feature] = spellings(self.schema[feature])
+        texts = [self.dialect.text(text) for code in codes for text in self._spellings[feature][code]]
+        if len(texts) == 1:
+            return f"{self.value(feature)} {'<>' if negated else '='} {texts[0]}"
+        return f"{self.value(feature)} {'NOT ' * negated}IN ({', '.join(texts)})"
+
+    def query(self, stages: Sequence[dict[str, str]], outputs: dict[str, str]) -> str:
+        """Each stage computes named columns from those of the one before, and the last feeds `outputs`."""
+        dialect = self.dialect
+        self._refuse_twins([self.schema[feature].name for feature in self._aliases], "The model's columns")
+        self._refuse_twins([*self._kept, *outputs], "The result's columns")
+        # Unqualified, a quoted name that the table lacks would be a string to SQLite.
+        columns = [f"source.{dialect.name(name)} AS {alias}" for name, alias in self._kept.items()]
+        columns += [f"{self._encoded(feature)} AS {alias}" for feature, alias in sorted(self._aliases.items())]
+        source = f"{self._table} AS source"
+        for depth, stage in enumerate([*stages, {}]):
+            if columns:
+                fence = f"\n{dialect.fence}" if stages and dialect.fence else ""
+                source = f"(\n{self._select(columns, source)}{fence}\n) AS step{depth + 1}"
+            columns = [*self._kept.values(), *(f"{expression} AS {alias}" for alias, expression in stage.items())]
+        columns = [f"{alias} AS {dialect.name(name)}" for name, alias in self._kept.items()]
+        columns += [f"{expression} AS {dialect.name(name)}" for name, expression in outputs.items()]
+        return self._select(columns, source) + "\n"
+
+    def _select(self, columns: list[str], source: str) -> str:
+        refuse_past(self.dialect.most_columns, len(columns), f"This {self.dialect.title} query", "columns")
+        return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
+
+    def _encoded(self, feature: int) -> str:
+        column = self.schema[feature]
+        value = self.dialect.encodings[column.kind].format(f"source.{self.dialect.name(column.name)}")
+        if column.kind != "text":
+            return value
+        # Spaces around a value count only where a level has them.
+        padded = ", ".join(self.dialect.text(level) for level in column.levels if level != level.strip(" "))
+        return (
+            f"CASE WHEN {value} IN ({padded}) THEN {value} ELSE trim({value}, ' ') END"
+            if padded
+            else f"trim({value}, ' ')"
+        )
+
+    def _refuse_twins(self, names: list[str], subject: str) -> None:
+        seen: dict[bytes, str] = {}
+        for name in names:
+            if (identity := self.dialect.identity(name)) in seen:
+                twins = f"{seen[identity]!r} and {name!r}"
+                raise CartwheelError(f"{subject} {twins} are the same name to {self.dialect.title}. Rename one.")
+            seen[identity] = name
