@@ -48,7 +48,7 @@ def k_means(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Genera
     if isinstance(search.init, np.ndarray):
         centres = search.init
     else:
-        with progress.stage("Looking for centres", 0, 0.5):
+        with progress.stage("Looking for centres", 0.1, 0.1):  # how long this takes is not known
             centres = _find_centres(cloud, n_clusters, search, rng, threads)
     with progress.stage("Settling the centres", 0.5, 1):
         return lloyd(cloud, centres, search.max_iter, search.tol)

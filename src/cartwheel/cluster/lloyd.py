@@ -47,7 +47,8 @@ class Solution:
     """Centres, with every row at the nearest of them."""
 
     centres: Floats
-    weights: Floats  # of each cluster
+    sizes: Integers  # rows in each cluster
+    weights: Floats
     errors: Floats
     history: Floats  # the objective at the start and after each iteration
     assigned: Blocks[Assigned]
@@ -83,7 +84,7 @@ def lloyd(cloud: Cloud, centres: Array, max_iter: int = 300, tol: float = 1e-4) 
         if not weights.all():
             centres = _refill(assigned, centres, weights == 0)
         elif len(history) > max_iter or not _lost_precision(tracked, totals):
-            return Solution(centres, weights, errors, history, assigned)
+            return Solution(centres, tracked[:, COUNT].astype(np.int64), weights, errors, history, assigned)
         history = history[:-1]
 
 

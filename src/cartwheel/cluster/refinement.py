@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cartwheel import progress
 from cartwheel.arrays import Floats
 from cartwheel.cluster.lloyd import Assigned, Solution, lloyd
 from cartwheel.cluster.points import Cloud, Frame, arrange, nearest_centres
@@ -16,17 +15,16 @@ _POLISH_WORK = 2_000_000  # rows x centres x columns; beyond it, single rows har
 _POLISH_PASSES = 10
 
 
-def breathe(cloud: Cloud, best: Solution, rng: np.random.Generator) -> Solution:
+def breathe(cloud: Cloud, best: Solution, rng: np.random.Generator, depth: int = 5) -> Solution:
     """Fritzke's breathing: add centres where the error is largest, then remove the least useful.
 
     Each breath that fails is followed by a shallower one.
     """
     count = len(best.centres)
-    deepest = depth = min(count, max(5, count // 12))
+    depth = min(count, max(depth, count // 12))
     for _ in range(_MOST_BREATHS):
         if not depth or count == 1 or not best.inertia:
             break
-        progress.report(1 - depth / deepest)
         full = settle(cloud, with_more(best, depth, rng))
         trial = settle(cloud, with_fewer(full, count, cloud))
         if not trial.inertia < best.inertia * (1 - _LEAST_GAIN * max(1, count / 25)):

@@ -50,6 +50,11 @@ class Space:
             for feature, level in zip(self.feature.tolist(), self.level.tolist(), strict=True)
         ]
 
+    def discrete(self, schema: Schema) -> list[Integers]:
+        """The axes of each text or boolean column."""
+        places = [place for place, column in enumerate(schema.columns) if column.kind in ("text", "boolean")]
+        return [np.flatnonzero(self.feature == place) for place in places]
+
     def coordinates(self, matrix: Array) -> Array:
         """Encoded rows as points. The result may be `matrix` itself."""
         if self.is_plain and not np.isnan(matrix.min(initial=0)):

@@ -1,10 +1,14 @@
 """Exact distances between many pairs of rows. A tile holds eight rows, a column to a line."""
 
+import math
+
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.lanes import DOUBLE, LANES, Lanes, Value, emitted
+from cartwheel.kernels.cluster.lanes import DOUBLE, INT64, LANES, Lanes, Value, emitted
 from cartwheel.kernels.compiler import kernel
 
 _AT_ONCE = 4  # rows measured against a tile together, which fills the registers
+_TERMS = 12  # of the series for e^r, enough for double precision
+_LEAST_POWER = -300.0  # keeps products of the results clear of subnormal numbers, which are slow
 
 
 def _squares(lanes: Lanes, tile: Value, matrix: Value, first: Value, stop: Value) -> list[tuple[Value, Value, Value]]:
@@ -33,6 +37,27 @@ def _write_squares(lanes: Lanes, tile: Value, matrix: Value, out: Value, column:
 
 
 @emitted
+def _exponentiate(lanes: Lanes, values: Value, factor: Value) -> None:
+    """exp(factor * value) for products up to 0, as 2^n e^r with a small r. NumPy's takes one value at a time."""
+    builder = lanes.builder
+
+    def number(value: float) -> Value:
+        return lanes.constant(DOUBLE, value)
+
+    rounder = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the last bits
+    with lanes.loop(0, values.nitems, LANES) as place:
+        power = lanes.most(builder.fmul(lanes.load(values.data, place), lanes.spread(factor)), number(_LEAST_POWER))
+        shifted = lanes.multiply_add(power, number(1 / math.log(2)), number(rounder))
+        rest = lanes.multiply_add(builder.fsub(shifted, number(rounder)), number(-math.log(2)), power)
+        series = number(1 / math.factorial(_TERMS))
+        for term in reversed(range(_TERMS)):
+            series = lanes.multiply_add(series, rest, number(1 / math.factorial(term)))
+        exponent = lanes.constant(INT64, 52)
+        doubling = builder.bitcast(builder.shl(builder.bitcast(shifted, exponent.type), exponent), series.type)
+        lanes.store(builder.fmul(series, doubling), values.data, place)
+
+
+@emitted
 def _add_distances(
     lanes: Lanes, tile: Value, present: Value, matrix: Value, start: Value, stop: Value, by_lane: Value, by_row: Value
 ) -> None:
@@ -58,6 +83,12 @@ def fill_squares(matrix: Floats, tiles: Floats, out: Floats) -> None:
     for first in range(0, len(matrix), 64):
         for tile in range(len(tiles)):
             _write_squares(tiles[tile], matrix[first : first + 64], out[first:], tile * LANES)
+
+
+@kernel
+def decay(squares: Floats, gamma: float) -> None:
+    """Turn the output of `fill_squares` into RBF kernel values."""
+    _exponentiate(squares, -gamma)
 
 
 @kernel

@@ -1,0 +1,238 @@
+"""How many clusters a table has: three methods' picks, one recommendation, and how far to trust it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cartwheel import progress
+from cartwheel.arrays import Floats, Integers
+from cartwheel.cluster.choosing.curves import Fit, Reference, fits_up_to
+from cartwheel.cluster.distances import silhouettes
+from cartwheel.cluster.choosing.evidence import Valley, adjusted_rand, valleys
+from cartwheel.cluster.lloyd import lloyd
+from cartwheel.cluster.points import Cloud
+from cartwheel.cluster.refinement import breathe, settle
+from cartwheel.cluster.seeding import greedy_seeds
+from cartwheel.data.threads import Threads
+from cartwheel.errors import require_choice, require_integer
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MOST_K = 1_000
+_USUAL_K_MAX = 10
+_SCOUTED_K_MAX = 64  # with no k_max, the range widens to take in a sharp elbow up to here
+_SHARP_ELBOW = 1.8
+_RESAMPLES = 8
+_SURE_VALLEY, _FAIR_VALLEY = 2.5, 1.5  # in standard errors
+_LEAST_SHARE = 1e-12  # of the total error: keeps the logarithm finite where a fit is perfect
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The range to search, and the gap statistic's references."""
+
+    k_max: int | None = None
+    n_references: int = 10
+    reference: str = "pca"
+
+    def __post_init__(self) -> None:
+        if self.k_max is not None:
+            require_integer("k_max", self.k_max, 1, MOST_K)
+        require_integer("n_references", self.n_references, 2, 1_000)
+        require_choice("reference", self.reference, ("pca", "uniform"))
+
+    def sample_size(self, width: int) -> int:
+        return max(min(10_000, 1_000_000 // width), 2_000, 40 * (self.k_max or 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    k: int  # the recommendation; 1 means no clusters
+    reason: str
+    stability: float | None  # the mean adjusted Rand index of refits on bootstrap samples; None for k = 1
+    elbow: int
+    silhouette: int
+    gap: int  # by the one-standard-error rule, which stops at the first peak
+    gap_peak: int  # the least k within a standard error of the highest peak
+    # The curves, for k = 1, 2, ...
+    inertias: Floats
+    silhouettes: Floats  # NaN for k = 1
+    gaps: Floats
+    gap_errors: Floats
+    rows_used: int
+    notes: tuple[str, ...]
+
+    @property
+    def k_max(self) -> int:
+        return len(self.inertias)
+
+    @property
+    def table(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame(self._columns(), nan_to_null=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("k", "reason", "stability", "elbow", "silhouette", "gap", "gap_peak", "rows_used")
+        rows = zip(*(np.where(np.isnan(line), None, line).tolist() for line in self._columns().values()), strict=True)
+        table = [dict(zip(self._columns(), row, strict=True)) for row in rows]
+        return {name: getattr(self, name) for name in names} | {"notes": list(self.notes), "table": table}
+
+    def _columns(self) -> dict[str, Any]:
+        curves = {"inertia": self.inertias, "silhouette": self.silhouettes, "gap": self.gaps, "gap_se": self.gap_errors}
+        return {"k": np.arange(1, self.k_max + 1), **curves}
+
+
+@dataclass(frozen=True)
+class Study:
+    """The rows on which k is chosen."""
+
+    points: Floats
+    weight: Floats
+    discrete: list[Integers]  # the axes of each text or boolean column
+    row_count: int  # of the whole table
+
+
+def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Threads) -> Choice:
+    cloud = Cloud.single(study.points, study.weight)
+    with progress.stage("Fitting each k", 0, 0.15):
+        fits, k_max = _fit_range(cloud, trial.k_max, rng)
+    inertias = np.array([fit.inertia for fit in fits])
+    labels = [lloyd(cloud, fit.centres, 0).labels() for fit in fits[:k_max]]
+    with progress.stage("Comparing with rows that have no clusters", 0.15, 0.7):
+        reference = Reference.like(study.points, study.discrete, trial.reference)
+        logs = _reference_logs(study, reference, k_max, trial.n_references, rng, threads)
+    gaps, errors = logs.mean(axis=0) - _logs(inertias)[:k_max], _standard_errors(logs)
+    widths = np.full(k_max, np.nan)
+    for k in range(2, k_max + 1):
+        with progress.stage("Measuring silhouettes", 0.7 + 0.2 * (k - 1) / k_max, 0.7 + 0.2 * k / k_max):
+            widths[k - 1] = np.average(silhouettes(study.points, labels[k - 1], threads), weights=study.weight)
+
+    picks = {
+        "elbow": _elbow(inertias[: k_max + 1])[0],
+        "silhouette": int(np.nanargmax(widths)) + 1 if k_max > 1 else 1,
+        "gap": int(np.argmax(np.append(gaps[:-1] >= gaps[1:] - errors[1:], True))) + 1,
+        "gap_peak": int(np.argmax(gaps >= gaps.max() - errors[gaps.argmax()])) + 1,
+    }
+    with progress.stage("Checking the choice", 0.9, 1):
+        exhausted = len(fits) == k_max and not fits[-1].inertia
+        if exhausted and (k_max == 1 or 2 * k_max <= cloud.count):
+            k, reason = k_max, f"The table has only {k_max} distinct row{'s' * (k_max > 1)}."
+        else:
+            k, reason = _recommend(study, picks, fits, labels, rng, threads)
+        stability = _stability(study, cloud, labels[k - 1], rng, threads) if k > 1 else None
+    notes = _notes(study, k, picks, stability, at_edge=k_max in (k, picks["gap_peak"]) and not exhausted)
+    curves = {"inertias": inertias[:k_max], "silhouettes": widths, "gaps": gaps, "gap_errors": errors}
+    return Choice(k, reason, stability, rows_used=cloud.count, notes=notes, **picks, **curves)
+
+
+def _fit_range(cloud: Cloud, k_max: int | None, rng: np.random.Generator) -> tuple[list[Fit], int]:
+    """The range, and fits up to one past it, which the elbow needs."""
+    if k_max is None:
+        k_max = min(_USUAL_K_MAX, max(2, cloud.count // 3))
+        fits = fits_up_to(cloud, max(k_max, min(_SCOUTED_K_MAX, cloud.count // 15)) + 1, rng)
+        inertias = np.array([fit.inertia for fit in fits if fit.inertia])
+        elbow, sharpness = _elbow(inertias, first=_USUAL_K_MAX - 1)
+        if sharpness >= _SHARP_ELBOW:
+            k_max = elbow + 5
+    else:
+        fits = fits_up_to(cloud, k_max + 1, rng)
+    return fits, max(1, min(k_max, len(fits), cloud.count - 1))
+
+
+def _logs(inertias: Floats) -> Floats:
+    return np.log(np.maximum(inertias, inertias[0] * _LEAST_SHARE or 1.0))
+
+
+def _standard_errors(logs: Floats) -> Floats:
+    return logs.std(axis=0) * np.sqrt(1 + 1 / len(logs))
+
+
+def _elbow(inertias: Floats, first: int = 2) -> tuple[int, float]:
+    """The k whose relative gain most exceeds the next one's, and by what factor."""
+    if not inertias[-1:].all() or len(inertias) <= first:
+        return (len(inertias) if not inertias[-1:].all() else min(len(inertias), 2)), 0.0
+    gains = np.maximum(-np.diff(np.log(inertias)), 1e-9)
+    bends = (gains[:-1] / gains[1:])[first - 2 :]
+    return int(bends.argmax()) + first, float(bends.max())
+
+
+def _reference_logs(
+    study: Study, reference: Reference, k_max: int, count: int, rng: np.random.Generator, threads: Threads
+) -> Floats:
+    """The log of the inertia for each k, a line a reference set. They are fitted just as the table was."""
+
+    def fit(task: tuple[int, np.random.Generator]) -> Floats:
+        place, own_rng = task
+        progress.report(place / count)
+        fits = fits_up_to(Cloud.single(reference.draw(len(study.points), own_rng), study.weight), k_max, own_rng)
+        return _logs(np.pad([fit.inertia for fit in fits], (0, k_max - len(fits))))
+
+    return np.array(threads.map(fit, enumerate(rng.spawn(count))))
+
+
+def _recommend(
+    study: Study,
+    picks: dict[str, int],
+    fits: list[Fit],
+    labels: list[Integers],
+    rng: np.random.Generator,
+    threads: Threads,
+) -> tuple[int, str]:
+    def valleys_at(k: int) -> list[Valley]:
+        return valleys(study.points, study.weight, fits[k - 1].centres, labels[k - 1])
+
+    peak = picks["gap_peak"]
+    if peak == 1:
+        return 1, "No clusters found: no k fits the rows better than it fits rows spread evenly."
+    allies = [f"the {name}" for name in ("elbow", "silhouette") if picks[name] == peak]
+    candidates = sorted((peak, picks["elbow"], picks["silhouette"]))
+    if allies:
+        k, reason = peak, f"{', '.join(allies).capitalize()} and the gap statistic's highest peak agree."
+    elif parted := [k for k in set(candidates) if min(valley.depth for valley in valleys_at(k)) >= _FAIR_VALLEY]:
+        k, reason = max(parted), "It is the largest of the picks at which sparse ground parts all neighbouring clusters."
+    else:
+        k, reason = candidates[1], "It is the middle one of the picks. At none of them are all clusters clearly parted."
+
+    # A box that spans the rows is larger than they are, and so can lose to rows that are merely uniform.
+    matched = Reference.like(study.points, study.discrete, "matched")
+    logs = _reference_logs(study, matched, k, 4 if len(study.points) > 1_000 else 16, rng, threads)
+    falls, own = logs[:, -1] - logs[:, 0], _logs(np.array([fits[0].inertia, fits[k - 1].inertia]))
+    lead = falls.mean() - (own[1] - own[0])
+    if lead <= 2.5 * _standard_errors(falls):
+        return 1, f"No clusters found: {k} groups fit the rows no better than they fit rows spread evenly."
+    # In a table of a few rows no valley can be sure, and an empty one with a large lead must do.
+    if not any(
+        valley.depth >= _SURE_VALLEY or (lead > 1.5 and not valley.floor and valley.peak >= 2) for valley in valleys_at(k)
+    ):
+        return 1, f"No clusters found: the rows form one mass, with no sparse ground between its {k} best groups."
+    return k, reason
+
+
+def _stability(study: Study, cloud: Cloud, labels: Integers, rng: np.random.Generator, threads: Threads) -> float:
+    count, k = len(labels), int(labels.max()) + 1
+
+    def agreement(own_rng: np.random.Generator) -> float:
+        copies = np.bincount(own_rng.integers(count, size=count), minlength=count)
+        sample = Cloud.single(study.points[copies > 0], (study.weight * copies)[copies > 0])
+        refit = breathe(sample, settle(sample, greedy_seeds(sample, k, own_rng)), own_rng, depth=2)
+        return adjusted_rand(labels, lloyd(cloud, refit.centres, 0).labels())
+
+    return float(np.mean(threads.map(agreement, rng.spawn(_RESAMPLES))))
+
+
+def _notes(study: Study, k: int, picks: dict[str, int], stability: float | None, at_edge: bool) -> tuple[str, ...]:
+    notes = []
+    if len(study.points) < study.row_count:
+        notes.append(f"k was chosen on a random sample of {len(study.points):,} of the {study.row_count:,} rows.")
+    if k > 1 and set(picks.values()) != {k}:
+        peak = "" if picks["gap_peak"] == picks["gap"] else f" (its highest peak is at {picks['gap_peak']})"
+        said = f"the elbow picks {picks['elbow']}, the silhouette {picks['silhouette']} and the gap {picks['gap']}"
+        notes.append(f"The methods disagree: {said}{peak}.")
+    if k > 1 and at_edge:
+        notes.append("A pick sits at the edge of the range, so there may be more clusters. Try a larger k_max.")
+    if stability is not None and stability < 0.75:
+        notes.append("The clusters change much when the rows are resampled. Treat them as one division among several.")
+    return tuple(notes)

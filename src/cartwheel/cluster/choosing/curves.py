@@ -1,0 +1,76 @@
+"""k-means for every k in a range, on the rows and on reference rows that have no clusters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Floats, Integers
+from cartwheel.cluster.lloyd import Solution, lloyd
+from cartwheel.cluster.points import Cloud
+from cartwheel.cluster.refinement import settle, with_fewer, with_more
+
+_OVERSHOOT = 1  # the way down starts this far above the range
+
+
+class Fit(NamedTuple):
+    centres: Floats
+    inertia: float
+
+    @classmethod
+    def of(cls, solution: Solution) -> "Fit":
+        return cls(solution.centres, solution.inertia)
+
+
+def fits_up_to(cloud: Cloud, k_max: int, rng: np.random.Generator) -> list[Fit]:
+    """A fit for each k from 1, in one long breath: centres are added one by one, then removed one by one.
+
+    The list stops early at the number of distinct rows.
+    """
+    solution = settle(cloud, cloud.mean[None])
+    fits = [Fit.of(solution)]
+    while len(fits) < k_max + _OVERSHOOT and solution.inertia > 0:
+        grown = settle(cloud, with_more(solution, 1, rng))
+        if len(grown.centres) == len(fits):  # the error was only the rounding of the means
+            fits[-1] = Fit.of(grown)
+            break
+        fits.append(Fit.of(solution := grown))
+    for count in range(len(fits) - 1, 1, -1):
+        solution = settle(cloud, with_fewer(solution, count, cloud))
+        if solution.inertia < fits[count - 1].inertia:
+            fits[count - 1] = Fit.of(solution)
+        elif solution.inertia > fits[count - 1].inertia * 1.01:
+            solution = lloyd(cloud, fits[count - 1].centres, 0)
+    return fits[:k_max]
+
+
+class Reference(NamedTuple):
+    """Draws rows like the table's, but with no clusters in them.
+
+    Numbers are uniform in a box that spans the columns ("uniform") or the principal components ("pca"),
+    or that has those components' variances ("matched"). The axes of a text or boolean column are
+    shuffled instead, so that its levels alone do not count as clusters.
+    """
+
+    sides: Floats
+    discrete: list[Floats]
+
+    @classmethod
+    def like(cls, points: Floats, discrete: list[Integers], kind: str) -> "Reference":
+        numbers = np.delete(points, np.concatenate([np.empty(0, int), *discrete]), axis=1)
+        numbers = numbers - numbers.mean(axis=0)
+        if kind != "uniform" and numbers.size:  # k-means is blind to rotation, so the box is not turned back
+            numbers = principal_components(numbers)
+        sides = np.sqrt(12) * numbers.std(axis=0) if kind == "matched" else np.ptp(numbers, axis=0)
+        return cls(sides, [points[:, axes] for axes in discrete])
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        box = rng.random((count, len(self.sides))) * self.sides
+        return np.hstack([box, *(rng.permutation(column) for column in self.discrete)])
+
+
+def principal_components(centred: Floats) -> Floats:
+    """Scores on the principal components, largest first."""
+    if centred.shape[1] <= len(centred):
+        return centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+    values, vectors = np.linalg.eigh(centred @ centred.T)
+    return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]

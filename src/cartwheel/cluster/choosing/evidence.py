@@ -1,0 +1,69 @@
+"""Checks on a partition that its inertia cannot make: are there valleys in it, and does it recur?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Floats, Integers
+
+_WINDOW = 1 / 8  # either way, as a share of the distance between two centres
+_BETWEEN = np.linspace(0.3, 0.7, 5)
+_SLEEVE = 0.9  # the share of the two clusters' rows that lie near enough to the line to count
+
+
+class Valley(NamedTuple):
+    """Rows in equal windows: at the sparser of two neighbouring centres, and at the emptiest place between."""
+
+    peak: float
+    floor: float
+
+    @property
+    def depth(self) -> float:
+        """In standard errors."""
+        return (self.peak - self.floor) / max(self.peak + self.floor, 1) ** 0.5
+
+
+def valleys(points: Floats, weight: Floats, centres: Floats, labels: Integers) -> list[Valley]:
+    """One for each link of the shortest tree that joins the centres.
+
+    In a Gaussian, in a uniform convex body and in any other log-concave cloud, a window that slides
+    between two places never holds less than at both. A valley therefore rules out all of them.
+    """
+    found, weight = [], weight / weight.mean()
+    for first, second in _shortest_tree(centres):
+        line, offsets = centres[second] - centres[first], points - centres[first]
+        along = np.einsum("ij,j->i", offsets, line) / (line @ line)
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        aside = squares * (1 - 1e-12) - along * along * (line @ line)
+        radius = max(np.quantile(aside[(labels == first) | (labels == second)], _SLEEVE), 0)
+        near = aside <= radius
+        counts = (np.abs(along[near] - np.r_[0, 1, _BETWEEN][:, None]) <= _WINDOW) @ weight[near]
+        found.append(Valley(counts[:2].min(), counts[2:].min()))
+    return found
+
+
+def _shortest_tree(centres: Floats) -> list[tuple[int, int]]:
+    """Prim's algorithm."""
+    reach, source = np.full(len(centres), np.inf), np.zeros(len(centres), int)
+    outside, newest, links = np.ones(len(centres), bool), 0, []
+    for _ in range(len(centres) - 1):
+        outside[newest] = False
+        squares = ((centres - centres[newest]) ** 2).sum(axis=1)
+        source[squares < reach], reach = newest, np.minimum(squares, reach)
+        newest = int(np.where(outside, reach, np.inf).argmin())
+        links.append((int(source[newest]), newest))
+    return links
+
+
+def adjusted_rand(first: Integers, second: Integers) -> float:
+    """Hubert and Arabie's agreement of two labellings from 0: 1 if they are the same, and 0 by chance."""
+
+    def pairs(labels: Integers) -> float:
+        counts = np.unique(labels, return_counts=True)[1].astype(np.float64)
+        return float(counts @ (counts - 1))
+
+    both = pairs(first.astype(np.int64) * (int(second.max()) + 1) + second)
+    in_first, in_second = pairs(first), pairs(second)
+    expected = in_first * in_second / max(len(first) * (len(first) - 1), 1)
+    most = (in_first + in_second) / 2
+    return 1.0 if most == expected else (both - expected) / (most - expected)
