@@ -22,18 +22,8 @@ def as_tiles(points: Array) -> Floats:
 def squares_to(points: Array, tiles: Floats) -> Floats:
     """Squared distances from each point to each tiled row, padding included."""
     squares = np.empty((len(points), len(tiles) * LANES))
-    fill_squares(frozen(np.asarray(points, np.float64)), tiles, squares)
+    fill_squares(frozen(np.asarray(points, np.float64)), frozen(tiles), squares)
     return squares
-
-
-def distances_between(points: Array, others: Floats, threads: Threads) -> Floats:
-    tiles, distances = as_tiles(others), np.empty((len(points), len(others)))
-
-    def fill(span: slice) -> None:
-        np.sqrt(squares_to(points[span], tiles)[:, : len(others)], out=distances[span])
-
-    threads.map(fill, spans(len(points), max(64, (1 << 16) // (len(tiles) * LANES))))
-    return distances
 
 
 def silhouettes(points: Array, labels: Integers, threads: Threads) -> Floats:

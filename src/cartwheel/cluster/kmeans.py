@@ -1,6 +1,7 @@
 """k-means from start to finish: seeds, refinement, and Lloyd's iterations on every row."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,15 +22,17 @@ _FEW_ROWS = 1_000  # tables this small have many shallow minima, and restarts co
 class Search:
     """How hard, and from where, to look for centres."""
 
-    init: str | Floats = "k-means++"  # given centres lie in the space of the rows
+    init: Any = "k-means++"  # a name, or the centres
     n_init: int | str = "auto"
     refine: bool = True
     max_iter: int = 300
     tol: float = 1e-4
 
     def __post_init__(self) -> None:
-        if not isinstance(self.init, np.ndarray):
+        if isinstance(self.init, str) or not np.iterable(self.init):
             require_choice("init", self.init, _SEEDINGS)
+        else:
+            object.__setattr__(self, "init", _as_centres(self.init))
         if not (isinstance(self.n_init, str) and self.n_init == "auto"):
             require_integer("n_init", self.n_init, 1)
         if not isinstance(self.refine, bool | np.bool_):
@@ -41,6 +44,16 @@ class Search:
         if self.n_init != "auto":
             return int(self.n_init)
         return 2 if self.refine and row_count <= _FEW_ROWS else 1
+
+
+def _as_centres(init: Any) -> Floats:
+    try:
+        centres = np.array(init, np.float64)
+    except (TypeError, ValueError):
+        centres = np.empty(0)
+    if centres.ndim != 2 or not centres.size or not (np.abs(centres) < 1e150).all():
+        raise CartwheelError("init must be 'k-means++', 'random', or a table of finite numbers with a row a centre.")
+    return centres
 
 
 def k_means(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Solution:
@@ -74,5 +87,6 @@ def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.
         else:
             return seeds
         solutions = [min(solutions, key=lambda solution: solution.inertia)]
-    centres = solutions[0].centres
+    # Largest first, so that the same clusters get the same numbers however they were found.
+    centres = solutions[0].centres[np.lexsort((*solutions[0].centres.T[2::-1], -solutions[0].weights))]
     return np.concatenate([centres, centres[:1].repeat(n_clusters - len(centres), axis=0)])

@@ -55,8 +55,7 @@ class Cloud:
         frame = Frame.around(np.concatenate(rows.reduce(_few_rows)))
         blocks = rows.map(as_block, frame)
         count, weight, sums, squares = blocks.reduce(_moments)
-        if not np.isfinite(squares):
-            raise CartwheelError("The values are so large that their squares overflow. Divide them by a constant.")
+        refuse_overflow(squares)
         return cls(blocks, frame, count, weight, frame.origin + sums / weight, max(0.0, squares - sums @ (sums / weight)))
 
     @classmethod
@@ -73,6 +72,11 @@ class Cloud:
         """The rows, where they are one block in this process."""
         blocks = self.blocks
         return blocks.blocks[0] if isinstance(blocks, LocalBlocks) and len(blocks.blocks) == 1 else None
+
+
+def refuse_overflow(sums: Array | float) -> None:
+    if not np.all(np.abs(sums) < 1e300):
+        raise CartwheelError("The values are so large that their squares overflow. Divide them by a constant.")
 
 
 def _few_rows(rows: Rows) -> list[Array]:

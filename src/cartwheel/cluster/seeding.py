@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats
+from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.lloyd import Assigned, lloyd, measured
 from cartwheel.cluster.points import Block, Cloud
 from cartwheel.kernels.cluster.lanes import LANES
@@ -77,3 +77,8 @@ def _draw_by_need(assigned: Assigned, centres: Floats, by_error: float, by_clust
 
 def _joined(parts: list[Sample]) -> Sample:
     return Sample(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def some_rows(count: int, most: int, rng: np.random.Generator) -> Integers:
+    """The places of all the rows, or of `most` of them drawn evenly, in order."""
+    return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))

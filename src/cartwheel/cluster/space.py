@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.cluster.points import refuse_overflow
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.data.schema import Schema
@@ -85,7 +86,8 @@ def learn_space(schema: Schema, rows: Blocks[Rows], scale: bool) -> Space:
     feature, level = _axes(schema, rows)
     mean, variance = np.zeros(len(feature)), np.zeros(len(feature))
     for _ in range(2 if scale else 1):  # the second pass is centred, and mends the first's rounding
-        weight, sums, squares = rows.reduce(_moments, feature, level, mean, scale)
+        weight, sums, squares = totals = rows.reduce(_moments, feature, level, mean, scale)
+        refuse_overflow(totals)
         shift = sums / np.where(weight, weight, 1)
         mean, variance = mean + shift, np.maximum(squares / np.where(weight, weight, 1) - shift**2, 0)
     if not scale:

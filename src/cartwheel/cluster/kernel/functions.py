@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats
+from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.distances import as_tiles, squares_to
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import CartwheelError
 from cartwheel.kernels.cluster.pairs import decay
 
 _CHUNK_CELLS = 1 << 16  # kernel values held at once by a thread
-_LARGEST = 1e150
+_LARGEST = 1e140
+_EXPLAINED = 1e-10  # a row with less of its kernel value left is no pivot
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,20 @@ class Formula:
         threads.map(fill, spans(len(points), max(16, _CHUNK_CELLS // len(coefficients))))
         return product
 
+    def factor(self, points: Array, weight: Floats, rank: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
+        """Randomly pivoted Cholesky: pivot rows, and F with K close to F F' and F[pivots] lower triangular."""
+        rest = np.maximum(self.diagonal(points), 0)
+        lines, pivots, enough = np.zeros((min(rank, len(points)), len(points))), [], _EXPLAINED * rest
+        values = self.against(points)
+        for done, line in enumerate(lines):
+            passed = np.cumsum(np.where(rest > enough, weight * rest, 0))
+            if not passed[-1]:
+                break
+            pivots.append(pivot := int(np.searchsorted(passed, (1 - rng.random()) * passed[-1])))
+            line[:] = (values(points[pivot : pivot + 1])[0] - lines[:done, pivot] @ lines[:done]) / np.sqrt(rest[pivot])
+            rest -= line * line
+        return np.array(pivots or [0]), lines[: len(pivots) or 1].T
+
     def _power(self, products: Array) -> Floats:
         base = products.astype(np.float64, copy=False) * self.gamma + self.coef0
         if max(base.max(), -base.min()) > _LARGEST ** (1 / self.degree):
@@ -73,11 +88,11 @@ class Expansion:
     coefficients: Floats
     norms: Floats  # squared, of each centre
 
-    def scores(self, points: Array, threads: Threads) -> Floats:
+    def scores(self, points: Array) -> Floats:
         """Squared distances to the centres, less K(x, x)."""
-        return self.norms - 2 * self.formula.times(points, self.support, self.coefficients, threads)
+        return self.norms - 2 * self.formula.times(points, self.support, self.coefficients, Threads(1))
 
-    def distances(self, points: Array, threads: Threads) -> Floats:
+    def distances(self, points: Array) -> Floats:
         if self.formula.name == "precomputed":
             raise CartwheelError("Distances need each row's kernel value with itself, which a precomputed row lacks.")
-        return np.sqrt(np.maximum(self.scores(points, threads) + self.formula.diagonal(points)[:, None], 0))
+        return np.sqrt(np.maximum(self.scores(points) + self.formula.diagonal(points)[:, None], 0))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,29 +19,35 @@ _SHARPNESS = 4
 _TREE_WIDTH = 8  # a k-d tree is no help in more dimensions
 _DENSE_ROWS = 200
 _FACTORED_BAND = 400  # a graph with a narrower band has a cheap factorisation, and needs it
+_FAR = 1e150  # beyond it distances overflow, and no row is nearest
 _SHIFT = 1e-7
 
 
-def usual_neighbours(row_count: int) -> int:
+def usual_neighbour_count(row_count: int) -> int:
     return max(7, round(math.log2(row_count)) - 1)
 
 
-def nearest_rows(points: Array, support: Floats, count: int, threads: Threads) -> tuple[Floats, Integers]:
-    """Each point's distances to its nearest rows of `support`, in order, and their places."""
-    if support.shape[1] <= _TREE_WIDTH:
-        workers = threads.count if len(points) > 2_000 else 1
-        found: tuple[Floats, Integers] = KDTree(support).query(points, range(1, count + 1), workers=workers)
-        return found
-    tiles = as_tiles(support)
+class Finder:
+    """Finds the nearest of some rows."""
 
-    def search(span: slice) -> tuple[Floats, Integers]:
-        squares = squares_to(points[span], tiles)[:, : len(support)]
-        places = np.argpartition(squares, count - 1, axis=1)[:, :count]
-        places = np.take_along_axis(places, np.take_along_axis(squares, places, 1).argsort(axis=1), 1)
-        return np.sqrt(np.take_along_axis(squares, places, 1)), places
+    def __init__(self, rows: Floats) -> None:
+        self.count = len(rows)
+        self.index = KDTree(rows) if rows.shape[1] <= _TREE_WIDTH else as_tiles(rows)
 
-    distances, places = zip(*threads.map(search, spans(len(points), 64)), strict=True)
-    return np.concatenate(distances), np.concatenate(places)
+    def nearest(self, points: Array, count: int, threads: Threads) -> tuple[Floats, Integers]:
+        """Each point's distances to its nearest rows, in order, and their places."""
+
+        def search(span: slice) -> tuple[Floats, Integers]:
+            if isinstance(self.index, KDTree):
+                return self.index.query(points[span], range(1, count + 1))
+            squares = squares_to(points[span], self.index)[:, : self.count]
+            places = np.argpartition(squares, count - 1, axis=1)[:, :count]
+            places = np.take_along_axis(places, np.take_along_axis(squares, places, 1).argsort(axis=1), 1)
+            return np.sqrt(np.take_along_axis(squares, places, 1)), places
+
+        size = 2048 if isinstance(self.index, KDTree) else 64
+        distances, places = zip(*threads.map(search, spans(len(points), size)), strict=True)
+        return np.concatenate(distances), np.concatenate(places)
 
 
 def affinity(distances: Floats, reach: Floats, other_reach: Floats) -> Floats:
@@ -62,10 +69,14 @@ class Neighbourhood:
     labels: Integers
     n_neighbors: int
 
-    def distances(self, points: Array, threads: Threads) -> Floats:
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.support)
+
+    def distances(self, points: Array) -> Floats:
         """For each cluster, the share of a row's affinity that goes elsewhere."""
         count = int(self.labels.max()) + 1
-        distances, places = nearest_rows(points, self.support, self.n_neighbors, threads)
+        distances, places = self._finder.nearest(np.clip(points, -_FAR, _FAR, dtype=float), self.n_neighbors, Threads(1))
         known = distances[:, 0] == 0
         votes = affinity(distances, np.where(known, 1, distances[:, -1])[:, None], self.reach[places])
         votes *= self.mass[places]
@@ -86,13 +97,14 @@ class Graph:
     def of(cls, points: Floats, mass: Floats, loops: Floats, n_neighbors: int, threads: Threads) -> "Graph":
         """The connected graph of distinct rows. `loops` is the affinity among each row's own copies."""
         count = len(points)
-        distances, places = nearest_rows(points, points, n_neighbors + 1, threads)
+        distances, places = Finder(points).nearest(points, n_neighbors + 1, threads)
         reach = np.maximum(distances[:, -1], np.finfo(float).tiny)
         edges = np.arange(count).repeat(n_neighbors), places[:, 1:].ravel(), distances[:, 1:].ravel()
         while True:
             firsts, seconds, lengths = edges
             strengths = affinity(lengths, reach[firsts], reach[seconds]) * mass[firsts] * mass[seconds]
-            strengths *= (np.median(reach) / np.maximum(reach[firsts], reach[seconds])) ** _DENSITY
+            # Weak links in sparse ground draw the cuts into it.
+            strengths /= np.clip(np.maximum(reach[firsts], reach[seconds]) / np.median(reach), 1e-4, 1e4) ** 2
             links = sparse.csr_array((strengths, (firsts, seconds)), shape=(count, count))
             part_count, parts = csgraph.connected_components(links, directed=False)
             if part_count == 1:
@@ -141,7 +153,7 @@ def _bridges(points: Floats, parts: Integers, part_count: int, threads: Threads)
         for side in (0, 1):
             here, there = np.flatnonzero((parts >> bit & 1 == side) & leaves), np.flatnonzero(parts >> bit & 1 != side)
             if len(here):
-                distances, places = (found[:, 0] for found in nearest_rows(points[here], points[there], 1, threads))
+                distances, places = (found[:, 0] for found in Finder(points[there]).nearest(points[here], 1, threads))
                 nearer = distances < lengths[here]
                 lengths[here[nearer]], ends[here[nearer]] = distances[nearer], there[places[nearer]]
     order = np.flatnonzero(leaves)[np.argsort(lengths[leaves], kind="stable")]

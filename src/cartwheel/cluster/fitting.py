@@ -1,0 +1,131 @@
+"""From a user's table to a clustering, to a choice of k, or to silhouettes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cartwheel import progress
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.cluster.choosing.choice import Choice, Study, Trial, choose
+from cartwheel.cluster.distances import silhouettes
+from cartwheel.cluster.kmeans import k_means
+from cartwheel.cluster.model import ClusterModel
+from cartwheel.cluster.points import Cloud, cut, refuse_overflow
+from cartwheel.cluster.profiles import Specimens
+from cartwheel.cluster.seeding import some_rows
+from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.cluster.space import Space, learn_space
+from cartwheel.data.blocks import Blocks, Rows, in_blocks
+from cartwheel.data.encoding import learn
+from cartwheel.data.schema import Schema
+from cartwheel.data.targets import group_numbers, row_weights
+from cartwheel.data.threads import Threads
+from cartwheel.errors import CartwheelError
+from cartwheel.tree.training import refuse_extreme
+
+_WEIGHT_LIMIT = 1e20
+
+
+class Fit(NamedTuple):
+    model: ClusterModel
+    labels: Integers
+    choice: Choice | None  # where k was chosen by `choose`
+    notes: tuple[str, ...]
+    shortfall: str  # why there are fewer clusters than were asked for, if there are
+
+
+def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None) -> Fit:
+    """Rows of weight zero are left out, as if they had never been there, and labelled afterwards."""
+    with Threads(n_jobs) as threads:
+        schema, every_row, rows = encoded(X, sample_weight, settings.categorical_features, threads)
+        if (settings.count or 1) > len(rows.matrix):
+            raise CartwheelError(
+                f"There are fewer rows than clusters: n_samples={len(rows.matrix)}, n_clusters={settings.count}."
+                + " Rows of weight zero do not count." * (rows is not every_row)
+            )
+        if settings.kernel == "linear":
+            fit = _fit_centres(schema, rows, settings, threads)
+        else:
+            from cartwheel.cluster.kernel.fitting import fit_kernel  # SciPy is slow to import
+
+            model, labels, choice, notes = fit_kernel(schema, every_row, rows, settings, threads)
+            fit = Fit(model, labels, choice, notes, "")
+    if rows is not every_row:
+        labels, left_out = np.empty(len(every_row.matrix), np.int32), every_row.weight == 0
+        labels[~left_out] = fit.labels
+        labels[left_out] = fit.model.labels_at(fit.model.space.coordinates(every_row.matrix[left_out]))
+        fit = fit._replace(labels=labels)
+    if (found := fit.model.n_clusters) < (settings.count or 0):
+        exist = "1 distinct row exists, so there is 1 cluster" if found == 1 else f"{found} distinct rows exist, so there are {found} clusters"
+        fit = fit._replace(shortfall=f"Only {exist}, not {settings.count}.")
+    return fit
+
+
+def choose_for_table(
+    X: Any, trial: Trial, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None
+) -> Choice:
+    with Threads(n_jobs) as threads:
+        schema, _, rows = encoded(X, sample_weight, settings.categorical_features, threads)
+        space = learn_space(schema, in_blocks(rows, threads), settings.scale)
+        return _choose(schema, space, rows, trial, settings.random_state, threads)
+
+
+def silhouettes_of_table(X: Any, labels: Any, scale: bool, n_jobs: int | None) -> Floats:
+    with Threads(n_jobs) as threads:
+        schema, rows, _ = encoded(X, None, None, threads)
+        codes = group_numbers(labels, len(rows.matrix), "labels")
+        if not 1 < codes.max() + 1 < len(codes):
+            raise CartwheelError(
+                f"A silhouette needs at least 2 clusters and fewer clusters than rows, but the {len(codes):,} rows "
+                f"have {codes.max() + 1:,} label{'s' * bool(codes.max())}."
+            )
+        points = learn_space(schema, in_blocks(rows, threads), scale).coordinates(rows.matrix)
+        refuse_overflow(np.einsum("ij,ij->", points, points, dtype=float))
+        return silhouettes(points, codes, threads)
+
+
+def encoded(X: Any, sample_weight: Any, categorical_features: Any, threads: Threads) -> tuple[Schema, Rows, Rows]:
+    """The schema, every row, and the rows that have weight."""
+    schema, matrix = learn(X, categorical_features, n_jobs=threads.count)
+    every_row = Rows(matrix, None, weight := row_weights(sample_weight, len(matrix)))
+    if weight is None:
+        return schema, every_row, every_row
+    refuse_extreme("sample_weight", weight.max(), _WEIGHT_LIMIT)
+    return schema, every_row, every_row if weight.all() else every_row.take(weight > 0)
+
+
+def embed(schema: Schema, rows: Blocks[Rows], scale: bool) -> tuple[Space, Cloud]:
+    """The space of some encoded rows, and the rows in it."""
+    if not scale and schema.is_plain and not any(column.has_missing for column in schema.columns):
+        cloud = Cloud.of(rows)
+        return Space.plain(cloud.mean), cloud
+    space = learn_space(schema, rows, scale)
+    return space, Cloud.of(rows.map(_in_space, space))
+
+
+def _in_space(rows: Rows, space: Space) -> Rows:
+    return rows._replace(matrix=space.coordinates(rows.matrix))
+
+
+def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads: Threads) -> Fit:
+    count, choice, rng = settings.count, None, np.random.default_rng(settings.random_state)
+    if count is None:
+        with progress.stage("Choosing k", 0, 0.8):
+            space = learn_space(schema, in_blocks(rows, threads), settings.scale)
+            choice = _choose(schema, space, rows, Trial(settings.k_max), settings.random_state, threads)
+        count = choice.k
+    with progress.stage("Clustering", 0.8 if choice else 0, 1):
+        space, cloud = embed(schema, cut(rows, count, threads), settings.scale)
+        found = k_means(cloud, count, settings.in_space(space), rng, threads)
+    labels = found.labels()
+    specimens = Specimens.of(rows, labels, found.sizes, rng)
+    model = ClusterModel(schema, space, settings, found.centres, found.sizes, found.weights, found.history, specimens)
+    return Fit(model, labels, choice, choice.notes if choice else (), "")
+
+
+def _choose(schema: Schema, space: Space, rows: Rows, trial: Trial, seed: int, threads: Threads) -> Choice:
+    rng = np.random.default_rng(seed)
+    sample = rows.take(some_rows(len(rows.matrix), trial.sample_size(len(space)), rng))
+    points: Array = np.ascontiguousarray(space.coordinates(sample.matrix), np.float64)
+    weight: Floats = np.ones(len(points)) if sample.weight is None else sample.weight
+    return choose(Study(points, weight, space.discrete(schema), len(rows.matrix)), trial, rng, threads)

@@ -1,0 +1,125 @@
+"""A fitted clustering with all that it needs to meet a user's table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.cluster.distances import as_tiles, squares_to
+from cartwheel.cluster.points import Frame, arrange, as_block, nearest_centres
+from cartwheel.cluster.profiles import Profiles, Specimens
+from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.cluster.space import Space
+from cartwheel.data.blocks import Rows
+from cartwheel.data.encoding import encode
+from cartwheel.data.schema import Schema
+from cartwheel.data.threads import Threads, spans
+from cartwheel.kernels.cluster.lloyd import Centres
+
+if TYPE_CHECKING:
+    from cartwheel.cluster.kernel.functions import Expansion
+    from cartwheel.cluster.kernel.graph import Neighbourhood
+
+_TASK_CELLS = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterModel:
+    """Without a kernel, a row goes to the nearest of `centres` in `space`, and to the first in a tie."""
+
+    schema: Schema
+    space: Space
+    settings: ClusterSettings
+    centres: Floats  # in the space; with a kernel, the clusters' means, which only describe them
+    sizes: Integers
+    weights: Floats
+    history: Floats  # the objective at the start and after each iteration
+    description: Specimens | Profiles
+    kernel: "Expansion | Neighbourhood | None" = None
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.centres)
+
+    @property
+    def inertia(self) -> float:
+        return float(self.history[-1])
+
+    @property
+    def centres_in_units(self) -> Floats:
+        return self.space.in_units(self.centres)
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        if isinstance(self.description, Profiles):
+            return self.description
+        return self.description.profiles(self.schema, self.space, self.n_clusters)
+
+    @property
+    def contrasts(self) -> Floats:
+        """How many standard deviations each centre lies from the overall mean, along each axis."""
+        deviations = self.profiles.deviations
+        offsets = self.centres - self.centres[0]
+        offsets -= np.average(offsets, axis=0, weights=self.weights)
+        return np.divide(offsets, deviations, out=np.zeros_like(offsets), where=deviations > 0)
+
+    def coordinates(self, X: Any, n_jobs: int | None = None) -> Array:
+        """A table's rows as points of the space."""
+        return self.space.coordinates(encode(X, self.schema, n_jobs=n_jobs))
+
+    def predict(self, X: Any, n_jobs: int | None = None) -> Integers:
+        return self._for_each_row(X, n_jobs, self.labels_at, np.int32)
+
+    def transform(self, X: Any, n_jobs: int | None = None) -> Floats:
+        """Each row's distance to each centre."""
+        return self._for_each_row(X, n_jobs, self.distances_at, np.dtype((np.float64, (self.n_clusters,))))
+
+    def errors(self, X: Any, n_jobs: int | None = None) -> Floats:
+        """Each row's squared distance to its centre."""
+        return self._for_each_row(X, n_jobs, self._errors_at, np.float64)
+
+    def labels_at(self, points: Array) -> Integers:
+        if self.kernel is not None:
+            return self.kernel.scores(points).argmin(axis=1)
+        centres = self._arranged
+        block = as_block(Rows(points, None, None), Frame(centres.origin, centres.scale))
+        return nearest_centres(block.points, centres)[0]
+
+    def distances_at(self, points: Array) -> Floats:
+        if self.kernel is not None:
+            return self.kernel.distances(points)
+        squares = squares_to(points, self._tiles)
+        return np.sqrt(squares, out=squares)[:, : self.n_clusters]
+
+    def _errors_at(self, points: Array) -> Floats:
+        if self.kernel is not None:
+            return self.distances_at(points).min(axis=1) ** 2
+        offsets = points - self.centres[self.labels_at(points)]
+        return np.einsum("ij,ij->i", offsets, offsets)
+
+    def _for_each_row(self, X: Any, n_jobs: int | None, answer: Callable[[Array], Array], dtype: Any) -> Array:
+        matrix = encode(X, self.schema, n_jobs=n_jobs)
+        answers = np.empty(len(matrix), dtype)
+
+        def fill(span: slice) -> None:
+            answers[span] = answer(self.space.coordinates(matrix[span]))
+
+        size = 2048 if self.kernel is not None else max(256, _TASK_CELLS // (len(self.space) + self.n_clusters))
+        with Threads(n_jobs) as threads:
+            threads.map(fill, spans(len(matrix), size))
+        return answers
+
+    @cached_property
+    def _arranged(self) -> Centres:
+        return arrange(self.centres, Frame.around(self.centres), grouped=False)
+
+    @cached_property
+    def _tiles(self) -> Floats:
+        return as_tiles(self.centres)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the kernels' working arrays, which must not come back read-only."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}

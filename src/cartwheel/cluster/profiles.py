@@ -1,0 +1,127 @@
+"""What sets each cluster apart: how far its centre lies from the others, and a short rule that picks it out."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel import progress
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.cluster.seeding import some_rows
+from cartwheel.cluster.space import Space
+from cartwheel.data.blocks import Rows, in_blocks
+from cartwheel.data.schema import Schema
+from cartwheel.data.threads import Threads
+from cartwheel.tree.fitting import fit_prepared
+from cartwheel.tree.nodes import Tree
+from cartwheel.tree.settings import TreeSettings
+from cartwheel.tree.training import Training
+
+_RULE_TREE = TreeSettings("classification", criterion="entropy", max_depth=4, min_samples_leaf=1, pruning=None)
+_CLAUSE_PRICE = 0.025  # in F1: what one more clause must gain
+_LEAST_ROWS = 30  # of each cluster, in the sample
+_MOST_CELLS = 60_000_000  # sorted for all the rules together; past it, each rule sees only some other rows
+
+
+class Clause(NamedTuple):
+    """low < value <= high or, for text, a level that is in `levels` or, if `excludes`, is not."""
+
+    feature: int
+    low: float  # infinite where only missing values pass
+    high: float
+    levels: tuple[int, ...]
+    excludes: bool
+    takes_missing: bool
+
+
+class Rule(NamedTuple):
+    clauses: tuple[Clause, ...]  # all must hold
+    precision: float  # the share of the rows that it picks that are in the cluster
+    recall: float  # the share of the cluster that it picks
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    deviations: Floats  # the standard deviation along each axis of the space
+    rules: tuple[Rule, ...]
+    rows_used: int
+
+    @classmethod
+    def none(cls, width: int, count: int) -> "Profiles":
+        return cls(np.zeros(width), (Rule((), 0.0, 0.0),) * count, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Specimens:
+    """Encoded rows with their clusters as the target, kept until the profiles are asked for."""
+
+    rows: Rows
+
+    @classmethod
+    def of(cls, rows: Rows, labels: Integers, sizes: Integers, rng: np.random.Generator) -> "Specimens":
+        """An even sample, topped up with rows of the clusters that it would miss."""
+        count, width = rows.matrix.shape
+        size = max(2_000, min(10_000, 500_000 // width))
+        chosen = some_rows(count, size, rng)
+        chances = np.full(len(sizes), len(chosen) / count)
+        if count > size and (small := sizes * chances < _LEAST_ROWS).any():
+            chances[small] = np.minimum(1, _LEAST_ROWS / sizes[small])
+            extra = np.flatnonzero(small[labels])
+            extra = extra[rng.random(len(extra)) < chances[labels[extra]]]
+            chosen = np.concatenate([chosen[~small[labels[chosen]]], extra])
+        weight = (1 if rows.weight is None else rows.weight[chosen] / rows.weight.max()) / chances[labels[chosen]]
+        return cls(Rows(rows.matrix[chosen], labels[chosen].astype(np.float64), weight))
+
+    def profiles(self, schema: Schema, space: Space, count: int) -> Profiles:
+        rows = self.rows
+        assert rows.target is not None
+        points = space.coordinates(rows.matrix).astype(np.float64)
+        points -= points[0].copy()  # a constant column's deviation is then exactly 0
+        mean = np.average(points, axis=0, weights=rows.weight)
+        deviations = np.sqrt(np.average((points - mean) ** 2, axis=0, weights=rows.weight))
+        rules = []
+        for cluster in range(count):
+            with progress.stage("Describing the clusters", cluster / count, (cluster + 1) / count):
+                contrast = _thinned(rows._replace(target=(rows.target == cluster) * 1.0), points, count)
+                rules.append(_best_rule(schema, contrast) if count > 1 else Rule((), 1.0, 1.0))
+        return Profiles(deviations, tuple(rules), len(points))
+
+
+def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
+    """With many clusters: one cluster, the rows nearest to it, and every so many of the rest, weighted up."""
+    period = rows.matrix.size * count // _MOST_CELLS + 1
+    assert rows.target is not None and rows.weight is not None
+    if period == 1 or not rows.target.any():
+        return rows
+    offsets = points - points[rows.target > 0].mean(axis=0)
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    near = (rows.target > 0) | (squares <= np.quantile(squares, 1 / period))
+    kept = near | (np.arange(len(near)) % period == 0)
+    return rows._replace(weight=rows.weight * np.where(near, 1, period)).take(kept)
+
+
+def _best_rule(schema: Schema, rows: Rows) -> Rule:
+    """The node of a small tree, grown on one cluster against the rest, with the best F1 for its depth."""
+    threads = Threads(1)
+    training = Training(schema, "cluster", np.arange(2), None, len(rows.matrix), in_blocks(rows, threads), rows)
+    tree = fit_prepared(training, _RULE_TREE, threads).model.tree
+    weights, inside = tree.nodes["weight"], tree.nodes["weight"] * tree.values[:, 1]
+    node = int(np.argmax(2 * inside / (weights + inside[0]) - _CLAUSE_PRICE * tree.nodes["depth"]))
+    fit = float(tree.values[node, 1]), min(1.0, float(inside[node] / (inside[0] or 1)))
+    clauses = []
+    while node:
+        clauses.append(_clause_into(tree, node))
+        node = int(tree.parents[node])
+    return Rule(tuple(reversed(clauses)), *fit)
+
+
+def _clause_into(tree: Tree, node: int) -> Clause:
+    parent = tree.parents[node]
+    feature, threshold, left, missing_left = tree.nodes[["feature", "threshold", "left", "missing_left"]][parent].item()
+    is_left: bool = node == left
+    levels: Array = tree.left_levels(parent)
+    if len(levels) and threshold < math.inf:
+        return Clause(feature, -math.inf, math.inf, tuple(levels.tolist()), not is_left, missing_left == is_left)
+    low, high = (-math.inf, threshold) if is_left else (threshold, math.inf)
+    return Clause(feature, low, high, (), True, missing_left == is_left)

@@ -1,0 +1,57 @@
+"""How many clusters there are, and how well rows sit in theirs."""
+
+from typing import Any
+
+import numpy as np
+
+from cartwheel.arrays import Floats
+from cartwheel.cluster.choosing.choice import Choice, Trial
+from cartwheel.cluster.fitting import choose_for_table, silhouettes_of_table
+from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.render.clusters import choice_text
+
+
+class KChoice(Choice):
+    """`k` is the recommendation, and `elbow`, `silhouette` and `gap` are each method's pick. Print it for more."""
+
+    def __repr__(self) -> str:
+        return choice_text(self)
+
+
+def choose_k(
+    X: Any,
+    k_max: int | None = None,
+    *,
+    n_references: int = 10,
+    reference: str = "pca",
+    scale: bool = False,
+    sample_weight: Any = None,
+    categorical_features: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> KChoice:
+    """Try each k from 1 to `k_max`, and recommend one. 1 means that there are no clusters.
+
+    k_max: None tries up to 10, and further where the inertia has a sharp elbow beyond that.
+    n_references, reference: how many tables with no clusters the gap statistic compares with, and whether
+        they fill a box along the principal components ("pca") or along the columns ("uniform").
+    """
+    trial = Trial(k_max, n_references, reference)
+    settings = ClusterSettings(scale=scale, categorical_features=categorical_features, random_state=_seed(random_state))
+    return KChoice(**vars(choose_for_table(X, trial, settings, sample_weight, n_jobs)))
+
+
+def silhouette_samples(X: Any, labels: Any, *, scale: bool = False, n_jobs: int | None = None) -> Floats:
+    """Each row's exact silhouette: near 1 deep inside its cluster, below 0 nearer another, and 0 if it is alone."""
+    return silhouettes_of_table(X, labels, scale, n_jobs)
+
+
+def silhouette_score(X: Any, labels: Any, *, scale: bool = False, n_jobs: int | None = None) -> float:
+    """The mean of `silhouette_samples`."""
+    return float(silhouettes_of_table(X, labels, scale, n_jobs).mean())
+
+
+def _seed(random_state: Any) -> Any:
+    if random_state is None or isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31))
+    return random_state

@@ -1,0 +1,140 @@
+"""A clustering as JSON. It holds no rows of the table, except those that a kernel needs in order to predict."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cartwheel.arrays import Floats
+from cartwheel.cluster.kernel.functions import Expansion, Formula
+from cartwheel.cluster.model import ClusterModel
+from cartwheel.cluster.profiles import Clause, Profiles, Rule
+from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.cluster.space import NUMBER, Space
+from cartwheel.data.schema import Schema
+from cartwheel.files.documents import (
+    Document,
+    array_item,
+    item,
+    read_schema,
+    read_settings,
+    require,
+    schema_document,
+    settings_document,
+)
+
+if TYPE_CHECKING:
+    from cartwheel.cluster.kernel.graph import Neighbourhood
+
+_AXIS_FIELDS = {"feature": np.int64, "level": np.int64, "fill": np.float64, "offset": np.float64, "spread": np.float64}
+
+
+def cluster_document(model: ClusterModel) -> Document:
+    """Matrices are flat lists, row by row."""
+    profiles = model.profiles
+    document = {**schema_document(model.schema), "settings": settings_document(model.settings)}
+    document["axes"] = {name: getattr(model.space, name).tolist() for name in _AXIS_FIELDS}
+    document["clusters"] = {
+        "centre": model.centres.ravel().tolist(),
+        "size": model.sizes.tolist(),
+        "weight": model.weights.tolist(),
+    }
+    document["history"] = model.history.tolist()
+    document["profiles"] = {
+        "deviation": profiles.deviations.tolist(),
+        "rows_used": profiles.rows_used,
+        "rules": [rule._asdict() | {"clauses": list(map(_clause_document, rule.clauses))} for rule in profiles.rules],
+    }
+    if isinstance(kernel := model.kernel, Expansion):
+        arrays = {"support": kernel.support, "coefficient": kernel.coefficients, "norm": kernel.norms}
+        document["kernel"] = {"gamma": kernel.formula.gamma} | _flat(arrays)
+    elif kernel is not None:
+        arrays = {"support": kernel.support, "reach": kernel.reach, "mass": kernel.mass}
+        document["kernel"] = {"n_neighbors": int(kernel.n_neighbors)} | _flat(arrays | {"label": kernel.labels})
+    return document
+
+
+def _flat(arrays: dict[str, Any]) -> Document:
+    return {name: array.ravel().tolist() for name, array in arrays.items()}
+
+
+def _clause_document(clause: Clause) -> Document:
+    """A null `high` is no limit. A null `low` is none either, unless `only_missing`."""
+    limits = {name: value if math.isfinite(value) else None for name, value in (("low", clause.low), ("high", clause.high))}
+    return clause._asdict() | limits | {"levels": list(clause.levels), "only_missing": clause.low == math.inf}
+
+
+def read_clusters(document: Document) -> ClusterModel:
+    schema, settings = read_schema(document), read_settings(document, ClusterSettings)
+    space, saved = _read_space(item(document, "axes", dict), schema), item(document, "clusters", dict)
+    sizes = array_item(saved, "size", np.int64)
+    weights, history = array_item(saved, "weight", length=len(sizes)), array_item(document, "history")
+    require(len(sizes) and sizes.min() > 0 and weights.min() > 0, "a cluster is empty")
+    require(len(history), "'history' is empty")
+    centres = _matrix(saved, "centre", len(sizes), len(space))
+    profiles = _read_profiles(item(document, "profiles", dict), schema, len(space), len(sizes))
+    kernel: Expansion | Neighbourhood | None = None
+    if settings.kernel == "neighbors":
+        kernel = _read_neighbourhood(item(document, "kernel", dict), len(space), len(sizes))
+    elif settings.kernel != "linear":
+        kernel = _read_expansion(item(document, "kernel", dict), settings, len(space), len(sizes))
+    return ClusterModel(schema, space, settings, centres, sizes, weights, history, profiles, kernel)
+
+
+def _matrix(saved: Document, key: str, rows: int, columns: int) -> Floats:
+    return array_item(saved, key, length=rows * columns).reshape(rows, columns)
+
+
+def _read_space(saved: Document, schema: Schema) -> Space:
+    width = len(item(saved, "feature", list))
+    space = Space(**{name: array_item(saved, name, dtype, width) for name, dtype in _AXIS_FIELDS.items()})
+    in_order = np.array_equal(np.unique(space.feature), np.arange(len(schema))) and np.diff(space.feature).min(initial=0) >= 0
+    require(in_order, "the axes do not match the columns")
+    levels = schema.level_counts[space.feature]
+    known = np.where(levels > 0, (space.level >= 0) & (space.level < levels), space.level == NUMBER)
+    require(known.all(), "an axis has a level that its column lacks")
+    require(np.bincount(space.feature[space.level == NUMBER]).max(initial=0) <= 1, "an axis is repeated")
+    require(space.spread.min() > 0, "an axis has no spread")
+    return space
+
+
+def _read_profiles(saved: Document, schema: Schema, width: int, count: int) -> Profiles:
+    rules = tuple(
+        Rule(
+            tuple(_read_clause(clause, schema) for clause in item(rule, "clauses", list)),
+            item(rule, "precision", float, int),
+            item(rule, "recall", float, int),
+        )
+        for rule in item(saved, "rules", list)
+    )
+    require(len(rules) == count, "the rules do not match the clusters")
+    return Profiles(array_item(saved, "deviation", length=width), rules, item(saved, "rows_used", int))
+
+
+def _read_clause(saved: Document, schema: Schema) -> Clause:
+    feature, levels = item(saved, "feature", int), array_item(saved, "levels", np.int64)
+    require(0 <= feature < len(schema), "a rule names a column that is absent")
+    require(((levels >= 0) & (levels < schema.level_counts[feature])).all(), "a rule names a level that is absent")
+    low, high = (item(saved, key, float, int, type(None)) for key in ("low", "high"))
+    low = math.inf if item(saved, "only_missing", bool) else -math.inf if low is None else low
+    flags = item(saved, "excludes", bool), item(saved, "takes_missing", bool)
+    return Clause(feature, low, math.inf if high is None else high, tuple(levels.tolist()), *flags)
+
+
+def _read_expansion(saved: Document, settings: ClusterSettings, width: int, count: int) -> Expansion:
+    formula = Formula(settings.kernel, float(item(saved, "gamma", float, int)), settings.degree, settings.coef0)
+    size = len(item(saved, "coefficient", list)) // count
+    precomputed = settings.kernel == "precomputed"
+    require(formula.gamma > 0 and size and (size == width or not precomputed), "the kernel does not fit the columns")
+    support = _matrix(saved, "support", size, 0 if precomputed else width)
+    return Expansion(formula, support, _matrix(saved, "coefficient", size, count), array_item(saved, "norm", length=count))
+
+
+def _read_neighbourhood(saved: Document, width: int, count: int) -> "Neighbourhood":
+    from cartwheel.cluster.kernel.graph import Neighbourhood  # SciPy is slow to import
+
+    labels, neighbours = array_item(saved, "label", np.int64), item(saved, "n_neighbors", int)
+    reach, mass = (array_item(saved, key, length=len(labels)) for key in ("reach", "mass"))
+    require(np.array_equal(np.unique(labels), np.arange(count)), "the kernel's labels do not match the clusters")
+    require(0 < neighbours <= len(labels) and reach.min() > 0 and mass.min() > 0, "the kernel's neighbours are not valid")
+    return Neighbourhood(_matrix(saved, "support", len(labels), width), reach, mass, labels, neighbours)
