@@ -9,9 +9,14 @@ __version__ = "0.1.0"
 _HOMES = {
     "CartwheelError": "errors",
     "ClassificationTree": "estimators.cart",
+    "KMeans": "estimators.clusters",
+    "KernelKMeans": "estimators.clusters",
     "RegressionTree": "estimators.cart",
+    "choose_k": "estimators.cluster_checks",
     "load": "estimators.loading",
     "read_table": "files.tables",
+    "silhouette_samples": "estimators.cluster_checks",
+    "silhouette_score": "estimators.cluster_checks",
 }
 __all__ = sorted(_HOMES)
 
@@ -19,6 +24,11 @@ if TYPE_CHECKING:
     from cartwheel.errors import CartwheelError as CartwheelError
     from cartwheel.estimators.cart import ClassificationTree as ClassificationTree
     from cartwheel.estimators.cart import RegressionTree as RegressionTree
+    from cartwheel.estimators.cluster_checks import choose_k as choose_k
+    from cartwheel.estimators.cluster_checks import silhouette_samples as silhouette_samples
+    from cartwheel.estimators.cluster_checks import silhouette_score as silhouette_score
+    from cartwheel.estimators.clusters import KernelKMeans as KernelKMeans
+    from cartwheel.estimators.clusters import KMeans as KMeans
     from cartwheel.estimators.loading import load as load
     from cartwheel.files.tables import read_table as read_table
 

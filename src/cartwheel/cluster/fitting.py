@@ -6,7 +6,7 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.choosing.choice import Choice, Study, Trial, choose
+from cartwheel.cluster.choosing.choice import Choice, Trial, choose_for_rows
 from cartwheel.cluster.distances import silhouettes
 from cartwheel.cluster.kmeans import k_means
 from cartwheel.cluster.model import ClusterModel
@@ -56,7 +56,11 @@ def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n
         labels[left_out] = fit.model.labels_at(fit.model.space.coordinates(every_row.matrix[left_out]))
         fit = fit._replace(labels=labels)
     if (found := fit.model.n_clusters) < (settings.count or 0):
-        exist = "1 distinct row exists, so there is 1 cluster" if found == 1 else f"{found} distinct rows exist, so there are {found} clusters"
+        exist = (
+            "1 distinct row exists, so there is 1 cluster"
+            if found == 1
+            else f"{found} distinct rows exist, so there are {found} clusters"
+        )
         fit = fit._replace(shortfall=f"Only {exist}, not {settings.count}.")
     return fit
 
@@ -67,7 +71,7 @@ def choose_for_table(
     with Threads(n_jobs) as threads:
         schema, _, rows = encoded(X, sample_weight, settings.categorical_features, threads)
         space = learn_space(schema, in_blocks(rows, threads), settings.scale)
-        return _choose(schema, space, rows, trial, settings.random_state, threads)
+        return choose_for_rows(schema, space, rows, trial, settings.random_state, threads)
 
 
 def silhouettes_of_table(X: Any, labels: Any, scale: bool, n_jobs: int | None) -> Floats:
@@ -112,7 +116,7 @@ def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads:
     if count is None:
         with progress.stage("Choosing k", 0, 0.8):
             space = learn_space(schema, in_blocks(rows, threads), settings.scale)
-            choice = _choose(schema, space, rows, Trial(settings.k_max), settings.random_state, threads)
+            choice = choose_for_rows(schema, space, rows, Trial(settings.k_max), settings.random_state, threads)
         count = choice.k
     with progress.stage("Clustering", 0.8 if choice else 0, 1):
         space, cloud = embed(schema, cut(rows, count, threads), settings.scale)
@@ -121,11 +125,3 @@ def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads:
     specimens = Specimens.of(rows, labels, found.sizes, rng)
     model = ClusterModel(schema, space, settings, found.centres, found.sizes, found.weights, found.history, specimens)
     return Fit(model, labels, choice, choice.notes if choice else (), "")
-
-
-def _choose(schema: Schema, space: Space, rows: Rows, trial: Trial, seed: int, threads: Threads) -> Choice:
-    rng = np.random.default_rng(seed)
-    sample = rows.take(some_rows(len(rows.matrix), trial.sample_size(len(space)), rng))
-    points: Array = np.ascontiguousarray(space.coordinates(sample.matrix), np.float64)
-    weight: Floats = np.ones(len(points)) if sample.weight is None else sample.weight
-    return choose(Study(points, weight, space.discrete(schema), len(rows.matrix)), trial, rng, threads)

@@ -56,7 +56,9 @@ class Cloud:
         blocks = rows.map(as_block, frame)
         count, weight, sums, squares = blocks.reduce(_moments)
         refuse_overflow(squares)
-        return cls(blocks, frame, count, weight, frame.origin + sums / weight, max(0.0, squares - sums @ (sums / weight)))
+        return cls(
+            blocks, frame, count, weight, frame.origin + sums / weight, max(0.0, float(squares - sums @ (sums / weight)))
+        )
 
     @classmethod
     def local(cls, matrix: Array, weight: Floats | None, n_clusters: int, threads: Threads) -> "Cloud":
@@ -104,7 +106,7 @@ def cut(rows: Rows, n_clusters: int, threads: Threads) -> LocalBlocks[Rows]:
 
 def frozen(values: Array) -> Array:
     """A contiguous, read-only view: the one array type that kernels are compiled for."""
-    view = np.require(values, requirements="CA").view(np.ndarray)
+    view = np.require(values, requirements=("C", "A")).view(np.ndarray)
     view.flags.writeable = False
     return view
 

@@ -19,7 +19,7 @@ from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
 
 _RULE_TREE = TreeSettings("classification", criterion="entropy", max_depth=4, min_samples_leaf=1, pruning=None)
-_CLAUSE_PRICE = 0.025  # in F1: what one more clause must gain
+_COLUMN_PRICE, _CLAUSE_PRICE = 0.035, 0.005  # in F1: what a longer rule must gain
 _LEAST_ROWS = 30  # of each cluster, in the sample
 _MOST_CELLS = 60_000_000  # sorted for all the rules together; past it, each rule sees only some other rows
 
@@ -102,18 +102,17 @@ def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
 
 
 def _best_rule(schema: Schema, rows: Rows) -> Rule:
-    """The node of a small tree, grown on one cluster against the rest, with the best F1 for its depth."""
+    """The node of a small tree, grown on one cluster against the rest, with the best F1 for its length."""
     threads = Threads(1)
     training = Training(schema, "cluster", np.arange(2), None, len(rows.matrix), in_blocks(rows, threads), rows)
     tree = fit_prepared(training, _RULE_TREE, threads).model.tree
     weights, inside = tree.nodes["weight"], tree.nodes["weight"] * tree.values[:, 1]
-    node = int(np.argmax(2 * inside / (weights + inside[0]) - _CLAUSE_PRICE * tree.nodes["depth"]))
-    fit = float(tree.values[node, 1]), min(1.0, float(inside[node] / (inside[0] or 1)))
-    clauses = []
-    while node:
-        clauses.append(_clause_into(tree, node))
-        node = int(tree.parents[node])
-    return Rule(tuple(reversed(clauses)), *fit)
+    paths: list[tuple[Clause, ...]] = [()]
+    for node in range(1, len(tree)):
+        paths.append((*paths[tree.parents[node]], _clause_into(tree, node)))
+    prices = [_COLUMN_PRICE * len({clause.feature for clause in path}) + _CLAUSE_PRICE * len(path) for path in paths]
+    best = int(np.argmax(2 * inside / (weights + inside[0]) - prices))
+    return Rule(paths[best], float(tree.values[best, 1]), min(1.0, float(inside[best] / (inside[0] or 1))))
 
 
 def _clause_into(tree: Tree, node: int) -> Clause:

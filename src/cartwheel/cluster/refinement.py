@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartwheel.arrays import Floats
+from cartwheel.arrays import Array, Floats
 from cartwheel.cluster.lloyd import Assigned, Solution, lloyd
 from cartwheel.cluster.points import Cloud, Frame, arrange, nearest_centres
 from cartwheel.kernels.cluster.seeding import move_single_rows
@@ -63,7 +63,7 @@ def with_fewer(solution: Solution, count: int, cloud: Cloud) -> Floats:
     return centres[kept]
 
 
-def _error_without(assigned: Assigned, centres: Floats, frame: Frame) -> Floats:
+def _error_without(assigned: Assigned, centres: Floats, frame: Frame) -> Array:
     """The error of each cluster's rows, were they to go to their next nearest centres."""
     points = assigned.block.points
     labels, bounds = nearest_centres(points, arrange(centres, frame, grouped=False))

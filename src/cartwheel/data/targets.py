@@ -56,6 +56,11 @@ def class_codes(y: Any, classes: Array, row_count: int) -> Floats:
     return encode_values(_target(y, row_count)[1], Column("", "text", names))
 
 
+def group_numbers(labels: Any, row_count: int, subject: str) -> Array:
+    """Labels of any type as numbers from 0, with none unused."""
+    return np.unique(_group(_checked(as_column(labels), row_count, subject))[0], return_inverse=True)[1]
+
+
 def row_weights(sample_weight: Any, row_count: int) -> Floats | None:
     if sample_weight is None:
         return None

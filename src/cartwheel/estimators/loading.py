@@ -4,12 +4,15 @@ from typing import Any
 
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.cart import ClassificationTree, RegressionTree
+from cartwheel.estimators.clusters import KernelKMeans, KMeans
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.models import load_model
 
 _BY_KIND: dict[str, type[Estimator[Any]]] = {
     "regression": RegressionTree,
     "classification": ClassificationTree,
+    "kmeans": KMeans,
+    "kernel_kmeans": KernelKMeans,
 }
 
 

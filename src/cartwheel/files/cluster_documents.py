@@ -60,7 +60,9 @@ def _flat(arrays: dict[str, Any]) -> Document:
 
 def _clause_document(clause: Clause) -> Document:
     """A null `high` is no limit. A null `low` is none either, unless `only_missing`."""
-    limits = {name: value if math.isfinite(value) else None for name, value in (("low", clause.low), ("high", clause.high))}
+    limits = {
+        name: value if math.isfinite(value) else None for name, value in (("low", clause.low), ("high", clause.high))
+    }
     return clause._asdict() | limits | {"levels": list(clause.levels), "only_missing": clause.low == math.inf}
 
 
@@ -88,7 +90,9 @@ def _matrix(saved: Document, key: str, rows: int, columns: int) -> Floats:
 def _read_space(saved: Document, schema: Schema) -> Space:
     width = len(item(saved, "feature", list))
     space = Space(**{name: array_item(saved, name, dtype, width) for name, dtype in _AXIS_FIELDS.items()})
-    in_order = np.array_equal(np.unique(space.feature), np.arange(len(schema))) and np.diff(space.feature).min(initial=0) >= 0
+    in_order = (
+        np.array_equal(np.unique(space.feature), np.arange(len(schema))) and np.diff(space.feature).min(initial=0) >= 0
+    )
     require(in_order, "the axes do not match the columns")
     levels = schema.level_counts[space.feature]
     known = np.where(levels > 0, (space.level >= 0) & (space.level < levels), space.level == NUMBER)
@@ -127,7 +131,9 @@ def _read_expansion(saved: Document, settings: ClusterSettings, width: int, coun
     precomputed = settings.kernel == "precomputed"
     require(formula.gamma > 0 and size and (size == width or not precomputed), "the kernel does not fit the columns")
     support = _matrix(saved, "support", size, 0 if precomputed else width)
-    return Expansion(formula, support, _matrix(saved, "coefficient", size, count), array_item(saved, "norm", length=count))
+    return Expansion(
+        formula, support, _matrix(saved, "coefficient", size, count), array_item(saved, "norm", length=count)
+    )
 
 
 def _read_neighbourhood(saved: Document, width: int, count: int) -> "Neighbourhood":
@@ -136,5 +142,7 @@ def _read_neighbourhood(saved: Document, width: int, count: int) -> "Neighbourho
     labels, neighbours = array_item(saved, "label", np.int64), item(saved, "n_neighbors", int)
     reach, mass = (array_item(saved, key, length=len(labels)) for key in ("reach", "mass"))
     require(np.array_equal(np.unique(labels), np.arange(count)), "the kernel's labels do not match the clusters")
-    require(0 < neighbours <= len(labels) and reach.min() > 0 and mass.min() > 0, "the kernel's neighbours are not valid")
+    require(
+        0 < neighbours <= len(labels) and reach.min() > 0 and mass.min() > 0, "the kernel's neighbours are not valid"
+    )
     return Neighbourhood(_matrix(saved, "support", len(labels), width), reach, mass, labels, neighbours)

@@ -7,15 +7,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cartwheel.cluster.model import ClusterModel
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, write_text
+from cartwheel.files.cluster_documents import cluster_document, read_clusters
 from cartwheel.files.documents import Document, item, require
 from cartwheel.files.tree_documents import read_tree, tree_document
 from cartwheel.tree.model import TreeModel
 
 FORMAT_VERSION = 1
 
-Model = TreeModel
+Model = TreeModel | ClusterModel
 
 
 class _Codec(NamedTuple):
@@ -26,6 +28,7 @@ class _Codec(NamedTuple):
 
 _CODECS = {
     "tree": _Codec(TreeModel, tree_document, read_tree),
+    "clusters": _Codec(ClusterModel, cluster_document, read_clusters),
 }
 
 

@@ -51,7 +51,9 @@ class ClusterProfile:
         lines += [f"  {trait.text}" for trait in self.traits]
         if self.rule:
             lines.append(f"  Rule: {self.rule}")
-            lines.append(f"    finds {percent(self.recall)} of the cluster; {percent(self.precision)} of its rows belong")
+            lines.append(
+                f"    finds {percent(self.recall)} of the cluster; {percent(self.precision)} of its rows belong"
+            )
         return "\n".join(lines)
 
 
@@ -90,7 +92,9 @@ class Profile(Sequence[ClusterProfile]):
     @property
     def title(self) -> str:
         model, kernel = self.model, self.model.settings.kernel
-        method = "k-means" if model.settings.kind == "kmeans" else f"Kernel k-means ({_KERNEL_NAMES.get(kernel, kernel)})"
+        method = (
+            "k-means" if model.settings.kind == "kmeans" else f"Kernel k-means ({_KERNEL_NAMES.get(kernel, kernel)})"
+        )
         return f"{method}: {counted(len(self), 'cluster')}, from {counted(int(model.sizes.sum()), 'row')}"
 
     @property
@@ -101,7 +105,9 @@ class Profile(Sequence[ClusterProfile]):
         plain = ("cluster", "size", "share", "rule", "precision", "recall")
         columns = {name: [getattr(cluster, name) for cluster in self] for name in plain}
         columns["traits"] = ["; ".join(trait.text for trait in cluster.traits) for cluster in self]
-        return pl.DataFrame(columns | {f"centre[{name}]": [one.centre[name] for one in self] for name in self[0].centre})
+        return pl.DataFrame(
+            columns | {f"centre[{name}]": [one.centre[name] for one in self] for name in self[0].centre}
+        )
 
     def to_dicts(self) -> list[dict[str, Any]]:
         return [asdict(cluster) | {"traits": list(map(asdict, cluster.traits))} for cluster in self]
@@ -119,7 +125,9 @@ class Profile(Sequence[ClusterProfile]):
         centres = self.model.centres_in_units
         rows = [["Centres", *map(str, range(len(self))), "all"]]
         for axis, name in enumerate(self.model.space.names(self.model.schema)):
-            rows.append([printable(name), *(self.value_text(axis, value) for value in (*centres[:, axis], self._overall[axis]))])
+            rows.append(
+                [printable(name), *(self.value_text(axis, value) for value in (*centres[:, axis], self._overall[axis]))]
+            )
         return aligned(rows)
 
     def value_text(self, axis: int, value: float) -> str:
@@ -134,7 +142,8 @@ class Profile(Sequence[ClusterProfile]):
         return rounded(tidy, digits_for(value, deviation, 3))
 
     def _traits(self, centre: Any, contrasts: Any) -> Iterator[Trait]:
-        space, schema, seen = self.model.space, self.model.schema, set()
+        space, schema = self.model.space, self.model.schema
+        seen: set[str] = set()
         # Having a level says more than lacking another, which is as strong where there are two.
         strengths = np.where((space.level != NUMBER) & (contrasts < 0), -0.7 * contrasts, np.abs(contrasts))
         for axis in np.argsort(-strengths, kind="stable").tolist():

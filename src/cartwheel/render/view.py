@@ -9,7 +9,7 @@ from cartwheel.arrays import Mask
 from cartwheel.errors import require_integer
 from cartwheel.render.conditions import Condition, all_of
 from cartwheel.render.equations import Equation, equation_of
-from cartwheel.render.words import counted, digits_for, printable, rounded
+from cartwheel.render.words import counted, digits_for, percent, printable, rounded
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.pruning import strongest_splits
 
@@ -74,7 +74,7 @@ class TreeView:
         if not self.class_names:
             return rounded(values.item(node, 0), self._digits)
         best = self.model.node_classes[node]
-        return f"{self.class_names[best]} ({_percent(values.item(node, best))})"
+        return f"{self.class_names[best]} ({percent(values.item(node, best))})"
 
     def equation(self, node: int) -> Equation | None:
         return None if self.model.tree.terms is None else equation_of(self.model, node)
@@ -103,8 +103,3 @@ class TreeView:
             if left:
                 counts[node] = counts[left] + counts[left + 1]
         return counts
-
-
-def _percent(share: float) -> str:
-    """Only a pure node reads 100%."""
-    return f"{min(share, 0.99) if share < 1 else share:.0%}"

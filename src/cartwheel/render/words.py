@@ -78,3 +78,8 @@ def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
         return text + padding if place < text_columns else padding + text
 
     return "\n".join("  ".join(padded(place, text) for place, text in enumerate(row)).rstrip() for row in rows)
+
+
+def percent(share: float) -> str:
+    """Only the whole reads 100%."""
+    return f"{min(share, 0.99) if share < 1 else share:.0%}"

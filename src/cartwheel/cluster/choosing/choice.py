@@ -8,12 +8,15 @@ import numpy as np
 from cartwheel import progress
 from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.choosing.curves import Fit, Reference, fits_up_to
-from cartwheel.cluster.distances import silhouettes
 from cartwheel.cluster.choosing.evidence import Valley, adjusted_rand, valleys
+from cartwheel.cluster.distances import silhouettes
 from cartwheel.cluster.lloyd import lloyd
 from cartwheel.cluster.points import Cloud
 from cartwheel.cluster.refinement import breathe, settle
-from cartwheel.cluster.seeding import greedy_seeds
+from cartwheel.cluster.seeding import greedy_seeds, some_rows
+from cartwheel.cluster.space import Space
+from cartwheel.data.blocks import Rows
+from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import require_choice, require_integer
 
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
 MOST_K = 1_000
 _USUAL_K_MAX = 10
 _SCOUTED_K_MAX = 64  # with no k_max, the range widens to take in a sharp elbow up to here
-_SHARP_ELBOW = 1.8
+_SHARP_ELBOW = 1.8, 4.0  # between these, it must also be the sharpest
 _RESAMPLES = 8
 _SURE_VALLEY, _FAIR_VALLEY = 2.5, 1.5  # in standard errors
 _LEAST_SHARE = 1e-12  # of the total error: keeps the logarithm finite where a fit is perfect
@@ -76,8 +79,7 @@ class Choice:
 
     def to_dict(self) -> dict[str, Any]:
         names = ("k", "reason", "stability", "elbow", "silhouette", "gap", "gap_peak", "rows_used")
-        rows = zip(*(np.where(np.isnan(line), None, line).tolist() for line in self._columns().values()), strict=True)
-        table = [dict(zip(self._columns(), row, strict=True)) for row in rows]
+        table = self.table.to_dicts()
         return {name: getattr(self, name) for name in names} | {"notes": list(self.notes), "table": table}
 
     def _columns(self) -> dict[str, Any]:
@@ -93,6 +95,14 @@ class Study:
     weight: Floats
     discrete: list[Integers]  # the axes of each text or boolean column
     row_count: int  # of the whole table
+
+
+def choose_for_rows(schema: Schema, space: Space, rows: Rows, trial: Trial, seed: int, threads: Threads) -> Choice:
+    rng = np.random.default_rng(seed)
+    sample = rows.take(some_rows(len(rows.matrix), trial.sample_size(len(space)), rng))
+    points = np.ascontiguousarray(space.coordinates(sample.matrix), np.float64)
+    weight = np.ones(len(points)) if sample.weight is None else sample.weight
+    return choose(Study(points, weight, space.discrete(schema), len(rows.matrix)), trial, rng, threads)
 
 
 def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Threads) -> Choice:
@@ -124,8 +134,8 @@ def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Thread
             k, reason = _recommend(study, picks, fits, labels, rng, threads)
         stability = _stability(study, cloud, labels[k - 1], rng, threads) if k > 1 else None
     notes = _notes(study, k, picks, stability, at_edge=k_max in (k, picks["gap_peak"]) and not exhausted)
-    curves = {"inertias": inertias[:k_max], "silhouettes": widths, "gaps": gaps, "gap_errors": errors}
-    return Choice(k, reason, stability, rows_used=cloud.count, notes=notes, **picks, **curves)
+    curves: dict[str, Any] = {"inertias": inertias[:k_max], "silhouettes": widths, "gaps": gaps, "gap_errors": errors}
+    return Choice(k, reason, stability, rows_used=cloud.count, notes=notes, **(picks | curves))
 
 
 def _fit_range(cloud: Cloud, k_max: int | None, rng: np.random.Generator) -> tuple[list[Fit], int]:
@@ -135,7 +145,7 @@ def _fit_range(cloud: Cloud, k_max: int | None, rng: np.random.Generator) -> tup
         fits = fits_up_to(cloud, max(k_max, min(_SCOUTED_K_MAX, cloud.count // 15)) + 1, rng)
         inertias = np.array([fit.inertia for fit in fits if fit.inertia])
         elbow, sharpness = _elbow(inertias, first=_USUAL_K_MAX - 1)
-        if sharpness >= _SHARP_ELBOW:
+        if sharpness >= np.clip(_elbow(inertias)[1], *_SHARP_ELBOW):
             k_max = elbow + 5
     else:
         fits = fits_up_to(cloud, k_max + 1, rng)
@@ -192,7 +202,10 @@ def _recommend(
     if allies:
         k, reason = peak, f"{', '.join(allies).capitalize()} and the gap statistic's highest peak agree."
     elif parted := [k for k in set(candidates) if min(valley.depth for valley in valleys_at(k)) >= _FAIR_VALLEY]:
-        k, reason = max(parted), "It is the largest of the picks at which sparse ground parts all neighbouring clusters."
+        k, reason = (
+            max(parted),
+            "It is the largest of the picks at which sparse ground parts all neighbouring clusters.",
+        )
     else:
         k, reason = candidates[1], "It is the middle one of the picks. At none of them are all clusters clearly parted."
 
@@ -205,7 +218,8 @@ def _recommend(
         return 1, f"No clusters found: {k} groups fit the rows no better than they fit rows spread evenly."
     # In a table of a few rows no valley can be sure, and an empty one with a large lead must do.
     if not any(
-        valley.depth >= _SURE_VALLEY or (lead > 1.5 and not valley.floor and valley.peak >= 2) for valley in valleys_at(k)
+        valley.depth >= _SURE_VALLEY or (lead > 1.5 and not valley.floor and valley.peak >= 2)
+        for valley in valleys_at(k)
     ):
         return 1, f"No clusters found: the rows form one mass, with no sparse ground between its {k} best groups."
     return k, reason

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel import progress
-from cartwheel.arrays import Floats, Integers
+from cartwheel.arrays import Array, Floats, Integers
 
 _MOST_SINGLE_MOVES = 60
 _ROUNDING = 1e-13
@@ -42,7 +42,7 @@ def descend(gram: Gram, labels: Integers, count: int, max_iter: int, single_move
     noise = _ROUNDING * np.abs(gram.diagonal)
     while True:
         progress.report(len(history) / (max_iter + 1))
-        weights = np.bincount(labels, weight, count)
+        weights: Array = np.bincount(labels, weight, count)
         divisor = np.where(weights, weights, 1)
         norms = np.where(weights, np.bincount(labels, weight * sums[labels, rows], count) / divisor**2, np.inf)
         squares = sums * (-2 / divisor)[:, None] + norms[:, None] + gram.diagonal
@@ -50,11 +50,11 @@ def descend(gram: Gram, labels: Integers, count: int, max_iter: int, single_move
         history.append(float(weight @ own))
         # Only a kernel that is not positive semi-definite lets a step of all the rows at once go uphill.
         together = together and not (len(history) > 1 and history[-1] > history[-2] + weight @ noise)
-        moved = np.flatnonzero(squares.min(axis=0) < own - noise) if together else rows[:0]
+        moved: Array = np.flatnonzero(squares.min(axis=0) < own - noise) if together else rows[:0]
         targets = squares[:, moved].argmin(axis=0)
         spare = np.where(np.bincount(labels)[labels] > 1, weight * (own - noise), 0)
         if not weights.all() and spare.max() > 0:
-            moved, targets = spare.argmax(keepdims=True), weights.argmin(keepdims=True)
+            moved, targets = spare.argmax(0, keepdims=True), weights.argmin(0, keepdims=True)
         elif len(history) > max_iter:
             break
         elif not len(moved) and (singles_left or not together):

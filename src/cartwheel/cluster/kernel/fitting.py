@@ -1,6 +1,8 @@
 """Kernel k-means: a start from k-means on a few coordinates of the feature space, then descent."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ from scipy.linalg import solve_triangular
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.choosing.choice import Choice, Study, Trial, choose
+from cartwheel.cluster.choosing.choice import Choice, Trial, choose_for_rows
 from cartwheel.cluster.distances import as_tiles, squares_to
 from cartwheel.cluster.kernel.descent import Gram, descend
 from cartwheel.cluster.kernel.functions import Expansion, Formula
@@ -49,6 +51,7 @@ class _Job:
     settings: ClusterSettings
     rng: np.random.Generator
     threads: Threads
+    choose: Callable[[], Choice]  # k, by the columns themselves
 
     def start(self, features: Floats, weight: Floats, count: int, points: Array) -> Integers:
         """First labels for `points`, whose places in the feature space are roughly `features`."""
@@ -56,7 +59,9 @@ class _Job:
         if not isinstance(settings.init, str):
             return squares_to(points, as_tiles(settings.init))[:, :count].argmin(axis=1)
         search = Search(settings.init, settings.n_init, settings.refine)
-        return k_means(Cloud.local(features, weight, count, self.threads), count, search, self.rng, self.threads).labels()
+        return k_means(
+            Cloud.local(features, weight, count, self.threads), count, search, self.rng, self.threads
+        ).labels()
 
     @property
     def single_moves(self) -> bool:
@@ -79,14 +84,15 @@ def fit_kernel(
         space = learn_space(schema, in_blocks(rows, threads), settings.scale)
         points = np.ascontiguousarray(space.coordinates(rows.matrix), np.float64)
         refuse_overflow(np.einsum("ij,ij->", points, points))
-    job = _Job(points, weight, settings.in_space(space), rng, threads)
+    choose = partial(choose_for_rows, schema, space, rows, Trial(settings.k_max), settings.random_state, threads)
+    job = _Job(points, weight, settings.in_space(space), rng, threads, choose)
     kernel, labels, history, choice, notes = (_cut_graph if settings.kernel == "neighbors" else _expand)(job)
     if precomputed and isinstance(kernel, Expansion):
         coefficients = np.zeros((len(schema), len(kernel.norms)))
         coefficients[used] = kernel.coefficients
         kernel = replace(kernel, support=np.empty((len(schema), 0)), coefficients=coefficients)
         points = rows.matrix
-    sizes, weights = np.bincount(labels), np.bincount(labels, weight)
+    sizes, weights = np.bincount(labels), np.bincount(labels, weight).astype(float)
     means = np.stack([np.bincount(labels, column * weight) for column in points.T], axis=1) / weights[:, None]
     # The columns of a kernel matrix describe nothing, so it gets no rules.
     description = Profiles.none(len(space), len(sizes)) if precomputed else Specimens.of(rows, labels, sizes, rng)
@@ -114,7 +120,7 @@ def _cut_graph(job: _Job) -> _Found:
     sample = some_rows(total, EXACT_ROWS, job.rng)
     support, copies = np.unique(job.points[sample], axis=0, return_inverse=True)
     weight = job.weight[sample] / job.weight[sample].mean()
-    mass, size = np.bincount(copies, weight), len(support)
+    mass, size = np.bincount(copies, weight).astype(float), len(support)
     if size == 1:
         return _Found(Neighbourhood(support, np.ones(1), mass, np.zeros(1, int), 1), np.zeros(total, int), np.zeros(2))
     neighbours = min(settings.n_neighbors or usual_neighbour_count(size), size - 1)
@@ -122,23 +128,29 @@ def _cut_graph(job: _Job) -> _Found:
         graph = Graph.of(support, mass, mass**2 - np.bincount(copies, weight**2), neighbours, job.threads)
         values, places = graph.spectrum(min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size), job.rng)
     count, notes = (len(values), []) if settings.count else _count_by_eigenvalues(values)
+    choice = None
+    if not count:
+        with progress.stage("Choosing k", 0.6, 0.6):
+            choice = job.choose()
+        count, notes = choice.k, [*notes, *choice.notes]
+        places = places if count <= len(values) else graph.spectrum(min(count, size), job.rng)[1]
     gram = graph.gram
     with progress.stage("Cutting the graph", 0.6, 0.9):
         start = job.start(places[:, :count], gram.weight, count, support)
         partition = descend(gram, start, settings.count or count, settings.max_iter, settings.refine)
     kernel = Neighbourhood(support, graph.reach, mass, partition.labels, neighbours)
     if len(sample) == total:
-        return _Found(kernel, partition.labels[copies], partition.history, notes=tuple(notes))
+        return _Found(kernel, partition.labels[copies], partition.history, choice, tuple(notes))
     notes.append(f"The graph links a random {len(sample):,} of the {total:,} rows. The rest follow their neighbours.")
-    return _Found(kernel, _labels(kernel, job), partition.history, notes=tuple(notes))
+    return _Found(kernel, _labels(kernel, job), partition.history, choice, tuple(notes))
 
 
 def _count_by_eigenvalues(values: Floats) -> tuple[int, list[str]]:
-    """A graph of k loosely linked parts has k eigenvalues near 0, and then a jump."""
+    """A graph of k loosely linked parts has k eigenvalues near 0, and then a jump. 0 means no jump."""
     values = np.maximum(values, 1e-13)
     jumps = np.concatenate([[0, 0], values[2:] / values[1:-1]])
     if jumps.max() < _LEAST_JUMP:
-        return 1, ["No clusters found: the graph of neighbours has no weak place to cut."]
+        return 0, ["The graph of neighbours has no clear number of parts, so k was chosen as for k-means."]
     count = int(np.flatnonzero(jumps >= min(_CLEAR_JUMP, jumps.max()))[-1])
     return count, [f"Chose {count} clusters: the graph's next eigenvalue is {jumps[count]:,.0f} times the one before."]
 
@@ -163,23 +175,17 @@ def _expand(job: _Job) -> _Found:
     points, weight, settings, formula = job.points, job.weight, job.settings, _formula(job)
     exact = len(points) <= EXACT_ROWS or formula.name == "precomputed"
     sample = np.arange(len(points)) if exact else some_rows(len(points), EXACT_ROWS, job.rng)
-    expected = settings.count or settings.k_max or 10
-    with progress.stage("Projecting the rows", 0, 0.3):
-        rank = max(_START_RANK if exact else _NYSTROM_RANK, 4 * expected)
+    with progress.stage("Choosing k", 0, 0.3):
+        choice = None if settings.count else job.choose()
+    count, notes = (choice.k, choice.notes) if choice else (settings.count or 1, ())
+    with progress.stage("Projecting the rows", 0.3, 0.5):
+        rank = max(_START_RANK if exact else _NYSTROM_RANK, 4 * count)
         pivots, factor = formula.factor(points if exact else points[sample], weight[sample], rank, job.rng)
         # The leading components hold the differences between clusters, and make k-means cheap.
         centred = factor - factor.mean(axis=0)
-        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : max(16 if exact else 32, 2 * expected)]
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : max(16 if exact else 32, 2 * count)]
         features = factor @ axes
-    count, choice = settings.count, None
-    if count is None:
-        with progress.stage("Choosing k", 0.3, 0.7):
-            studied = some_rows(len(features), 5_000, job.rng)
-            study = Study(features[studied], weight[sample][studied], [], len(points))
-            choice = choose(study, Trial(settings.k_max), job.rng, job.threads)
-        count = choice.k
-    notes = choice.notes if choice else ()
-    with progress.stage("Clustering", 0.7, 1):
+    with progress.stage("Clustering", 0.5, 1):
         if exact:
             return _descend_exactly(job, formula, features, count)._replace(choice=choice, notes=notes)
         landmarks = points[sample[pivots]]
@@ -206,7 +212,13 @@ def _descend_exactly(job: _Job, formula: Formula, features: Floats, count: int) 
     start = job.start(features, job.weight, count, points)
     gram = Gram(formula.diagonal(points), job.weight, times)
     found = descend(gram, start, count, job.settings.max_iter, job.single_moves)
-    return _Found(Expansion(formula, points.copy() if formula.name != "precomputed" else points[:, :0], found.coefficients, found.norms), found.labels, found.history)
+    return _Found(
+        Expansion(
+            formula, points.copy() if formula.name != "precomputed" else points[:, :0], found.coefficients, found.norms
+        ),
+        found.labels,
+        found.history,
+    )
 
 
 def _fit_projected(job: _Job, formula: Formula, landmarks: Floats, projection: Floats, count: int) -> _Found:

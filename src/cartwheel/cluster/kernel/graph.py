@@ -76,7 +76,9 @@ class Neighbourhood:
     def distances(self, points: Array) -> Floats:
         """For each cluster, the share of a row's affinity that goes elsewhere."""
         count = int(self.labels.max()) + 1
-        distances, places = self._finder.nearest(np.clip(points, -_FAR, _FAR, dtype=float), self.n_neighbors, Threads(1))
+        distances, places = self._finder.nearest(
+            np.clip(points, -_FAR, _FAR, dtype=float), self.n_neighbors, Threads(1)
+        )
         known = distances[:, 0] == 0
         votes = affinity(distances, np.where(known, 1, distances[:, -1])[:, None], self.reach[places])
         votes *= self.mass[places]
@@ -99,6 +101,7 @@ class Graph:
         count = len(points)
         distances, places = Finder(points).nearest(points, n_neighbors + 1, threads)
         reach = np.maximum(distances[:, -1], np.finfo(float).tiny)
+        edges: tuple[Array, ...]
         edges = np.arange(count).repeat(n_neighbors), places[:, 1:].ravel(), distances[:, 1:].ravel()
         while True:
             firsts, seconds, lengths = edges
@@ -129,7 +132,9 @@ class Graph:
             shifted = (laplacian + _SHIFT * sparse.eye_array(size)).tocsc()
             factors = linalg.splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
             inverse = linalg.LinearOperator((size, size), factors.solve, dtype=float)
-            values, vectors = linalg.eigsh(laplacian, count, sigma=-_SHIFT, OPinv=inverse, v0=rng.random(size), tol=1e-8)
+            values, vectors = linalg.eigsh(
+                laplacian, count, sigma=-_SHIFT, OPinv=inverse, v0=rng.random(size), tol=1e-8
+            )
         else:
             flipped = (2 * sparse.eye_array(size) - laplacian).tocsr()
             basis = min(size, max(2 * count + 1, 40))
@@ -153,7 +158,8 @@ def _bridges(points: Floats, parts: Integers, part_count: int, threads: Threads)
         for side in (0, 1):
             here, there = np.flatnonzero((parts >> bit & 1 == side) & leaves), np.flatnonzero(parts >> bit & 1 != side)
             if len(here):
-                distances, places = (found[:, 0] for found in Finder(points[there]).nearest(points[here], 1, threads))
+                distances, places = Finder(points[there]).nearest(points[here], 1, threads)
+                distances, places = distances[:, 0], places[:, 0]
                 nearer = distances < lengths[here]
                 lengths[here[nearer]], ends[here[nearer]] = distances[nearer], there[places[nearer]]
     order = np.flatnonzero(leaves)[np.argsort(lengths[leaves], kind="stable")]

@@ -95,7 +95,12 @@ class Lanes:
             yield place
 
     def fold(
-        self, start: Value, stop: Value, values: Sequence[Value], update: Callable[..., Sequence[Value]], stride: int = 1
+        self,
+        start: Value,
+        stop: Value,
+        values: Sequence[Value],
+        update: Callable[..., Sequence[Value]],
+        stride: int = 1,
     ) -> list[Value]:
         """A loop that replaces `values` by `update(place, *values)`. They stay in registers."""
         cells = [cgutils.alloca_once_value(self.builder, value) for value in values]

@@ -148,7 +148,12 @@ def _search(
                 line[row] = least
                 rival[row] = min(rival[row], least)
                 continue
-            nearest[row], low[row], upper[row], line[row] = centres.members[slots[place]], least, found[1, place], second
+            nearest[row], low[row], upper[row], line[row] = (
+                centres.members[slots[place]],
+                least,
+                found[1, place],
+                second,
+            )
 
 
 @step
@@ -195,7 +200,9 @@ def reassign(
             for place in range(count):
                 row = doubted[place]
                 if not upper[row] < scratch.rival[row]:
-                    nearest[row] = _decide(matrix[first + row], centres, nearest[row], bounds, first + row, scratch.squares)
+                    nearest[row] = _decide(
+                        matrix[first + row], centres, nearest[row], bounds, first + row, scratch.squares
+                    )
                 doubted[movers] = row
                 movers += np.uint64(nearest[row] != tile_labels[row])
             moved += np.int64(movers)

@@ -132,7 +132,9 @@ def screen(
     panel_size = lanes.times(lanes.plus(width, 1), LANES)
     roundings = builder.sitofp(lanes.plus(columns, _EXTRA_ROUNDINGS), SINGLE)
     margin = lanes.spread(builder.fmul(roundings, SINGLE(2 * _ROUNDING)))
-    prefetched = builder.select(builder.icmp_signed("<", width, lanes.whole(_PREFETCHED)), width, width.type(_PREFETCHED))
+    prefetched = builder.select(
+        builder.icmp_signed("<", width, lanes.whole(_PREFETCHED)), width, width.type(_PREFETCHED)
+    )
 
     def rows_at(place: Value) -> list[Value]:
         numbers = [lanes.item(queue.data, lanes.plus(place, lane)) for lane in range(LANES)]
@@ -181,7 +183,9 @@ def low_squares(lanes: Lanes, coarse: Value, panel: Value, squares: Value) -> No
     with lanes.loop(0, count, LANES) as place:
         numbers = [lanes.plus(place, lane) for lane in range(LANES)]
         numbers = [builder.select(builder.icmp_signed("<", number, count), number, place) for number in numbers]
-        vectors = _low_squares(lanes, [lanes.at(coarse.data, lanes.times(n, width)) for n in numbers], panel.data, width)
+        vectors = _low_squares(
+            lanes, [lanes.at(coarse.data, lanes.times(n, width)) for n in numbers], panel.data, width
+        )
         for centre in range(LANES):
             line = lanes.gather([builder.extract_element(vector, INT32(centre)) for vector in vectors])
             line = lanes.most(line, lanes.constant(SINGLE, 0))

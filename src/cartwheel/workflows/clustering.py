@@ -1,0 +1,136 @@
+"""Segment a table: choose k if need be, cluster, describe the clusters, and compare them with known labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cartwheel import progress
+from cartwheel.arrays import Floats, Integers
+from cartwheel.cluster.choosing.choice import Choice
+from cartwheel.cluster.choosing.evidence import adjusted_rand
+from cartwheel.cluster.distances import silhouettes
+from cartwheel.cluster.fitting import fit_clusters
+from cartwheel.cluster.model import ClusterModel
+from cartwheel.cluster.seeding import some_rows
+from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.cluster.space import MOST_INDICATORS
+from cartwheel.data.columns import level_name
+from cartwheel.data.threads import Threads
+from cartwheel.files.reader.cells import listed
+from cartwheel.render.clusters import Profile
+from cartwheel.render.words import aligned, printable
+
+_SILHOUETTE_ROWS = 10_000
+_MOST_LABELS = 20  # shown in a cross-tabulation
+_OTHERS, _MISSING = "(others)", "(missing)"
+
+
+@dataclass(frozen=True)
+class CrossTable:
+    """Rows counted by label and cluster."""
+
+    column: str
+    labels: list[str]
+    counts: Integers  # a line a label
+    adjusted_rand: float | None  # over the rows that have a label
+
+    def text(self) -> str:
+        rows = [[printable(self.column), *map(str, range(self.counts.shape[1]))]]
+        for label, line in zip(self.labels, self.counts.tolist(), strict=True):
+            rows.append([printable(label), *(f"{count:,}" for count in line)])
+        lines = [f"Rows by {printable(self.column)} and cluster:", aligned(rows)]
+        if self.adjusted_rand is not None:
+            lines.append(f"Adjusted Rand index: {self.adjusted_rand:.3f} (1 is the same grouping, 0 is chance)")
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"counts": self.counts.tolist()}
+
+
+@dataclass(frozen=True)
+class ClusterResult:
+    model: ClusterModel
+    labels: Integers
+    profile: Profile
+    choice: Choice | None  # its own notes are not repeated in `notes`
+    silhouette: float | None  # None with one cluster, or with a kernel, whose clusters need not be round
+    cross_table: CrossTable | None
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        model = self.model
+        return {
+            "kind": model.settings.kind,
+            "kernel": model.settings.kernel,
+            "k": model.n_clusters,
+            "rows": len(self.labels),
+            "columns": list(model.schema.names),
+            "scaled": bool(model.settings.scale),
+            "inertia": model.inertia,
+            "silhouette": self.silhouette,
+            "clusters": self.profile.to_dicts(),
+            "choice": self.choice and self.choice.to_dict(),
+            "label": self.cross_table and self.cross_table.to_dict(),
+            "notes": self.notes,
+        }
+
+
+def cluster_table(
+    features: pl.DataFrame,
+    settings: ClusterSettings,
+    label: pl.Series | None = None,
+    weight: Floats | None = None,
+    n_jobs: int | None = None,
+) -> ClusterResult:
+    with progress.stage("Clustering", 0, 0.9):
+        fit = fit_clusters(features, settings, weight, n_jobs)
+    with progress.stage("Describing the clusters", 0.9, 1):
+        profile = Profile(fit.model)
+    notes = _preparation_notes(fit.model) + [fit.shortfall] * bool(fit.shortfall)
+    notes += [note for note in fit.notes if not fit.choice or note not in fit.choice.notes]
+    silhouette = None
+    if fit.model.kernel is None:
+        places = np.arange(len(fit.labels)) if weight is None else np.flatnonzero(weight)
+        sample = places[some_rows(len(places), _SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))]
+        used, labels = np.unique(fit.labels[sample], return_inverse=True)
+        if len(used) > 1:
+            with Threads(n_jobs) as threads, progress.stage("Measuring the silhouette", 1, 1):
+                widths = silhouettes(fit.model.coordinates(features[sample]), labels, threads)
+            silhouette = float(np.average(widths, weights=None if weight is None else weight[sample]))
+            if len(sample) < len(places):
+                notes.append(f"The silhouette is that of a random {len(sample):,} rows.")
+    table = None if label is None else cross_table(label, fit.labels, fit.model.n_clusters)
+    return ClusterResult(fit.model, fit.labels, profile, fit.choice, silhouette, table, notes)
+
+
+def cross_table(label: pl.Series, clusters: Integers, count: int) -> CrossTable:
+    """The commonest labels get a line each, in their own order."""
+    known = label.is_not_null().to_numpy()
+    present = label.drop_nulls()
+    codes = present.rank("dense").to_numpy().astype(np.intp) - 1
+    values = present.unique().sort()
+    shown = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LABELS])
+    line_of = np.full(len(values), len(shown))
+    line_of[shown] = np.arange(len(shown))
+    lines = np.full(len(label), len(shown) + 1)
+    lines[known] = line_of[codes]
+    counts = np.bincount(lines * count + clusters, minlength=(len(shown) + 2) * count).reshape(-1, count)
+    names = [*map(level_name, values.gather(shown)), _OTHERS, _MISSING]
+    filled = np.flatnonzero(counts.any(axis=1))
+    agreement = adjusted_rand(codes, clusters[known]) if len(codes) else None
+    return CrossTable(label.name, [names[line] for line in filled], counts[filled], agreement)
+
+
+def _preparation_notes(model: ClusterModel) -> list[str]:
+    columns, notes = model.schema.columns, []
+    if model.settings.scale and any(column.kind != "text" for column in columns):
+        notes.append("Standardised the columns, so that each counts alike (--no-scale uses them as they are).")
+    if texts := [column.name for column in columns if column.kind == "text"]:
+        notes.append(f"Text counts as one indicator a level: {listed(texts)} (--drop leaves a column out).")
+    if crowded := [column.name for column in columns if len(column.levels) > MOST_INDICATORS]:
+        notes.append(f"Only the {MOST_INDICATORS} commonest levels are told apart in {listed(crowded)}.")
+    if gapped := [column.name for column in columns if column.has_missing]:
+        notes.append(f"Missing values count as the column's mean in {listed(gapped)}.")
+    return notes
