@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from cartwheel import __version__
+from cartwheel.cli.cluster import cluster
 from cartwheel.cli.export import export
 from cartwheel.cli.fit import fit
 from cartwheel.cli.output import note
@@ -26,6 +27,7 @@ for _command in (
     fit,
     predict,
     prune,
+    cluster,
     export,
 ):
     app.command()(_command)

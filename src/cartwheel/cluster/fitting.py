@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cartwheel import progress
-from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.choosing.choice import Choice, Trial, choose_for_rows
 from cartwheel.cluster.distances import silhouettes
 from cartwheel.cluster.kmeans import k_means
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.points import Cloud, cut, refuse_overflow
 from cartwheel.cluster.profiles import Specimens
-from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space, learn_space
 from cartwheel.data.blocks import Blocks, Rows, in_blocks

@@ -57,7 +57,12 @@ class Cloud:
         count, weight, sums, squares = blocks.reduce(_moments)
         refuse_overflow(squares)
         return cls(
-            blocks, frame, count, weight, frame.origin + sums / weight, max(0.0, float(squares - sums @ (sums / weight)))
+            blocks,
+            frame,
+            count,
+            weight,
+            frame.origin + sums / weight,
+            max(0.0, float(squares - sums @ (sums / weight))),
         )
 
     @classmethod

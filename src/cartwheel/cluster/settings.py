@@ -17,6 +17,10 @@ _OTHER_NAMES = {
 }
 
 
+def kernel_name(name: str) -> str:
+    return _OTHER_NAMES.get(name, name)
+
+
 @dataclass(frozen=True)
 class ClusterSettings(Search):
     """The estimators' parameters, under the same names."""
@@ -46,7 +50,7 @@ class ClusterSettings(Search):
         if not isinstance(self.scale, bool | np.bool_):
             raise CartwheelError(f"scale must be True or False, not {self.scale!r}.")
         if isinstance(self.kernel, str):
-            object.__setattr__(self, "kernel", _OTHER_NAMES.get(self.kernel, self.kernel))
+            object.__setattr__(self, "kernel", kernel_name(self.kernel))
         require_choice("kernel", self.kernel, KERNELS if self.kind == "kernel_kmeans" else ("linear",))
         if self.gamma is not None:
             require_number("gamma", self.gamma, 1e-300)
