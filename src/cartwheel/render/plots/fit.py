@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from cartwheel.arrays import Array, Floats
+from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.render.captions import short
 from cartwheel.render.colours import ACCENT, BLUE, tint
+from cartwheel.render.colours import Groups
 from cartwheel.render.plots.canvas import panel
 from cartwheel.render.plots.marks import Ruler, dots, jitter, limits_of, some_rows
 from cartwheel.render.plots.slices import chosen_features, class_groups, cuts_along, uses_others
@@ -38,9 +39,7 @@ def plot_fit(model: TreeModel, X: Any, y: Any, column: str | int | None = None, 
     else:
         frame(ax, y_label="predicted probability")
         groups, codes = class_groups(model), rows.target.astype(np.intp)
-        lanes = np.full(len(groups.colours), len(groups.coloured))
-        lanes[groups.coloured] = np.arange(len(groups.coloured))
-        heights = -0.08 - 0.05 * lanes[codes] + jitter(len(codes), 0.015)
+        heights = class_lanes(groups, codes)
         drawn = dots(ax, ruler.places, heights, (ruler.limits, (heights.min() - 0.03, 1.04)), groups.colours, codes)
         drawn += ", by class below the curves"
         ax.set_yticks(np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"])
@@ -51,6 +50,13 @@ def plot_fit(model: TreeModel, X: Any, y: Any, column: str | int | None = None, 
     size = counted(len(model.tree.leaves), "leaf", "leaves")
     averaged = ", averaged over its other columns" * uses_others(model, [feature])
     return finish(ax, f"{target} by {short(ruler.column.name, 40)}", f"{drawn}. Line: the tree of {size}{averaged}.")
+
+
+def class_lanes(groups: Groups, codes: Integers) -> Floats:
+    """Heights for the rows, below the curves, in a lane for each class."""
+    lanes = np.full(len(groups.colours), len(groups.coloured))
+    lanes[groups.coloured] = np.arange(len(groups.coloured))
+    return -0.08 - 0.05 * lanes[codes] + jitter(len(codes), 0.015)
 
 
 def fitted_curves(model: TreeModel, matrix: Array, feature: int, ruler: Ruler) -> tuple[Floats, Floats]:

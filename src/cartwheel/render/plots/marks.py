@@ -46,6 +46,11 @@ class Ruler:
             raise CartwheelError(f"Column {column.name!r} has no values to plot.")
         self.limits = limits_of(self.places) if self.levels is None else (-0.5, len(self.levels) - 0.5)
 
+    @property
+    def is_calendar(self) -> bool:
+        """Whether it runs along dates, within the years 1 to 9999."""
+        return self.column.kind in ("date", "datetime") and -719_162 < self.limits[0] < self.limits[1] < 2_932_896
+
     def encoded(self, places: Floats) -> Floats:
         return places * self.unit if self.levels is None else self.levels[places.round().astype(int)].astype(float)
 
@@ -54,7 +59,7 @@ class Ruler:
         axis.axes.set(**{f"{axis.axis_name}lim": self.limits})  # type: ignore[attr-defined]
         if self.levels is not None:
             name_ticks(axis, [(self.column.levels or ("false", "true"))[code] for code in self.levels])
-        elif self.column.kind != "number" and -719_162 < self.limits[0] < self.limits[1] < 2_932_896:  # years 1 to 9999
+        elif self.is_calendar:
             axis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=8))
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
 

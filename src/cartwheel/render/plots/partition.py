@@ -30,8 +30,8 @@ def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None,
     features = chosen_features(model, columns, 2)
     matrix, truth = (encode(X, model.schema), None) if y is None else model.rows_of(X, y)[:2]
     rulers = [Ruler(model.schema[feature], matrix[:, feature]) for feature in features]
-    edges = [_edges(model, feature, ruler) for feature, ruler in zip(features, rulers, strict=True)]
-    leaves, values = _survey(model, matrix, features, rulers, edges)
+    edges = [edges_along(model, feature, ruler) for feature, ruler in zip(features, rulers, strict=True)]
+    leaves, values = survey(model, matrix, features, rulers, edges)
     placed = np.flatnonzero(~np.isnan(rulers[0].places + rulers[1].places))
     rows, target = placed[some_rows(len(placed), _MOST_DOTS)], short(model.target, 40)
 
@@ -53,7 +53,7 @@ def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None,
         colours = colours if truth is None else groups.colours[truth[rows].astype(np.intp)]
         legend(ax, [(name, dot_key(colour)) for name, colour in groups.key], target)
     ax.pcolormesh(edges[0], edges[1], fills, rasterized=True)
-    borders = _borders(leaves, *edges) + [line[:, ::-1] for line in _borders(leaves.T, *edges[::-1])]
+    borders = borders_between(leaves, edges)
     ax.add_collection(LineCollection(borders, colors=INK, linewidths=0.8 if len(borders) < 200 else 0.3, zorder=2))
     size = np.interp(len(rows), (100, _MOST_DOTS), (28, 11))
     ax.scatter(rulers[0].places[rows], rulers[1].places[rows], size, colours, edgecolors=rim, linewidths=0.35, zorder=3)
@@ -64,13 +64,13 @@ def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None,
     return finish(ax, f"Regions of predicted {target}", f"Dots: {drawn}.{held}")
 
 
-def _edges(model: TreeModel, feature: int, ruler: Ruler) -> Array:
+def edges_along(model: TreeModel, feature: int, ruler: Ruler) -> Array:
     if ruler.levels is not None:
         return np.arange(len(ruler.levels) + 1) - 0.5
     return np.union1d(np.linspace(*ruler.limits, _CELLS + 1), cuts_along(model, feature, ruler))
 
 
-def _survey(
+def survey(
     model: TreeModel, matrix: Array, features: list[int], rulers: list[Ruler], edges: list[Floats]
 ) -> tuple[Integers, Floats]:
     """The leaf and the prediction in the middle of each cell, a line of cells at a time."""
@@ -94,6 +94,10 @@ def _typical_row(matrix: Array, schema: Schema) -> Floats:
             is_discrete = schema[feature].kind in ("text", "boolean")
             row[feature] = distinct[counts.argmax()] if is_discrete else np.median(present)
     return row
+
+
+def borders_between(leaves: Integers, edges: list[Floats]) -> list[Floats]:
+    return _borders(leaves, *edges) + [line[:, ::-1] for line in _borders(leaves.T, *edges[::-1])]
 
 
 def _borders(leaves: Integers, across: Floats, up: Floats) -> list[Floats]:
