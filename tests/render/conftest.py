@@ -16,3 +16,8 @@ def trees(training):
         "regression": cw.RegressionTree(pruning=None).fit(X, y),
         "classification": cw.ClassificationTree(pruning=None).fit(X, classes_of(y)),
     }
+
+
+@pytest.fixture(scope="session")
+def clusters(training):
+    return cw.KMeans(4, scale=True).fit(training[0])

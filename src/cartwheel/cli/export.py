@@ -90,13 +90,29 @@ def _chosen_format(format: str | None, output: str | None) -> str:
 def _content(model: Any, format: str, options: dict[str, Any]) -> bytes:
     from cartwheel.render import exports
     from cartwheel.render.rules import rules
+    from cartwheel.tree.model import TreeModel
 
     if format == "onnx":
         return bytes(exports.to_onnx(model).SerializeToString())
     if format == "sql":
         return exports.to_sql(model, **options).encode()
+    if not isinstance(model, TreeModel):
+        return _clusters(model, format, options)
     if format in _PICTURES:
         from cartwheel.render.plots import figure_bytes, plot_tree
 
         return figure_bytes(plot_tree(model, **options), format)
     return (exports.to_dot(model, **options) if format == "dot" else rules(model, **options) + "\n").encode()
+
+
+def _clusters(model: Any, format: str, options: dict[str, Any]) -> bytes:
+    from cartwheel.render.clusters import Profile
+
+    if options or format == "dot":
+        asked = "--" + next(iter(options)).replace("_", "-") if options else "DOT"
+        raise CartwheelError(f"{asked} is for trees, and this model is a clustering.")
+    if format == "rules":
+        return (Profile(model).text() + "\n").encode()
+    from cartwheel.render.plots import figure_bytes, plot_centers
+
+    return figure_bytes(plot_centers(model), format)

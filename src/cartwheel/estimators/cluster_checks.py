@@ -1,6 +1,6 @@
 """How many clusters there are, and how well rows sit in theirs."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,9 +10,18 @@ from cartwheel.cluster.fitting import choose_for_table, silhouettes_of_table
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.render.clusters import choice_text
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 class KChoice(Choice):
     """`k` is the recommendation, and `elbow`, `silhouette` and `gap` are each method's pick. Print it for more."""
+
+    def plot(self, *, ax: Any = None) -> "Figure":
+        """The three curves, each with its pick marked. `ax` may be a list of three axes."""
+        from cartwheel.render.plots import plot_choice, shown
+
+        return shown(plot_choice(self, ax=ax), ax)
 
     def __repr__(self) -> str:
         return choice_text(self)

@@ -16,11 +16,15 @@ from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.data.targets import row_weights
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.cluster_checks import KChoice
+from cartwheel.estimators.exporting import Exports
+from cartwheel.estimators.plotting import ClusterPlots
 from cartwheel.render.clusters import Profile
 
 
 @dataclass(repr=False, eq=False)
-class ClusterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator[ClusterModel]):
+class ClusterEstimator(
+    ClusterPlots, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator[ClusterModel]
+):
     _kind: ClassVar[Literal["kmeans", "kernel_kmeans"]]
 
     n_clusters: int | str = 8
@@ -83,7 +87,7 @@ class ClusterEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluste
 
 
 @dataclass(repr=False, eq=False)
-class KMeans(ClusterEstimator):
+class KMeans(Exports, ClusterEstimator):
     """Clusters around centres, with the least sum of squared distances that can be found.
 
     n_clusters: a number, or "auto" for the recommendation of `choose_k`, which is then kept as `choice_`.

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class _Plots:
@@ -39,3 +40,22 @@ class TreePlots(_Plots):
     def plot_importances(self, *, max_columns: int = 15, ax: "Axes | None" = None) -> "Axes":
         """The columns that remove the most error."""
         return self._draw("plot_importances", max_columns=max_columns, ax=ax)
+
+
+class ClusterPlots(_Plots):
+    """Each plot draws on `ax`, or on a new figure, and returns the axes."""
+
+    def plot(self, X: Any = None, labels: Any = None, *, columns: Any = None, ax: Any = None) -> "Axes | Figure":
+        """The rows and centres, on two `columns` or on principal components. `X` defaults to a training sample.
+
+        True `labels` add a second panel: `ax` is then a pair, and the figure is returned.
+        """
+        return self._draw("plot_clusters", X, labels, columns=columns, ax=ax)
+
+    def plot_centers(self, *, columns: Any = None, clusters: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """A radar chart of the centres: by default, of the largest clusters on the columns that part them most."""
+        return self._draw("plot_centers", columns=columns, clusters=clusters, ax=ax)
+
+    def plot_silhouette(self, X: Any, *, ax: "Axes | None" = None) -> "Axes":
+        """Each row's silhouette, sorted within its cluster."""
+        return self._draw("plot_silhouette", X, ax=ax)

@@ -67,3 +67,13 @@ class NodeColours:
         if self.groups:
             return tint(self.edge(node), 0.2)
         return tint(self._shades[node], 1 if self._model.tree.terms is None else 0.35)
+
+
+def cluster_colours(centres: Floats) -> Floats:
+    """Past the palette's end, each cluster takes the colour whose nearest other use is the farthest away."""
+    chosen = np.arange(len(centres))
+    for cluster in range(len(PALETTE), len(centres)):
+        nearest = np.full(len(PALETTE), np.inf)
+        np.minimum.at(nearest, chosen[:cluster], ((centres[:cluster] - centres[cluster]) ** 2).sum(axis=1))
+        chosen[cluster] = nearest.argmax()
+    return np.array([rgb(colour) for colour in PALETTE])[chosen]

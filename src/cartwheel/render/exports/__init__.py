@@ -1,10 +1,16 @@
 """Models as SQL, ONNX and DOT. SQL and ONNX predict what `predict` does."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from cartwheel.errors import import_extra
+from cartwheel.errors import CartwheelError, import_extra
+from cartwheel.files.models import Model
+from cartwheel.render.exports.dialects import dialect_named
 from cartwheel.render.exports.dot import to_dot
-from cartwheel.render.exports.sql import to_sql
+from cartwheel.render.exports.sql_clusters import cluster_query
+from cartwheel.render.exports.sql_inputs import Inputs
+from cartwheel.render.exports.sql_trees import tree_query
+from cartwheel.tree.model import TreeModel
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -12,9 +18,43 @@ if TYPE_CHECKING:
 __all__ = ["to_dot", "to_onnx", "to_sql"]
 
 
-def to_onnx(model: Any) -> "ModelProto":
-    """A graph with one input a column, named after it, and the output `prediction`."""
-    import_extra("onnx", "onnx")
-    from cartwheel.render.exports.onnx_models import onnx_model
+def to_sql(
+    model: Model,
+    dialect: str = "duckdb",
+    table: str | Sequence[str] = "data",
+    keep: str | Sequence[str] = (),
+    probabilities: bool = False,
+) -> str:
+    """A query that gives, for each row of `table`, its columns `keep` and then `prediction`.
 
-    return onnx_model(model)
+    A dot in `table` parts a schema from a table. For a name that has a dot in it, give a list of the parts.
+    """
+    _refuse_kernel(model, "SQL")
+    if probabilities and getattr(model, "classes", None) is None:
+        raise CartwheelError("Only a classification tree has probabilities.")
+    inputs = Inputs(model.schema, dialect_named(dialect), table, keep)
+    return tree_query(model, inputs, probabilities) if isinstance(model, TreeModel) else cluster_query(model, inputs)
+
+
+def to_onnx(model: Model) -> "ModelProto":
+    """A graph with one input a column, named after it, and the output `prediction`."""
+    _refuse_kernel(model, "ONNX")
+    import_extra("onnx", "onnx")
+    from cartwheel.render.exports.onnx_clusters import add_clusters
+    from cartwheel.render.exports.onnx_graph import Graph
+    from cartwheel.render.exports.onnx_trees import add_tree
+
+    graph = Graph(model.schema)
+    if isinstance(model, TreeModel):
+        add_tree(graph, model)
+    else:
+        add_clusters(graph, model)
+    return graph.model()
+
+
+def _refuse_kernel(model: Model, format: str) -> None:
+    if getattr(model, "kernel", None) is not None:
+        raise CartwheelError(
+            f"Kernel k-means has no {format} export, because it compares each row with its training rows. "
+            "Use predict, or fit a classification tree to its clusters and export that."
+        )

@@ -62,7 +62,7 @@ class Graph:
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._outputs.append(helper.make_tensor_value_info(name, kind, ["rows", *width]))
 
-    def model(self, description: str) -> ModelProto:
+    def model(self) -> ModelProto:
         kinds = {"text": TensorProto.STRING}
         inputs = [
             helper.make_tensor_value_info(
@@ -76,7 +76,6 @@ class Graph:
             ir_version=_IR_VERSION,
             producer_name="cartwheel",
             producer_version=__version__,
-            doc_string=description,
         )
 
     def _unused(self, name: str) -> str:

@@ -12,9 +12,13 @@ from cartwheel.render.exports.levels import spellings
 class Inputs:
     """Hands out SQL for columns, and remembers which were asked for."""
 
-    def __init__(self, schema: Schema, dialect: Dialect, table: str | Sequence[str], keep: Sequence[str]) -> None:
+    def __init__(self, schema: Schema, dialect: Dialect, table: str | Sequence[str], keep: str | Sequence[str]) -> None:
+        table, keep = table.split(".") if isinstance(table, str) else table, [keep] if isinstance(keep, str) else keep
+        for argument, names, least in (("table", table, 1), ("keep", keep, 0)):
+            if not isinstance(names, Sequence) or len(names) < least or not all(isinstance(n, str) for n in names):
+                raise CartwheelError(f"{argument} must be a name or a list of names, not {names!r}.")
         self.schema, self.dialect = schema, dialect
-        self._table = ".".join(map(dialect.name, table.split(".") if isinstance(table, str) else table))
+        self._table = ".".join(map(dialect.name, table))
         self._taken = {b"true", b"false"}  # SQLite renames a subquery's columns of these names
         self._kept = {name: self.alias(f"kept {place + 1}") for place, name in enumerate(keep)}
         self._aliases: dict[int, str] = {}
@@ -54,7 +58,10 @@ class Inputs:
             if columns:
                 fence = f"\n{dialect.fence}" if stages and dialect.fence else ""
                 source = f"(\n{self._select(columns, source)}{fence}\n) AS step{depth + 1}"
-            columns = [*self._kept.values(), *(f"{expression} AS {alias}" for alias, expression in stage.items())]
+            columns = [
+                *self._kept.values(),
+                *(alias if sql == alias else f"{sql} AS {alias}" for alias, sql in stage.items()),
+            ]
         columns = [f"{alias} AS {dialect.name(name)}" for name, alias in self._kept.items()]
         columns += [f"{expression} AS {dialect.name(name)}" for name, expression in outputs.items()]
         return self._select(columns, source) + "\n"

@@ -21,7 +21,11 @@ _DEEPEST = 8
 Outcome = Callable[[int, str], str]  # from a leaf and the indent of its line
 
 
-def tree_outputs(model: TreeModel, inputs: Inputs, probabilities: bool) -> dict[str, str]:
+def tree_query(model: TreeModel, inputs: Inputs, probabilities: bool) -> str:
+    return inputs.query([], _outputs(model, inputs, probabilities))
+
+
+def _outputs(model: TreeModel, inputs: Inputs, probabilities: bool) -> dict[str, str]:
     writer, dialect, tree = _Cases(model, inputs), inputs.dialect, model.tree
 
     def values_in(place: int) -> str:

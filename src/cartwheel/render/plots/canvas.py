@@ -5,6 +5,7 @@ import math
 import threading
 from typing import Any, TypeVar
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -31,13 +32,22 @@ def new_figure(width: float, height: float) -> Figure:
     return figure
 
 
-def panel(ax: Axes | None, size: tuple[float, float] = PANEL, polar: bool = False) -> Axes:
+def panel(ax: Axes | None, size: tuple[float, float] = PANEL) -> Axes:
     """The caller's axes, or new ones in a figure of their own."""
     if ax is None:
-        return new_figure(*size).add_subplot(facecolor="white", polar=polar)
+        return new_figure(*size).add_subplot(facecolor="white")
     if not isinstance(ax, Axes):
         raise CartwheelError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
     return ax
+
+
+def panels(axes: Any, count: int, size: tuple[float, float]) -> list[Axes]:
+    """The caller's axes, or a new row of them."""
+    if axes is None:
+        return list(new_figure(*size).subplots(1, count, squeeze=False, subplot_kw={"facecolor": "white"})[0])
+    if np.size(axes) != count:
+        raise CartwheelError(f"This plot has {count} panels, so ax must be a list of {count} axes.")
+    return [panel(ax) for ax in np.ravel(axes)]
 
 
 def figure_of(drawn: Axes | Figure) -> Figure:
@@ -54,7 +64,7 @@ def figure_bytes(drawn: Axes | Figure, format: str = "png", dpi: float = 150) ->
     return buffer.getvalue()
 
 
-def shown(drawn: Drawn, ax: Axes | None = None) -> Drawn:
+def shown(drawn: Drawn, ax: Any = None) -> Drawn:
     """Let `plt.show()`, `plt.savefig()` and notebooks find a new figure. One drawn on the caller's `ax` is theirs."""
     if ax is None and threading.current_thread() is threading.main_thread():
         from matplotlib import pyplot

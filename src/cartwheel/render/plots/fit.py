@@ -8,8 +8,7 @@ from matplotlib.lines import Line2D
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.render.captions import short
-from cartwheel.render.colours import ACCENT, BLUE, tint
-from cartwheel.render.colours import Groups
+from cartwheel.render.colours import ACCENT, BLUE, Groups, tint
 from cartwheel.render.plots.canvas import panel
 from cartwheel.render.plots.marks import Ruler, dots, jitter, limits_of, some_rows
 from cartwheel.render.plots.slices import chosen_features, class_groups, cuts_along, uses_others

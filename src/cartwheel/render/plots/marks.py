@@ -28,7 +28,8 @@ Limits = tuple[float, float]
 class Ruler:
     """One column along an axis. Levels stand at 0, 1, 2, ...; dates are in days, as matplotlib's are."""
 
-    def __init__(self, column: Column, values: Array) -> None:
+    def __init__(self, column: Column, values: Array, others: Array | None = None) -> None:
+        """The limits take in `others` too."""
         self.column, self.label = column, short(column.name, 48)
         self.unit = 86_400.0 if column.kind == "datetime" else 1.0
         self.levels: Integers | None = None  # the codes that have a place
@@ -42,9 +43,10 @@ class Ruler:
             place_of = np.full(len(counts) + 1, np.nan)
             place_of[self.levels] = np.arange(len(self.levels))
             self.places = place_of[codes] + jitter(len(codes), 0.28, seed=sum(map(ord, column.name)))
-        if np.isnan(self.places).all():
+        shown = self.places if others is None else np.append(self.places, others / self.unit)
+        if np.isnan(shown).all():
             raise CartwheelError(f"Column {column.name!r} has no values to plot.")
-        self.limits = limits_of(self.places) if self.levels is None else (-0.5, len(self.levels) - 0.5)
+        self.limits = limits_of(shown) if self.levels is None else (-0.5, len(self.levels) - 0.5)
 
     @property
     def is_calendar(self) -> bool:

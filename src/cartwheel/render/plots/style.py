@@ -1,5 +1,6 @@
 """The look that all plots share. It is set on each artist, because matplotlib's settings are global."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,8 +41,10 @@ def legend(ax: Axes, entries: Sequence[tuple[str, Artist]], title: str | None = 
     labels, handles = zip(*entries, strict=True)
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.4}
     if below:
-        per_line = max(1, int(points_across(ax) * len(labels) / sum(text_width(label, 9) + 30 for label in labels)))
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4, "ncols": per_line}
+        needed = sum(text_width(label, 9) + 30 for label in labels)
+        per_line = math.ceil(len(labels) / math.ceil(needed / points_across(ax)))
+        drop = 4 if ax.axison else 0.5  # past the ticks and their label
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": drop, "ncols": per_line}
     look: dict[str, Any] = {
         "frameon": False,
         "fontsize": 9,

@@ -1,0 +1,68 @@
+"""The plane on which clusters are drawn: two columns, or the first two principal components."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.cluster.model import ClusterModel
+from cartwheel.cluster.space import NUMBER
+from cartwheel.data.schema import Column
+from cartwheel.data.threads import spans
+from cartwheel.render.plots.marks import Ruler, jitter, places_of, some_rows
+
+_SAMPLE_CELLS = 2_000_000  # from which the components are found
+_CHUNK_CELLS = 1 << 18
+
+
+class Plane(NamedTuple):
+    rulers: list[Ruler]  # each with the places of the rows
+    centres: Floats  # clusters by the two rulers
+
+
+def plane_for(model: ClusterModel, matrix: Array, columns: Any) -> Plane:
+    """`matrix` holds encoded rows, and may have none."""
+    if columns is None and (len(model.schema) > 2 or 1 < len(model.space) != len(model.schema)):
+        return _principal_plane(model, matrix)
+    features = range(len(model.schema)) if columns is None else places_of(columns, model.schema.names, 2)
+    rulers, centres = map(list, zip(*(_along(model, matrix, feature) for feature in features), strict=True))
+    if len(rulers) == 1:  # the rows are spread out only to be seen
+        rulers.append(Ruler(Column(""), jitter(len(matrix), 1), np.array([-1.0, 1.0])))
+        centres.append(np.zeros(model.n_clusters))
+    return Plane(rulers, np.column_stack(centres))
+
+
+def _along(model: ClusterModel, matrix: Array, feature: int) -> tuple[Ruler, Floats]:
+    """A centre stands at its mean or, for text, at its commonest level."""
+    axes = np.flatnonzero(model.space.feature == feature)
+    means, levels = model.centres_in_units[:, axes], model.space.level[axes]
+    centres = means[:, 0] if levels[0] == NUMBER else levels[means.argmax(axis=1)].astype(float)
+    ruler = Ruler(model.schema[feature], matrix[:, feature], centres)
+    if levels[0] != NUMBER and ruler.levels is not None:
+        return ruler, np.where(np.isin(centres, ruler.levels), np.searchsorted(ruler.levels, centres), np.nan)
+    return ruler, centres / ruler.unit
+
+
+def _principal_plane(model: ClusterModel, matrix: Array) -> Plane:
+    space, width = model.space, len(model.space)
+    rows = some_rows(len(matrix), min(20_000, max(200, _SAMPLE_CELLS // width)))
+    sample = space.coordinates(matrix[rows]).astype(float) if len(matrix) > 2 else model.centres
+    mean = sample.mean(axis=0)
+    directions, shares = _components(sample - mean)
+    places = np.empty((len(matrix), 2))
+    for span in spans(len(matrix), max(64, _CHUNK_CELLS // width)):
+        places[span] = (space.coordinates(matrix[span]) - mean) @ directions
+    centres = (model.centres - mean) @ directions
+    names = [f"principal component {place + 1} ({share:.0%} of variance)" for place, share in enumerate(shares)]
+    return Plane([Ruler(Column(name), places[:, axis], centres[:, axis]) for axis, name in enumerate(names)], centres)
+
+
+def _components(centred: Floats) -> tuple[Floats, Floats]:
+    """The two directions of most variance, and its share along each. A wide table works on its rows' products."""
+    centred = np.pad(centred / (np.abs(centred).max() or 1), ((0, 1), (0, 0)))
+    is_wide = centred.shape[1] > len(centred)
+    variances, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    directions = centred.T @ vectors[:, :-3:-1] if is_wide else vectors[:, :-3:-1]
+    lengths = np.linalg.norm(directions, axis=0)
+    signs = np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])  # so that every machine draws the same
+    return directions * signs / np.where(lengths, lengths, 1), np.abs(variances[:-3:-1]) / (variances.sum() or 1)
