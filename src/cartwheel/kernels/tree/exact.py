@@ -95,7 +95,7 @@ def search(
     for feature in range(features[0], features[1]):
         entries = rows.columns[feature, node.first_row : node.first_row + count]
         if rows.is_text[feature]:
-            group_count = 0
+            group_count = np.int64(0)  # a plain 0 would compile each callee twice
             for place in range(count):
                 if not entries[place] & TIED:
                     clear(scratch.groups[group_count])

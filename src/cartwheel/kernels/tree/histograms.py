@@ -83,7 +83,7 @@ def search_histogram(
         missing = len(bins) - 1
         has_missing = bins[missing, COUNT] > 0
         if is_text[feature]:
-            group_count = 0
+            group_count = np.int64(0)
             for code in range(len(bins)):
                 if bins[code, COUNT] > 0:
                     clear(scratch.groups[group_count])
