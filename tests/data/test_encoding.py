@@ -179,6 +179,7 @@ def test_bad_categorical_features(chosen):
 def test_no_library_is_imported_that_the_user_did_not_bring():
     script = (
         "import sys; from cartwheel.data.encoding import learn; learn([[1, 'a']]); assert 'polars' not in sys.modules;"
-        "import polars; learn(polars.DataFrame({'a': ['x'] * 999})); assert not {'pandas', 'pyarrow'} & set(sys.modules)"
+        "import polars; learn(polars.DataFrame({'a': ['x'] * 999}));"
+        "assert not {'pandas', 'pyarrow'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -59,9 +59,12 @@ def level_name(value: Any) -> str:
 
 def values_of(column: Any, name: str) -> Values:
     """`column` is a 1-D NumPy array or a pandas or polars series. `name` is how an error calls it."""
-    if isinstance(column, np.ndarray):
-        return _from_numpy(column, name)
-    return _from_polars(column, name) if is_from("polars", column, "Series") else _from_pandas(column, name)
+    try:
+        if isinstance(column, np.ndarray):
+            return _from_numpy(column, name)
+        return _from_polars(column, name) if is_from("polars", column, "Series") else _from_pandas(column, name)
+    except OverflowError:
+        raise CartwheelError(f"A value in {name} is too large for a 64-bit float.") from None
 
 
 def _label(value: Any, kind: Kind) -> str:

@@ -1,4 +1,4 @@
-"""A short cut for large, tidy CSV files: a kernel parses the numbers, and polars only the other columns.
+"""A short cut for large, tidy CSV files: a kernel parses the numbers, and polars each different cell of text.
 
 It gives the table that the general reader would, or nothing.
 """
@@ -15,10 +15,12 @@ import polars as pl
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
+from cartwheel.files.read_options import SEPARATORS
 from cartwheel.files.reader.cells import Cells, Origin, matches
 from cartwheel.files.reader.delimited import block_cells, find_shape
 from cartwheel.files.reader.numbers import PLAINLY_DECIMAL, whole_if_possible
-from cartwheel.kernels.decimals import MOST_EXPONENT, OVERREAD, count_lines, parse_rows
+from cartwheel.kernels.byte_lanes import MARGIN
+from cartwheel.kernels.decimals import MEMORY_BITS, MOST_EXPONENT, count_lines, parse_rows
 
 HEAD_BYTES = 1 << 17
 PIECE_BYTES = 1 << 21
@@ -39,7 +41,7 @@ def large_cells(text: mmap.mmap, origin: Origin) -> Cells | None:
     except (UnicodeError, CartwheelError):
         return None
     mark, numeric = _plain_columns(sample)
-    if not numeric.any() or any(line >= shape.first_line for line in options.skip_line):
+    if not numeric.any() or origin.separator not in SEPARATORS.values() or any(line >= shape.first_line for line in options.skip_line):
         return None
 
     start = len(head) - len(head.removeprefix(codecs.BOM_UTF8).split(b"\n", shape.first_line - 1)[-1])
@@ -80,58 +82,55 @@ def _plain_columns(sample: Cells) -> tuple[str, Mask]:
     )
 
 
-def _pieces(text: mmap.mmap, start: int) -> list[tuple[Array, int]]:
-    """Runs of whole lines, each with its length, and with bytes after it that the kernel may look at."""
-    last = max(start, text.rfind(b"\n", 0, len(text) - OVERREAD) + 1)
-    cuts = {text.find(b"\n", place, last) + 1 or last for place in range(start + PIECE_BYTES, last, PIECE_BYTES)}
-    whole = np.frombuffer(text, np.uint8)
-    tail = text[last:].removesuffix(b"\n") + b"\n"
-    pieces = [(whole[first:], stop - first) for first, stop in pairwise(sorted({start, last, *cuts}))]
-    return [*pieces, (np.frombuffer(tail + bytes(OVERREAD), np.uint8), len(tail))]
+def _pieces(text: mmap.mmap, start: int) -> list[Array]:
+    """Runs of whole lines. Those at the ends of the file are copied, to give them the margins that the kernel needs."""
+    places = [start + MARGIN, *range(start + PIECE_BYTES, len(text), PIECE_BYTES)]
+    cuts = {text.find(b"\n", place) + 1 or len(text) for place in places}
+    cuts.add(max(start, text.rfind(b"\n", 0, len(text) - MARGIN) + 1))
+    pieces = []
+    for first, stop in pairwise(sorted({start, len(text), *cuts})):
+        if first >= MARGIN and stop <= len(text) - MARGIN:
+            pieces.append(np.frombuffer(text, np.uint8, stop - first, first))
+        else:
+            padded = bytes(MARGIN) + text[first:stop].removesuffix(b"\n") + b"\n" + bytes(MARGIN)
+            pieces.append(np.frombuffer(padded, np.uint8)[MARGIN:-MARGIN])
+    return pieces
 
 
-def _parse(pieces: list[tuple[Array, int]], separator: str, mark: str, numeric: Mask) -> list[pl.Series] | None:
-    other_count = int((~numeric).sum())
-    powers, failed = _powers_of_ten(), False
+def _parse(pieces: list[Array], separator: str, mark: str, numeric: Mask) -> list[pl.Series] | None:
+    marks, powers, failed = (ord(separator), ord(mark) if mark else -1), _powers_of_ten(), False
 
-    def parse_piece(place: int) -> bytes:
+    def parse_piece(place: int) -> tuple[bytes, int]:
         nonlocal failed
-        (text, length), rows = pieces[place], np.array(firsts[place : place + 2])
-        others = np.empty(OVERREAD + length + other_count * (rows[1] - rows[0]) if other_count else 0, np.uint8)
-        size = (
-            -1
-            if failed
-            else parse_rows(text, ord(separator), ord(mark) if mark else -1, numeric, powers, numbers, rows, others)
-        )
+        text = pieces[place]
+        cells = np.empty(0 if numeric.all() else len(text) + MARGIN, np.uint8)
+        memory = np.zeros((0 if numeric.all() else 1 << MEMORY_BITS, 5), np.uint64)
+        size, count = (-1, -1) if failed else parse_rows(text, marks, numeric, powers, out, rows[place], cells, memory)
         failed = failed or size < 0
-        return others[: max(size, 0)].tobytes()
+        return b"\n" + cells[:size].tobytes(), 1 + count  # cell 0 of each piece is the empty one
+
+    def column(place: int) -> pl.Series:
+        if numeric[place]:
+            return whole_if_possible(pl.Series(out[place], nan_to_null=bool(np.isnan(out[place].min()))))
+        return cells[pl.Series(out[place].astype(np.uint32) + first_cells)]
 
     with Threads() as threads:
-        firsts = [0, *accumulate(threads.map(lambda piece: count_lines(piece[0][: piece[1]]), pieces))]
-        if firsts[-1] * len(numeric) > 2 * sum(length for _, length in pieces):
+        rows = [0, *accumulate(threads.map(count_lines, pieces))]
+        if rows[-1] * len(numeric) > 2 * sum(map(len, pieces)):
             return None  # mostly blank lines, which are not worth a row of numbers each
-        numbers = np.empty((len(numeric) - other_count, firsts[-1]))
-        others = threads.map(parse_piece, range(len(pieces)))
+        out = np.empty((len(numeric), rows[-1]))
+        texts, counts = zip(*threads.map(parse_piece, range(len(pieces))), strict=True)
         if failed:
             return None
-        parsed = iter(threads.map(_series, numbers))
-    rest = pl.DataFrame()
-    if other_count:
-        schema = {str(place): pl.String for place in range(other_count)}
-        try:
-            rest = pl.read_csv(
-                b"".join([separator.join(schema).encode(), b"\n", *others]), schema=schema, separator=separator
-            )
-        except pl.exceptions.PolarsError:
-            return None
-        if rest.height != firsts[-1]:
-            return None
-    written = iter(rest)
-    return [next(parsed if is_numeric else written) for is_numeric in numeric]
-
-
-def _series(numbers: Floats) -> pl.Series:
-    return whole_if_possible(pl.Series(numbers, nan_to_null=bool(np.isnan(numbers.min()))))
+        if not numeric.all():
+            try:
+                cells = pl.read_csv(b"".join([b"cell\n", *texts]), separator=separator, infer_schema=False).to_series().rechunk()
+            except pl.exceptions.PolarsError:
+                return None
+            if len(cells) != sum(counts):
+                return None
+            first_cells = np.repeat(np.cumsum((0, *counts[:-1]), dtype=np.uint32), np.diff(rows))
+        return threads.map(column, range(len(numeric)))
 
 
 @cache

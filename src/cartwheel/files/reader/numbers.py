@@ -64,6 +64,7 @@ def whole_if_possible(numbers: pl.Series) -> pl.Series:
     if any(value is not None and not value.is_integer() for value in numbers.head(20).to_list()):
         return numbers
     extremes: list[Any] = [numbers.min(), numbers.max()]
-    if None in extremes or max(map(abs, extremes)) >= 2**53 or not numbers.floor().equals(numbers):
+    if None in extremes or max(map(abs, extremes)) >= 2**53:
         return numbers
-    return numbers.cast(pl.Int64)
+    wholes = numbers.cast(pl.Int64)
+    return wholes if (wholes == numbers).all() else numbers

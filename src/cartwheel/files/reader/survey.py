@@ -7,6 +7,8 @@ import polars as pl
 
 from cartwheel.files.reader.words import FEW_LEVELS
 
+_FLOAT_WORDS = ("nan", "inf", "infinity")
+
 
 class Survey(NamedTuple):
     text: pl.Series  # without spaces around its cells, and with null for an empty one
@@ -46,13 +48,20 @@ def _surveyed(texts: Mapping[str, pl.Series]) -> dict[str, Survey]:
     padded = _each(digits, (pl.all().str.starts_with("0") & (pl.all() != "0")).any())
     plains = {name: wholes[name] for name in digits if not padded[name][0]}
     rest = {name: text for name, text in texts.items() if name not in plains}
+    # The different cells of a column of words show quickly that it has no number.
+    distinct = _distinct({name: text for name, text in rest.items() if len(text) and (text[0] or "0")[0].isalpha()})
+    for name, cells in distinct.items():
+        if len(cells) < FEW_LEVELS and not any(cell[:1] in "+-.0123456789" or cell.lower() in _FLOAT_WORDS for cell in cells):
+            plains[name] = pl.Series(dtype=pl.Float64).clear(len(rest.pop(name)))
     plains |= _each(rest, pl.all().cast(pl.Float64, strict=False))
-    wordy = {name: text for name, text in rest.items() if plains[name].null_count() > text.null_count()}
-    distinct = _each(wordy, pl.all().drop_nulls().unique(maintain_order=True).head(FEW_LEVELS).implode())
-    return {
-        name: Survey(text, plains[name], distinct[name].to_list()[0] if name in distinct else [])
-        for name, text in texts.items()
-    }
+    wordy = {name for name, text in texts.items() if plains[name].null_count() > text.null_count()}
+    distinct |= _distinct({name: rest[name] for name in wordy - distinct.keys()})
+    return {name: Survey(text, plains[name], distinct[name] if name in wordy else []) for name, text in texts.items()}
+
+
+def _distinct(texts: Mapping[str, pl.Series]) -> dict[str, list[str]]:
+    found = _each(texts, pl.all().drop_nulls().unique(maintain_order=True).head(FEW_LEVELS).implode())
+    return {name: cells.to_list()[0] for name, cells in found.items()}
 
 
 def _each(columns: Mapping[str, pl.Series], expression: pl.Expr) -> dict[str, pl.Series]:
