@@ -61,6 +61,11 @@ def test_hopeless_files(read, content, message):
         read(content)
 
 
+def test_a_stray_cell_in_the_far_corner_of_a_sheet(workbook):
+    with pytest.raises(CartwheelError, match="stray cell"):
+        read_table(workbook([["a", "b"], [1, 2], *[[]] * 50_000, [None] * 16_000 + ["x"]]))
+
+
 def test_paths(tmp_path):
     for path, message in [(tmp_path / "absent.csv", "No such file"), (tmp_path, "directory"), (7, "path of a file")]:
         with pytest.raises(CartwheelError, match=message):

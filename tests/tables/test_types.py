@@ -106,6 +106,10 @@ def test_times(column, cell):
     assert column(cell) == [datetime(2024, 3, 25, 13, 5)]
 
 
+def test_dates_that_repeat(column):
+    assert column(*["25/03/2024", "", "01/02/2024"] * 4000) == [date(2024, 3, 25), None, date(2024, 2, 1)] * 4000
+
+
 def test_day_and_month_are_not_guessed(column, read):
     with pytest.raises(CartwheelError, match=r"line 3: column 'a' has '01/02/2024'.*--dates day-first"):
         column("03/03/2024", "01/02/2024")

@@ -187,8 +187,21 @@ def _from_polars(series: Any, name: str) -> Values:
     if dtype.is_nested():
         raise CartwheelError(f"Each cell must hold one value, but {name} holds {dtype}. Unpack it or leave it out.")
     if len(series) > 300 and dtype in (pl.String, pl.Categorical, pl.Enum):
-        if dtype != pl.Enum:
-            dtype = pl.Enum(series.unique().drop_nulls().cast(pl.String))
-        places = series.cast(dtype).to_physical().cast(pl.Int32).fill_null(-1)
-        return Values("text", places.to_numpy(), dtype.categories.to_list())
+        coded = series if dtype == pl.Enum else _as_enum(series)
+        places = coded.to_physical().cast(pl.Int64)
+        return Values(
+            "text",
+            (places.fill_null(-1) if places.has_nulls() else places).to_numpy(),
+            coded.dtype.categories.to_list(),
+        )
     return _from_objects(series.to_list(), name)
+
+
+def _as_enum(series: Any) -> Any:
+    """A sample usually has every level, which saves a pass over the column."""
+    pl = sys.modules["polars"]
+    sample = series.gather_every(len(series) // 20_000 + 1)
+    coded = series.cast(pl.Enum(sample.unique().drop_nulls().cast(pl.String)), strict=False)
+    if coded.null_count() == series.null_count():
+        return coded
+    return series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))

@@ -70,8 +70,8 @@ def refuse_duplicates(names: Sequence[str]) -> None:
 
 
 def _is_one_array(table: Any) -> bool:
-    """Whether pandas can show the table as an array at little cost. It copies columns that lie apart, slowly."""
-    return table.size < 100_000 or table.iloc[:1].to_numpy().strides[1] != table.dtypes.iloc[0].itemsize
+    """Whether pandas can show the table as an array at little cost: two views overlap, and two copies do not."""
+    return table.size < 100_000 or np.may_share_memory(table.iloc[:1].to_numpy(), table.iloc[:1].to_numpy())
 
 
 def _as_array(cells: Any) -> Array:

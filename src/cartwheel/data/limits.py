@@ -6,6 +6,7 @@ MOST_ROWS = 2**31 - 1  # row numbers are 32-bit
 MOST_COLUMNS = 50_000
 MOST_LEVELS = 1_000_000
 MOST_CLASSES = 1_000
+MOST_SHEET_CELLS = 100_000_000
 
 
 def refuse_past(limit: int, count: int, subject: str, things: str, advice: str = "") -> None:

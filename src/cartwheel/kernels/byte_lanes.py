@@ -111,7 +111,9 @@ def words(typing_context: Any, text: Any, stop: Any, count: Any) -> Any:
     """The `count` bytes that end at `stop`, filled out with zeros, as four numbers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lane = builder.load(_pointer(context, builder, text, args[0], builder.sub(args[1], args[1].type(LANE))), align=1)
+        lane = builder.load(
+            _pointer(context, builder, text, args[0], builder.sub(args[1], args[1].type(LANE))), align=1
+        )
         return _four(context, builder, builder.select(_is_among_last(builder, args[2]), lane, _all(0)))
 
     return _FOUR(text, types.uint64, types.uint64), generate

@@ -111,7 +111,14 @@ def count_lines(text: Array) -> int:
 
 @kernel
 def parse_rows(
-    text: Array, marks: tuple[int, int], numeric: Mask, powers: Floats, out: Floats, first_row: int, cells: Array, memory: Array
+    text: Array,
+    marks: tuple[int, int],
+    numeric: Mask,
+    powers: Floats,
+    out: Floats,
+    first_row: int,
+    cells: Array,
+    memory: Array,
 ) -> tuple[int, int]:
     """Parse the lines of `text` into `out[:, first_row:]`. `marks` are the separator and the decimal mark.
 

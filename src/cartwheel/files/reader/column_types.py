@@ -1,5 +1,6 @@
 """From cells of text to typed columns. A type comes from the whole column, or from a model's schema."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from cartwheel.files.reader import parquet
 from cartwheel.files.reader.cells import Cells, matches, quoted
 from cartwheel.files.reader.conventions import Candidate, fault, observe, settled
 from cartwheel.files.reader.dates import DATE_HINT, date_if_possible, date_readings
-from cartwheel.files.reader.numbers import GAPS, number_readings, whole_if_possible
+from cartwheel.files.reader.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
 from cartwheel.files.reader.survey import Survey, survey
 from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
 
@@ -84,12 +85,8 @@ def _narrowed(values: pl.Series, text: pl.Series | None = None) -> pl.Series:
         return date_if_possible(values)
     if values.dtype != pl.Float64:
         return values
-    values = whole_if_possible(values.fill_nan(None) if values.is_nan().any() else values)
-    if (
-        text is not None
-        and values.dtype == pl.Float64
-        and all(cell.is_integer() for cell in values.head(20).drop_nulls())
-    ):
+    values = whole_if_possible(values.fill_nan(None) if math.isnan(values.sum()) else values)
+    if text is not None and values.dtype == pl.Float64 and not starts_with_fractions(values):
         exact = text.cast(pl.Int64, strict=False)  # whole numbers past 2**53
         return exact if exact.null_count() == values.null_count() < len(values) else values
     return values
@@ -173,7 +170,7 @@ def _is_number_like(word: str) -> bool:
 
 def _are_codes(text: pl.Series, plain: pl.Series, cells: Cells) -> bool:
     """Whole numbers with leading zeros, or too long to count anything, or that a Parquet file holds as text."""
-    if any(value == value and not value.is_integer() for value in plain.head(20).drop_nulls()):
+    if starts_with_fractions(plain):
         return False
     if cells.origin.form == parquet.FORM:
         return plain.null_count() == text.null_count() < len(text) and not text.str.contains(".", literal=True).any()

@@ -33,6 +33,9 @@ def date_readings(cells: pl.Series) -> dict[str, pl.Series]:
         if cells.str.contains(rf"(?-u)^[12]\d{{3}}-\d\d-\d\d{pattern}$").all():
             moments = cells.str.to_datetime(form, time_unit="us", strict=False)
             return {"day-first": moments, "month-first": moments}
+    distinct = cells.unique()
+    if 2 * len(distinct) < len(cells) > 10_000:
+        return {order: cells.replace_strict(distinct, moments) for order, moments in date_readings(distinct).items()}
     text = cells.str.to_lowercase().str.replace(_WEEKDAY, "")
     day_first = month_first = pl.repeat(None, len(cells), dtype=pl.Datetime("us"), eager=True)
     for pattern in _CERTAIN + _EITHER:

@@ -41,7 +41,11 @@ def large_cells(text: mmap.mmap, origin: Origin) -> Cells | None:
     except (UnicodeError, CartwheelError):
         return None
     mark, numeric = _plain_columns(sample)
-    if not numeric.any() or origin.separator not in SEPARATORS.values() or any(line >= shape.first_line for line in options.skip_line):
+    if (
+        not numeric.any()
+        or origin.separator not in SEPARATORS.values()
+        or any(line >= shape.first_line for line in options.skip_line)
+    ):
         return None
 
     start = len(head) - len(head.removeprefix(codecs.BOM_UTF8).split(b"\n", shape.first_line - 1)[-1])
@@ -124,7 +128,11 @@ def _parse(pieces: list[Array], separator: str, mark: str, numeric: Mask) -> lis
             return None
         if not numeric.all():
             try:
-                cells = pl.read_csv(b"".join([b"cell\n", *texts]), separator=separator, infer_schema=False).to_series().rechunk()
+                cells = (
+                    pl.read_csv(b"".join([b"cell\n", *texts]), separator=separator, infer_schema=False)
+                    .to_series()
+                    .rechunk()
+                )
             except pl.exceptions.PolarsError:
                 return None
             if len(cells) != sum(counts):

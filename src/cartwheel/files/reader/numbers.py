@@ -30,7 +30,8 @@ def number_readings(text: pl.Series, plain: pl.Series) -> dict[str, pl.Series]:
             return {".": plain}
         if not text.str.contains(".", literal=True).any():
             return {".": plain, ",": plain}
-    elif settled and not text.str.contains(".", literal=True).any():
+        return {".": plain, ",": _values(text, ",", ".", None)}
+    if settled and not text.str.contains(".", literal=True).any():
         swapped = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if swapped.null_count() == text.null_count():
             return {",": swapped}
@@ -59,9 +60,14 @@ def _values(text: pl.Series, decimal: str, group: str, share: pl.Series | None) 
     return plain.cast(pl.Float64, strict=False).set(~fits, None)
 
 
+def starts_with_fractions(numbers: pl.Series) -> bool:
+    """A look at the first rows, which spares most columns a pass over the rest."""
+    return any(value % 1 > 0 for value in numbers.head(20).to_list() if value)
+
+
 def whole_if_possible(numbers: pl.Series) -> pl.Series:
     """A type follows from the values, since 3 and 3.0 are only two ways to save the same one."""
-    if any(value is not None and not value.is_integer() for value in numbers.head(20).to_list()):
+    if starts_with_fractions(numbers):
         return numbers
     extremes: list[Any] = [numbers.min(), numbers.max()]
     if None in extremes or max(map(abs, extremes)) >= 2**53:

@@ -51,7 +51,9 @@ def _surveyed(texts: Mapping[str, pl.Series]) -> dict[str, Survey]:
     # The different cells of a column of words show quickly that it has no number.
     distinct = _distinct({name: text for name, text in rest.items() if len(text) and (text[0] or "0")[0].isalpha()})
     for name, cells in distinct.items():
-        if len(cells) < FEW_LEVELS and not any(cell[:1] in "+-.0123456789" or cell.lower() in _FLOAT_WORDS for cell in cells):
+        if len(cells) < FEW_LEVELS and not any(
+            cell[:1] in "+-.0123456789" or cell.lower() in _FLOAT_WORDS for cell in cells
+        ):
             plains[name] = pl.Series(dtype=pl.Float64).clear(len(rest.pop(name)))
     plains |= _each(rest, pl.all().cast(pl.Float64, strict=False))
     wordy = {name for name, text in texts.items() if plains[name].null_count() > text.null_count()}

@@ -1,17 +1,24 @@
 """A workbook's table, as the cells of text that a CSV file of it would hold."""
 
+import io
+import re
+import zipfile
 from collections.abc import Collection
+from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import fastexcel
 import polars as pl
 
+from cartwheel.data.limits import MOST_SHEET_CELLS, refuse_past
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reader.cells import Cells, Origin, is_empty, listed, matches, quoted
 from cartwheel.files.reader.layout import SAMPLE_ROWS, Record, column_names, find_start
 
 
-def workbook_cells(source: str | bytes, origin: Origin, expected: Collection[str]) -> Cells:
+def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> Cells:
+    _refuse_vast_sheets(source, origin)
     try:
         book = fastexcel.read_excel(source)
         sheet = _choose_sheet(book, origin)
@@ -42,6 +49,26 @@ def workbook_cells(source: str | bytes, origin: Origin, expected: Collection[str
     table, lines = cells.table[int(has_header) :, margin:], cells.lines[int(has_header) :]
     table.columns = column_names(Record(first.line, first.cells[margin:]) if has_header else None, table.width, origin)
     return Cells(table, lines, first.cells[margin:] if has_header else None, origin)
+
+
+def _refuse_vast_sheets(source: bytes, origin: Origin) -> None:
+    """fastexcel sets aside memory for the rectangle around all values, and ends the process if it cannot."""
+    spans = [0]
+    with suppress(Exception), zipfile.ZipFile(io.BytesIO(source)) as book:  # damage is for fastexcel to find
+        for name in book.namelist():
+            with book.open(name) as part:
+                declared = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(2000))
+            if _span(declared) > MOST_SHEET_CELLS:  # which counts cells that are merely formatted
+                spans.append(_span(re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', book.read(name))))
+    advice = "If that is due to a stray cell far from the table, delete it. Otherwise save the table as CSV."
+    refuse_past(MOST_SHEET_CELLS, max(spans), f"A sheet of {origin.name}", "cells", advice)
+
+
+def _span(cells: list[tuple[bytes, bytes]]) -> int:
+    columns = (
+        reduce(lambda place, letter: 26 * place + letter - 64, letters, 0) for letters in {cell[0] for cell in cells}
+    )
+    return max(columns, default=0) * max((int(row) for _, row in cells), default=0)
 
 
 def _load(book: Any, name: str, dtype: str) -> Any:
