@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from numbers import Integral
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -19,6 +19,7 @@ Fitted = TypeVar("Fitted", bound=Model)
 class Estimator(BaseEstimator, Generic[Fitted]):
     """Holds parameters and, once fitted, a model that knows nothing of scikit-learn."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]  # each subclass is a dataclass of its parameters
     model_: Fitted
     n_jobs: int | None
     random_state: Any
@@ -56,7 +57,7 @@ class Estimator(BaseEstimator, Generic[Fitted]):
 
     def _setting_values(self) -> dict[str, Any]:
         """The parameters that shape the model, with `random_state` as a plain seed."""
-        values = {name: value for name, value in self.get_params(deep=False).items() if name != "n_jobs"}
+        values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "n_jobs"}
         if not isinstance(self.random_state, Integral):
             values["random_state"] = int(check_random_state(self.random_state).randint(2**31 - 1))
         return values

@@ -80,6 +80,8 @@ class ExactSearch:
         shared = counts > self._most_rows_alone
         if shared.any() and not self._problem.level_by_level:
             return self._split_together(tree, frontier[shared])
+        if len(frontier) == 1 and not shared[0]:
+            return [self._grow_alone(tree, frontier)]
         shoots = self._split_together(tree, frontier[shared]) if shared.any() else []
         largest_first = np.argsort(-counts, kind="stable")[np.count_nonzero(shared) :]
         rows_before = np.cumsum(counts[largest_first]) - counts[largest_first]

@@ -38,15 +38,18 @@ def with_alphas(tree: Tree) -> Tree:
 
 
 def pruning_path(tree: Tree) -> PruningPath:
-    alphas = -np.sort(-tree.nodes["alpha"][tree.is_split])
-    split_counts = np.flatnonzero(np.append(np.inf, alphas) * (1 - TIE) > np.append(alphas, -1))
+    # Item k is the price at which the tree with k splits gains its next one.
+    alphas = np.sort(np.concatenate((tree.nodes["alpha"][tree.is_split], [0.0])))[::-1]
+    ends_group = np.concatenate(([True], alphas[:-1] * (1 - TIE) > alphas[1:]))
+    ends_group[-1] = True
+    split_counts = ends_group.nonzero()[0]
     if len(split_counts) > _EVERY_TREE_UP_TO:
         steps = np.diff(np.floor(100 * np.log1p(split_counts)), append=np.inf)
         split_counts = split_counts[(steps > 0) | (np.arange(len(steps)) < _EVERY_TREE_UP_TO)]
     # Splits that collapse together gain their common alpha each, on average.
-    forgone = np.append(np.cumsum(alphas[::-1])[::-1], 0)
+    forgone = alphas[::-1].cumsum()[::-1]
     least_error = tree.nodes["cost"][tree.leaves].sum() / tree.nodes["weight"][0]
-    return PruningPath(split_counts + 1, np.append(alphas, 0)[split_counts], least_error + forgone[split_counts])
+    return PruningPath(split_counts + 1, alphas[split_counts], least_error + forgone[split_counts])
 
 
 def splits_worth(tree: Tree, alpha: float) -> Mask:
