@@ -63,6 +63,11 @@ class Dialect:
     def minus(self, expression: str, number: float) -> str:
         return f"({expression} {'-' if number > 0 else '+'} {self.threshold(abs(number))})" if number else expression
 
+    def distance(self, point: Sequence[str], centre: Sequence[float]) -> str:
+        """The distance between them, or its square."""
+        offsets = map(self.minus, point, centre)
+        return total([f"{offset} * {offset}" for offset in offsets], "\n    + ")
+
 
 class DuckDB(Dialect):
     title, most_columns = "DuckDB", 100_000
@@ -73,6 +78,10 @@ class DuckDB(Dialect):
         "datetime": "epoch_us({0}) / 1e6",
         "text": "NULLIF(CAST({0} AS VARCHAR), '')",
     }
+
+    def distance(self, point: Sequence[str], centre: Sequence[float]) -> str:
+        """DuckDB would take seconds to plan long sums of products."""
+        return f"list_distance([{', '.join(point)}], [{', '.join(map(self.number, centre))}])"
 
 
 class PostgreSQL(Dialect):

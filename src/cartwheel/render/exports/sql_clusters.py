@@ -2,17 +2,16 @@
 
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.space import NUMBER
-from cartwheel.render.exports.dialects import total
 from cartwheel.render.exports.sql_inputs import Inputs
 
 
 def cluster_query(model: ClusterModel, inputs: Inputs) -> str:
     dialect, space = inputs.dialect, model.space
     axes = {inputs.alias(f"axis {axis}"): _coordinate(model, inputs, axis) for axis in range(len(space))}
-    distances = {}
-    for cluster, centre in enumerate(model.centres.tolist()):
-        offsets = [dialect.minus(axis, place) for axis, place in zip(axes, centre, strict=True)]
-        distances[inputs.alias(f"distance {cluster}")] = total([f"{part} * {part}" for part in offsets], "\n    + ")
+    distances = {
+        inputs.alias(f"distance {cluster}"): dialect.distance(list(axes), centre)
+        for cluster, centre in enumerate(model.centres.tolist())
+    }
     whens = "".join(f"\n    WHEN {distance} THEN {cluster}" for cluster, distance in enumerate(distances))
     # The least is a column of its own, because an engine may work out a CASE's operand again for each WHEN.
     least = inputs.alias("least")

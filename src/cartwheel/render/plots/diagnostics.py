@@ -36,7 +36,6 @@ def plot_predictions(model: TreeModel, X: Any, y: Any, *, ax: Axes | None = None
 def against_actual(ax: Axes, truth: Floats, predicted: Floats, limits: Limits, target: str) -> str:
     frame(ax, f"actual {target}", f"predicted {target}", grid="both")
     ax.plot(limits, limits, color=INK, linewidth=0.8, zorder=3)
-    ax.locator_params(nbins=6 if max(map(abs, limits)) < 1e5 else 4)
     return dots(ax, truth, predicted, (limits, limits), BLUE)
 
 

@@ -27,8 +27,8 @@ def as_text(text: str) -> dict[str, Any]:
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
-    """In points."""
-    return size * _width(text, tuple(as_text(text)["fontfamily"]), bold)
+    """In points, and a little over, since letters widen as they snap to pixels."""
+    return 1.04 * size * _width(text, tuple(as_text(text)["fontfamily"]), bold)
 
 
 @lru_cache(4096)

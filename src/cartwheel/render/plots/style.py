@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.ticker import Formatter
+from matplotlib.ticker import Formatter, MaxNLocator
 
 from cartwheel.render.colours import GRID, INK, MUTED, RAMP, RULE
 from cartwheel.render.plots.lettering import as_text, fitted, text_width
@@ -30,6 +30,20 @@ class Figures(Formatter):
         step = float(np.ptp(values)) / len(values) if len(values) else 0.0
         tidy = [0.0 if abs(value) < step * 1e-6 else value for value in values]
         return [self.fix_minus(rounded(value, digits_for(value, step, 3))) for value in tidy]
+
+
+class _Roomy(MaxNLocator):
+    """As many ticks along x as their labels have room for."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        room = points_across(self.axis.axes)  # type: ignore[union-attr]
+        for count in range(8, 0, -1):
+            self.set_params(nbins=count, steps=[1, 2, 5, 10], min_n_ticks=min(count, 2))
+            values = super().tick_values(vmin, vmax)
+            widest = max(map(len, Figures().format_ticks(list(values))))
+            if room * abs(values[1] - values[0]) >= (5.8 * widest + 14) * abs(vmax - vmin):
+                break
+        return values
 
 
 def dot_key(colour: Any, marker: str = "o") -> Line2D:
@@ -66,6 +80,8 @@ def frame(ax: Axes, x_label: str = "", y_label: str = "", grid: str | None = "y"
     for axis, label in ((ax.xaxis, x_label), (ax.yaxis, y_label)):
         axis.set_label_text(label, color=INK, fontsize=10)
         axis.set_major_formatter(Figures())
+    ax.xaxis.set_major_locator(_Roomy())
+    ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     ax.grid(False)
     if grid:
         ax.grid(True, axis=grid, color=GRID, linewidth=0.8)  # type: ignore[arg-type]

@@ -62,7 +62,7 @@ class Card:
             self.lines.append(Line(number, between - 2, y, size, colour, align="right"))
             self.lines += [Line(name, between + 2, y, size, colour, align="left")] * bool(name)
             self.height += size * _LEADING
-        self.width = max(self.width, (numbers + names) * 1.02 + 4 + 2 * PAD)
+        self.width = max(self.width, numbers + names + 4 + 2 * PAD)
 
 
 class Cards:
