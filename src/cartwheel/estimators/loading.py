@@ -5,10 +5,12 @@ from typing import Any
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.cart import ClassificationTree, RegressionTree
 from cartwheel.estimators.clusters import KernelKMeans, KMeans
+from cartwheel.estimators.model_tree import ModelTree
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.models import load_model
 
 _BY_KIND: dict[str, type[Estimator[Any]]] = {
+    "model": ModelTree,
     "regression": RegressionTree,
     "classification": ClassificationTree,
     "kmeans": KMeans,

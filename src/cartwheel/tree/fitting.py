@@ -16,6 +16,7 @@ from cartwheel.kernels.tree.criteria import AMOUNTS, Rule
 from cartwheel.tree.binned import BinnedProblem, BinnedSearch
 from cartwheel.tree.exact import ExactProblem, ExactSearch
 from cartwheel.tree.growth import Search, grow
+from cartwheel.tree.linear.fitting import grow_model_tree
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.pruning import pruning_path, splits_worth, strongest_splits, with_alphas
 from cartwheel.tree.settings import TreeSettings
@@ -41,6 +42,8 @@ def fit_tree(X: Any, y: Any, settings: TreeSettings, sample_weight: Any = None, 
 
 
 def fit_prepared(training: Training, settings: TreeSettings, threads: Threads) -> Fit:
+    if settings.kind == "model":
+        return _fit_model_tree(training, settings, threads)
     validates = settings.pruning is not None and not settings.ccp_alpha and training.row_count > 1
     folds = folds_for(training.row_count, settings.random_state) if validates else []
     last_start = (len(folds) + 0.25) / (len(folds) + 1.25)
@@ -59,6 +62,13 @@ def fit_prepared(training: Training, settings: TreeSettings, threads: Threads) -
     if settings.pruning is not None and scores:
         return Fit(grown.keeping(strongest_splits(tree, chosen_size(path, _STANDARD_ERRORS[settings.pruning]))), grown)
     return Fit(grown, grown)
+
+
+def _fit_model_tree(training: Training, settings: TreeSettings, threads: Threads) -> Fit:
+    """Its search weighs the evidence for each split, so it needs no folds."""
+    tree = with_alphas(grow_model_tree(training, settings, threads))
+    grown = TreeModel(training.schema, tree, training.target, None, settings, pruning_path(tree))
+    return Fit(grown.keeping(splits_worth(tree, settings.ccp_alpha)) if settings.ccp_alpha else grown, grown)
 
 
 def _score_folds(

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
 
+import numpy as np
+
 from cartwheel.data.binning import MOST_BINS
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
 from cartwheel.kernels.tree.criteria import ENTROPY, GINI, SQUARED, Rule
@@ -34,6 +36,14 @@ class TreeSettings:
     class_weight: Mapping[Any, float] | str | None = None
     categorical_features: Any = None
     random_state: int = 0
+    # Of model trees only.
+    max_terms: int | None = None
+    drop_terms: bool = True
+    split_features: Any = None
+    linear_features: Any = None
+    ridge: float | str = "auto"
+    extrapolation: float | None = 0.1
+    splitter: str = "screened"
 
     def __post_init__(self) -> None:
         require_choice("kind", self.kind, ("model", "regression", "classification"))
@@ -46,6 +56,7 @@ class TreeSettings:
             ("max_depth", 0, math.inf),
             ("max_leaf_nodes", 1, math.inf),
             ("max_bins", 2, MOST_BINS),
+            ("max_terms", 0, math.inf),
         ):
             if getattr(self, name) is not None:
                 require_integer(name, getattr(self, name), least, most)
@@ -59,6 +70,18 @@ class TreeSettings:
             raise CartwheelError("class_weight applies only to classification trees.")
         if not isinstance(self.class_weight, Mapping):
             require_choice("class_weight", self.class_weight, ("balanced", None))
+        self._check_equations()
+
+    def _check_equations(self) -> None:
+        require_choice("splitter", self.splitter, ("screened", "exhaustive"))
+        if not isinstance(self.drop_terms, bool | np.bool_):
+            raise CartwheelError(f"drop_terms must be True or False, not {self.drop_terms!r}.")
+        if not (isinstance(self.ridge, str) and self.ridge == "auto"):
+            require_number('ridge, unless it is "auto",', self.ridge, 0)
+        if self.extrapolation is not None:
+            require_number("extrapolation", self.extrapolation, 0)
+        if self.splitter == "exhaustive" and self.max_bins is not None:
+            raise CartwheelError('splitter="exhaustive" tries every value, so it does not go with max_bins.')
 
     @property
     def classifies(self) -> bool:
@@ -77,11 +100,13 @@ class TreeSettings:
         )
 
 
-def textbook_parameters(tol_s: float, tol_n: int) -> dict[str, Any]:
+def textbook_parameters(tol_s: float, tol_n: int, kind: str = "regression") -> dict[str, Any]:
     """The classic algorithm: no pruning beyond its two limits, and thresholds on values that occur."""
     require_number("tol_s", tol_s, 0)
     require_integer("tol_n", tol_n, 0)
-    return {"min_gain": tol_s, "min_samples_leaf": max(1, tol_n), "pruning": None, "split_point": "value"}
+    parameters = {"min_gain": tol_s, "min_samples_leaf": max(1, tol_n), "pruning": None, "split_point": "value"}
+    least_squares = {"splitter": "exhaustive", "ridge": 0.0, "drop_terms": False, "extrapolation": None}
+    return parameters | least_squares if kind == "model" else parameters
 
 
 def _row_limit(name: str, value: Any, least: int, row_count: int) -> int:

@@ -1,0 +1,107 @@
+"""The innermost loops of model trees, eight numbers at a time. Rows of their arrays are padded to whole vectors."""
+
+from typing import Any
+
+from cartwheel.kernels.cluster.lanes import DOUBLE, INT64, LANES, Lanes, emitted
+
+# A row is seen through eight linear functions: its residual, and the directions in which slopes are screened.
+VIEWS = 8
+# A histogram slot holds these sums. x is the slot's own column, r the residual and p the prediction.
+COUNT, WEIGHT, SUM_R, SUM_P, SUM_X, SUM_XX, SUM_RX = range(7)
+SCORES = LANES  # then r times each view, beginning with r itself
+SLOT_WIDTH = SCORES + VIEWS
+# The GRID fields of a column: its slots, the codes that they share out, its regressor and its place in the table.
+FIRST_SLOT, MISSING_SLOT, LOW_CODE, FACTOR, MISSING_CODE, OWN, FEATURE = range(7)
+# Binary places in the factor that takes a bin's code to its slot.
+SLOT_SHIFT = 16
+
+_STRIP = 4  # rows of a moment matrix that are summed in registers together
+_CHUNKS = range(0, VIEWS, LANES)
+
+
+def padded(size: int) -> int:
+    return -(-size // LANES) * LANES
+
+
+def _row(lanes: Lanes, matrix: Any, row: Any) -> Any:
+    return lanes.at(matrix.data, lanes.times(row, lanes.size(matrix, 1)))
+
+
+@emitted
+def add_scaled(lanes: Lanes, out: Any, out_row: Any, source: Any, source_row: Any, factor: Any, length: Any) -> None:
+    """out[out_row, :length] += factor * source[source_row, :length], up to the end of the last vector."""
+    into, items, factors = _row(lanes, out, out_row), _row(lanes, source, source_row), lanes.spread(factor)
+    with lanes.loop(0, length, LANES) as place:
+        lanes.store(lanes.multiply_add(factors, lanes.load(items, place), lanes.load(into, place)), into, place)
+
+
+@emitted
+def copy_row(lanes: Lanes, out: Any, out_row: Any, source: Any, source_row: Any, length: Any) -> None:
+    into, items = _row(lanes, out, out_row), _row(lanes, source, source_row)
+    with lanes.loop(0, length, LANES) as place:
+        lanes.store(lanes.load(items, place), into, place)
+
+
+@emitted
+def prefetch_row(lanes: Lanes, matrix: Any, row: Any) -> None:
+    first = _row(lanes, matrix, row)
+    lanes.prefetch(first)
+    lanes.prefetch(lanes.at(first, lanes.builder.sub(lanes.size(matrix, 1), INT64(1))))
+
+
+@emitted
+def add_products(lanes: Lanes, moments: Any, values: Any, used: Any, rows: Any, start: Any, stop: Any) -> None:
+    """Add the outer products of values[rows[start:stop], :used] to the lower triangle of `moments`."""
+    with lanes.loop(0, used, _STRIP) as top, lanes.loop(0, lanes.plus(top, 1), LANES) as left:
+        lines = [_row(lanes, moments, lanes.plus(top, line)) for line in range(_STRIP)]
+
+        def update(place: Any, *sums: Any) -> list[Any]:
+            row = _row(lanes, values, lanes.item(rows.data, place))
+            vector = lanes.load(row, left)
+            factors = [lanes.spread(lanes.item(row, lanes.plus(top, line))) for line in range(_STRIP)]
+            return [lanes.multiply_add(factor, vector, total) for factor, total in zip(factors, sums, strict=True)]
+
+        totals = lanes.fold(start, stop, [lanes.load(line, left) for line in lines], update)
+        for line, total in zip(lines, totals, strict=True):
+            lanes.store(total, line, left)
+
+
+@emitted
+def project(lanes: Lanes, seen: Any, views: Any, values: Any, row: Any, used: Any) -> None:
+    """seen[0] = values[row, :used] @ views[:used]"""
+    items = _row(lanes, values, row)
+
+    def update(place: Any, *sums: Any) -> list[Any]:
+        updated = []
+        for ahead in range(2):  # two running sums, so that one addition need not wait for the last
+            line = lanes.plus(place, ahead)
+            factor, view = lanes.spread(lanes.item(items, line)), _row(lanes, views, line)
+            updated += [lanes.multiply_add(factor, lanes.load(view, at), sums[len(updated) + at // LANES]) for at in _CHUNKS]
+        return updated
+
+    sums = lanes.fold(0, used, [lanes.constant(DOUBLE, 0.0)] * (2 * len(_CHUNKS)), update, 2)
+    for chunk, at in enumerate(_CHUNKS):
+        lanes.store(lanes.builder.fadd(sums[chunk], sums[chunk + len(_CHUNKS)]), seen.data, at)
+
+
+@emitted
+def add_to_slots(lanes: Lanes, histogram: Any, seen: Any, values: Any, codes: Any, row: Any, grid: Any) -> None:
+    """Add a row to its slot in every column. `grid` has a line for each, with the GRID fields."""
+    build, zero, one = lanes.builder, DOUBLE(0.0), DOUBLE(1.0)
+    items, own_codes = _row(lanes, values, row), _row(lanes, codes, row)
+    root, residual, prediction = lanes.item(items, 0), lanes.item(seen.data, 0), lanes.item(seen.data, 1)
+    scores = [build.fmul(lanes.spread(residual), lanes.load(seen.data, at)) for at in _CHUNKS]
+    plain = lanes.gather([one, *(build.fmul(root, item) for item in (root, residual, prediction)), *[zero] * 4])
+    by_x = lanes.gather([*[zero] * 4, root, zero, residual, zero])
+    by_square = lanes.gather([*[zero] * 5, one, zero, zero])
+    lower = build.icmp_unsigned("<", lanes.gather([INT64(lane) for lane in range(LANES)]), lanes.constant(INT64, 4))
+    with lanes.loop(0, lanes.size(grid, 0)) as column:
+        first, last, low, factor, missing, own, feature = (lanes.item(_row(lanes, grid, column), k) for k in range(7))
+        code = lanes.whole(lanes.item(own_codes, feature))
+        slot = build.add(first, build.lshr(build.mul(build.sub(code, low), factor), INT64(SLOT_SHIFT)))
+        sums = _row(lanes, histogram, build.select(build.icmp_unsigned("==", code, missing), last, slot))
+        x, before = lanes.spread(lanes.item(items, own)), lanes.load(sums, 0)
+        with_x = lanes.multiply_add(x, lanes.multiply_add(x, by_square, by_x), before)
+        lanes.store(build.select(lower, build.fadd(before, plain), with_x), sums, 0)
+        for at, score in zip(_CHUNKS, scores, strict=True):
+            lanes.store(build.fadd(lanes.load(sums, SCORES + at), score), sums, SCORES + at)

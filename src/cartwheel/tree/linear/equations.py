@@ -1,0 +1,119 @@
+"""From coefficients of scaled regressors to equations in the user's units, with short numbers and limits."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.data.binning import widest
+from cartwheel.data.blocks import Blocks, Rows
+from cartwheel.data.schema import Schema
+from cartwheel.kernels.records import NUMERIC_TERM, TERM
+from cartwheel.tree.linear import passes
+from cartwheel.tree.linear.regressors import FIRST, TARGET, Regressors
+from cartwheel.tree.nodes import Tree
+from cartwheel.tree.settings import TreeSettings
+
+# A number is rounded where that moves predictions by less than this share of the noise's standard deviation.
+_ROUNDING_SHARE = 0.005
+# A column so many times its range away from 0 is measured from a nearby origin.
+_FAR = 1_000
+_LEAFW = 0.0
+_ROOTW = 1.0
+_OUTW = 1.0
+_DAY = {"date": 1.0, "datetime": 86_400.0}
+
+
+def with_equations(
+    tree: Tree, records: Array, regressors: Regressors, blocks: Blocks[Rows], schema: Schema, settings: TreeSettings
+) -> Tree:
+    """The tree with an equation at each node, the ranges of its rows, and its exact error on them."""
+    ranges = _node_ranges(tree, blocks)
+    targets = ranges[:, -1]
+    varies = targets[:, 0] < targets[:, 1]
+    owners, used = np.nonzero((records["coefficients"][:, FIRST:] != 0) & varies[:, None])
+    used += FIRST
+    in_order = np.lexsort((used, regressors.features[used], owners))
+    owners, used = owners[in_order], used[in_order]
+    terms = _described_terms(regressors, used, records["means"][owners, used], ranges, owners, schema, settings)
+
+    unit = regressors.scales[TARGET]
+    leeway = unit * np.maximum(_ROUNDING_SHARE * np.sqrt(records["noise"]), 1e-13) if settings.drop_terms else np.zeros(len(tree))
+    exact = records["coefficients"][owners, used] * unit / regressors.scales[used]
+    reach = np.where(terms["level"] == NUMERIC_TERM, terms["seen_high"] - terms["seen_low"], 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        terms["coefficient"] = rounded(exact, np.fmin(leeway[owners] / reach, 0.005 * np.abs(exact)))
+    averages = np.einsum("nk,nk->n", records["coefficients"], records["means"]) * unit + regressors.centres[TARGET]
+    intercepts = averages - np.bincount(owners, terms["coefficient"] * terms["mean"], len(tree))
+
+    nodes = tree.nodes.copy()
+    nodes["intercept"] = np.where(varies, rounded(intercepts, leeway / 2), targets[:, 0])
+    nodes["floor"], nodes["ceiling"] = _limits(targets, _OUTW * np.diff(targets)[:, 0], settings.extrapolation)
+    nodes["term_stop"] = np.cumsum(np.bincount(owners, minlength=len(tree)))
+    nodes["term_start"] = np.append(0, nodes["term_stop"][:-1])
+    children = np.arange(1, len(tree))
+    seen = ranges[children, nodes["feature"][tree.parents[children]]]
+    nodes["seen_low"][1:], nodes["seen_high"][1:] = np.where(seen[:, :1] <= seen[:, 1:], seen, [-np.inf, np.inf]).T
+    tree = replace(tree, nodes=nodes, terms=terms)
+    return tree.with_field("cost", blocks.reduce(passes.node_errors, tree))
+
+
+def rounded(values: Floats, leeway: Floats) -> Floats:
+    """The decimals with the fewest digits within about `leeway` of the values."""
+    with np.errstate(all="ignore"):
+        places = np.floor(np.log10(2 * leeway))
+        power = 10.0 ** np.abs(places)
+        short = np.where(places < 0, np.round(values * power) / power, np.round(values / power) * power)
+    return np.where((np.abs(places) <= 22) & (np.abs(short - values) <= leeway), short + 0.0, values)
+
+
+def _node_ranges(tree: Tree, blocks: Blocks[Rows]) -> Floats:
+    ranges = blocks.reduce(passes.leaf_ranges, tree, merge=widest)
+    for depth in reversed(range(tree.depth)):
+        splits = np.flatnonzero(tree.is_split & (tree.nodes["depth"] == depth))
+        lefts = tree.nodes["left"][splits]
+        ranges[splits] = widest(ranges[lefts], ranges[lefts + 1])
+    return ranges
+
+
+def _described_terms(
+    regressors: Regressors, used: Integers, means: Floats, ranges: Floats, owners: Integers, schema: Schema, settings: TreeSettings
+) -> Array:
+    """All of each term but its coefficient."""
+    terms = np.zeros(len(used), TERM)
+    terms["feature"], terms["level"], terms["mean"] = regressors.features[used], regressors.levels[used], means
+    terms["low"], terms["high"], terms["seen_low"], terms["seen_high"] = -np.inf, np.inf, 0, 1
+    numeric = np.flatnonzero(terms["level"] == NUMERIC_TERM)
+    features, used = terms["feature"][numeric], used[numeric]
+    seen, fills, origins = ranges[owners[numeric], features], regressors.centres[used], _origins(regressors, schema)[features]
+    terms["seen_low"][numeric], terms["seen_high"][numeric] = seen.T
+    terms["origin"][numeric] = origins
+    terms["mean"][numeric] = means[numeric] * regressors.scales[used] + (fills - origins)
+    # Training rows were fitted with the fill value, so the limits must let it through.
+    filled = np.array([column.has_missing for column in schema.columns])[features]
+    inputs = np.where(filled[:, None], widest(seen, np.column_stack([fills, fills])), seen)
+    terms["fill"][numeric] = np.clip(fills, *inputs.T)
+    margins = _ROOTW * np.diff(regressors.bins.ranges)[features, 0] + _LEAFW * np.diff(seen)[:, 0]
+    low, high = _limits(inputs, margins, settings.extrapolation)
+    whole = np.array([column.kind in ("date", "boolean") for column in schema.columns])[features]
+    terms["low"][numeric], terms["high"][numeric] = np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high)
+    return terms
+
+
+def _origins(regressors: Regressors, schema: Schema) -> Floats:
+    """0, or a round value near the column's least, which keeps the intercept small and exact."""
+    low, high = np.nan_to_num(regressors.bins.ranges.T, posinf=0, neginf=0)
+    origins = np.where(np.abs(low) / _FAR > high - low, rounded(low, high - low), 0)
+    for feature, column in enumerate(schema.columns):
+        if column.kind in _DAY:
+            day = _DAY[column.kind]
+            origins[feature] = np.floor(low[feature] / day) * day
+    return origins
+
+
+def _limits(ranges: Floats, spans: Floats, extrapolation: float | None) -> tuple[Floats, Floats]:
+    """The ranges, widened by a share of the spans to round numbers."""
+    if extrapolation is None:
+        return np.full(len(ranges), -np.inf), np.full(len(ranges), np.inf)
+    margins = extrapolation * spans
+    return rounded(ranges[:, 0] - 0.9 * margins, margins / 10), rounded(ranges[:, 1] + 0.9 * margins, margins / 10)

@@ -1,0 +1,201 @@
+"""The equation of a node, from its moments and its parent's equation. Every function takes many nodes at once."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.kernels.linear import ridge as kernels
+from cartwheel.kernels.linear.ridge import COLLINEAR, RIDGE, Prior
+from cartwheel.kernels.linear.vectors import padded
+from cartwheel.tree.linear.regressors import CONSTANT, FIRST, TARGET, Regressors
+
+ROOT_PRIOR = Prior(scale=1.0, scale_strength=1.0, group_strength=2.0, noise_strength=2.0, rounds=30)
+CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=4.0, noise_strength=10.0, rounds=30)
+# Sums of squares carry rounding errors of about this share of their size.
+ROUNDING = 1e-14
+
+_EVEN_SHARE = 0.3
+_FLAG_VARIANCE = 0.1
+_STEP = _OWN = _YH = _OTH = 1.0
+_HP = 10.0
+_HET = 1
+# The rows of a ridge system before the regressors: the residual, a step, and a rescaling of the parent's equation.
+_LEAD = 3
+
+
+@cache
+def fit_record(width: int) -> np.dtype:
+    vectors = ("coefficients", "uncertainty")  # the second holds the coefficients' variances
+    numbers = ("count", "spent", "noise", "rounding", "error", "inherited", "penalised", "price")
+    return np.dtype([(name, float, (width,)) for name in vectors] + [(name, float) for name in numbers])
+
+
+class Spread(NamedTuple):
+    weights: Floats
+    means: Floats
+    variances: Floats  # 0 for what cannot be a term: the target, and regressors that do not vary
+
+
+def spread_of(moments: Floats) -> Spread:
+    weights = np.maximum(moments[:, CONSTANT, :1], 1e-300)
+    means, squares = moments[:, CONSTANT] / weights, np.diagonal(moments, axis1=1, axis2=2) / weights
+    variances = squares - means * means
+    variances[variances <= 1e3 * ROUNDING * np.abs(squares) + 1e-200] = 0
+    variances[:, :FIRST] = 0
+    return Spread(weights[:, 0], means, variances)
+
+
+def centred(moments: Floats, spread: Spread) -> Floats:
+    """Sums of products about the means."""
+    products = moments[:, :, :1] * spread.means[:, None, :]
+    return np.subtract(moments, products, out=products)
+
+
+def products(vectors: Floats, matrices: Floats) -> Floats:
+    found = np.zeros(vectors.shape)
+    kernels.multiply_all(vectors, matrices, found)
+    return found
+
+
+def residual_of(coefficients: Floats) -> Floats:
+    """The weights on the regressors that give a row's residual."""
+    residual = -coefficients
+    residual[..., TARGET] = 1
+    return residual
+
+
+def slopes_of(coefficients: Floats, spread: Spread) -> Floats:
+    """The weights on the regressors that give a row's prediction less the mean one."""
+    slopes = coefficients * (spread.variances > 0)
+    slopes[:, CONSTANT] = -np.einsum("nk,nk->n", slopes, spread.means)
+    return slopes
+
+
+def change_shares(regressors: Regressors, fits: Array, spread: Spread) -> tuple[Floats, Floats]:
+    """How a change of unit variance is expected to fall on the coefficients, and the variance that each then adds.
+
+    Columns that matter to the equation are the likeliest to matter differently in a part of it.
+    """
+    varies = spread.variances > 0
+    effects = np.sqrt(regressors.group_sums((fits["coefficients"] ** 2 + fits["uncertainty"]) * spread.variances))
+    variances = regressors.group_sums(spread.variances) + ~varies
+    within = spread.variances / variances
+    totals = [np.maximum(part.sum(axis=1, keepdims=True), 1e-300) for part in (effects * within, within)]
+    relevance = ((1 - _EVEN_SHARE) * effects / totals[0] + _EVEN_SHARE / totals[1]) * varies
+    return relevance / (variances + _FLAG_VARIANCE * regressors.is_flag), relevance * within
+
+
+def flat_fit(moments: Floats, counts: Integers) -> Array:
+    """The mean, which stands as the root's parent."""
+    fits, spread = np.zeros(len(moments), fit_record(moments.shape[1])), spread_of(moments)
+    fits["count"], fits["coefficients"][:, CONSTANT] = counts, spread.means[:, TARGET]
+    fits["noise"] = np.maximum(moments[:, TARGET, TARGET] / spread.weights - spread.means[:, TARGET] ** 2, 0) / 2
+    return fits
+
+
+def shrunk_fits(
+    regressors: Regressors, moments: Floats, counts: Integers, parents: Array, own: Integers, prior: Prior, most: int
+) -> Array:
+    """Each parent's equation plus a ridge regression of its residuals, on at `most` so many regressors.
+
+    `own` is the regressor on which each parent was split.
+    """
+    spread, each = spread_of(moments), np.arange(len(moments))[:, None]
+    fits, lead, crossed = _inherited_fits(moments, counts, parents, spread)
+    shares, relevance = change_shares(regressors, parents, spread)
+    shares *= _OTH
+    own_variances = spread.variances[each, own[:, None]]
+    shares[each, own[:, None]] += _OWN / np.where(own_variances > 0, own_variances, np.inf)
+    relevance[each, own[:, None]] += own_variances > 0
+    if most < len(regressors) - FIRST:  # a regressor that the residuals plainly follow gets in, however irrelevant
+        scores = (crossed[:, 0] - crossed[:, 0, :1] * spread.means) ** 2 / (spread.variances + 1e-300)
+        excess = scores / (spread.weights * (parents["noise"] + fits["rounding"]))[:, None] - 2 * np.log(len(regressors))
+        relevance += np.where(spread.variances > 0, np.maximum(excess - 4, 0), 0)
+    used = min(most, len(regressors) - FIRST)
+    chosen = np.argsort(-relevance, axis=1, kind="stable")[:, :used]
+    means = spread.means[each, chosen]
+
+    size = _LEAD + used
+    systems = np.zeros((len(moments), size, padded(size)))
+    systems[:, :_LEAD, :_LEAD] = np.einsum("nik,njk->nij", crossed, lead)
+    block = crossed[each, :, chosen] - means[:, :, None] * crossed[:, None, :, CONSTANT]
+    systems[:, _LEAD:, :_LEAD], systems[:, :_LEAD, _LEAD:size] = block, block.transpose(0, 2, 1)
+    sums = means * spread.weights[:, None]
+    systems[:, _LEAD:, _LEAD:size] = moments[each[:, None], chosen[:, :, None], chosen[:, None]] - sums[:, :, None] * means[:, None]
+    systems[:, 2, 2] = np.abs(systems[:, 2, 2])
+    all_shares, groups = np.ones((len(moments), size)), np.zeros((len(moments), size), np.int64)
+    all_shares[:, 1], all_shares[:, _LEAD:] = _STEP, shares[each, chosen]
+    all_shares[:, 2] = _YH * spread.weights / np.maximum(systems[:, 2, 2], 1e-100)
+    groups[:, 2], groups[:, _LEAD:] = 1, regressors.groups[chosen]
+
+    ridges, found = np.zeros(len(moments), RIDGE), np.zeros((len(moments), 3, size))
+    ridges["size"] = _LEAD + np.minimum(np.count_nonzero(relevance, axis=1), used)
+    spent = parents["spent"] * counts / parents["count"]
+    ridges["rows"], ridges["noise"], ridges["least_noise"] = counts - spent, parents["noise"], fits["rounding"] / counts
+    work, pools = np.zeros(systems.shape[1:]), np.zeros((3, regressors.width))
+    kernels.fit_ridges(systems, all_shares, groups, prior, ridges, found, work, pools)
+
+    changes, variances = found[:, 0], found[:, 1]
+    coefficients, uncertainty = fits["coefficients"], fits["uncertainty"]
+    coefficients += changes[:, 2:3] * lead[:, 2]
+    coefficients[each, chosen] += changes[:, _LEAD:]
+    coefficients[:, CONSTANT] += changes[:, 1] - np.einsum("nk,nk->n", changes[:, _LEAD:], means)
+    uncertainty[:] = parents["uncertainty"] + variances[:, 2:3] * lead[:, 2] ** 2
+    uncertainty[each, chosen] += variances[:, _LEAD:]
+    for field in ("noise", "error", "penalised", "price"):
+        fits[field] = ridges[field]
+    fits["spent"] = spent + ridges["freedom"]
+    return fits
+
+
+def plain_fits(regressors: Regressors, moments: Floats, counts: Integers, parents: Array, ridge: float) -> Array:
+    """Ordinary ridge regressions on standardised regressors; with no penalty, least squares."""
+    spread, size = spread_of(moments), len(regressors) - TARGET
+    fits = _inherited_fits(moments, counts, parents, spread)[0]
+    systems = np.zeros((len(moments), size, padded(size)))
+    systems[:, :, :size] = centred(moments, spread)[:, TARGET : len(regressors), TARGET : len(regressors)]
+    variances, terms = spread.variances[:, TARGET : len(regressors)], np.arange(1, size)
+    penalties = ridge / regressors.mean_weight * variances
+    systems[:, terms, terms] += penalties[:, 1:]
+    bars = np.where(variances > 0, COLLINEAR * variances * spread.weights[:, None], np.inf)
+    kernels.solve_all(systems, size, bars)
+    slopes, inverses = systems[:, 1:, 0], systems[:, terms, terms]
+    fits["coefficients"] = 0
+    fits["coefficients"][:, FIRST : len(regressors)] = slopes
+    fits["coefficients"][:, CONSTANT] = -np.einsum("nk,nk->n", -residual_of(fits["coefficients"]), spread.means)
+    fits["spent"] = 1 + ((inverses > 0) - inverses * penalties[:, 1:]).sum(axis=1)
+    fits["error"] = np.maximum(systems[:, 0, 0] - (slopes**2 * penalties[:, 1:]).sum(axis=1), 0)
+    fits["penalised"] = np.maximum(fits["error"], fits["rounding"])
+    fits["noise"] = fits["penalised"] / np.maximum(counts - fits["spent"], 1)
+    fits["uncertainty"][:, FIRST : len(regressors)] = inverses * fits["noise"][:, None]
+    # Schwarz's price, of which each side's parent has paid half. A side with no rows to spare proves nothing.
+    fits["price"] = np.where(counts > fits["spent"] + 1, fits["spent"] / 4 * np.log(parents["count"]), np.inf)
+    return fits
+
+
+def _inherited_fits(moments: Floats, counts: Integers, parents: Array, spread: Spread) -> tuple[Array, Floats, Floats]:
+    """The parents' equations on these rows; the leading directions of a ridge system; their products with all others."""
+    fits, lead = np.zeros(len(moments), parents.dtype), np.zeros((len(moments), _LEAD, moments.shape[1]))
+    fits["count"], fits["coefficients"] = counts, parents["coefficients"]
+    lead[:, 0], lead[:, 1, CONSTANT] = residual_of(parents["coefficients"]), 1
+    lead[:, 2] = slopes_of(parents["coefficients"], spread)
+    crossed = products(lead, moments)
+    fits["rounding"] = ROUNDING * np.abs(np.einsum("nk,nk,nkk->n", lead[:, 0], lead[:, 0], moments)) + 1e-100
+    fits["inherited"] = np.maximum(np.einsum("nk,nk->n", crossed[:, 0], lead[:, 0]), fits["rounding"])
+    return fits, lead, crossed
+
+
+def evidence(children: Array) -> Floats:
+    """The log Bayes factor for each pair of children against their parent.
+
+    It must hold both if they are equally noisy and if they are not, so that neither a few outliers nor a
+    calm corner can win a split.
+    """
+    count, before, after, price, noise = (
+        children[field].reshape(-1, 2) for field in ("count", "inherited", "penalised", "price", "noise")
+    )
+    alike = count.sum(axis=1) * np.log(before.sum(axis=1) / after.sum(axis=1))
+    unlike = ((count + _HP) * np.log((before + _HP * noise) / (after + _HP * noise))).sum(axis=1)
+    return (np.minimum(alike, unlike) if _HET else alike) / 2 - price.sum(axis=1)

@@ -1,0 +1,86 @@
+"""The whole fit of a model tree: regressors, growth, pruning by evidence, and equations."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cartwheel import progress
+from cartwheel.arrays import Floats, Mask
+from cartwheel.data.binning import learn_bins
+from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
+from cartwheel.data.encoding import chosen_places
+from cartwheel.data.schema import Schema
+from cartwheel.data.threads import Threads
+from cartwheel.errors import CartwheelError
+from cartwheel.tree.growth import grow
+from cartwheel.tree.linear import passes
+from cartwheel.tree.linear.equations import with_equations
+from cartwheel.tree.linear.exhaustive import ExhaustiveSplitter
+from cartwheel.tree.linear.regressors import design_rows
+from cartwheel.tree.linear.screened import ScreenedSplitter
+from cartwheel.tree.linear.search import Fitter, LinearSearch, Splitter
+from cartwheel.tree.nodes import Tree
+from cartwheel.tree.pruning import pruning_path, strongest_splits, with_alphas
+from cartwheel.tree.settings import TreeSettings
+from cartwheel.tree.training import Training
+
+_BINS = 512
+# The moment matrices of a level's nodes must fit in so many bytes, which sets a least size for a node to be split.
+_LEVEL_BYTES = 1 << 28
+
+
+def grow_model_tree(training: Training, settings: TreeSettings, threads: Threads) -> Tree:
+    """The tree, pruned as `settings.pruning` asks unless `ccp_alpha` is to do that."""
+    schema, row_count, blocks = training.schema, training.row_count, _blocks_for(training, settings, threads)
+    features = np.flatnonzero(_chosen("split_features", settings.split_features, schema))
+    in_equations = _chosen("linear_features", settings.linear_features, schema)
+    with progress.stage("Preparing", 0, 0.1):
+        most_bins = settings.max_bins or _BINS
+        bins = learn_bins(blocks, schema, row_count, most_bins, threads, settings.split_point == "midpoint")
+        regressors, designed = design_rows(blocks, bins, row_count, in_equations)
+    rule, fitter = settings.rule(row_count), Fitter(regressors, settings)
+    splitter: Splitter | None = None
+    if len(features) and settings.splitter == "exhaustive":
+        splitter = ExhaustiveSplitter(fitter, features, rule.min_leaf, threads)
+    elif len(features):
+        has_missing = np.array([column.has_missing for column in schema.columns])
+        splitter = ScreenedSplitter(fitter, features, has_missing, rule.min_leaf)
+        rule = rule._replace(min_split=max(rule.min_split, row_count * 16 * regressors.width**2 // _LEVEL_BYTES))
+    with progress.stage("Growing", 0.1, 0.9):
+        search = LinearSearch(designed.map(passes.first_level), fitter, splitter, rule, len(features))
+        tree = grow(search, settings.max_leaf_nodes)
+    if settings.pruning is not None and not settings.ccp_alpha:
+        tree = _pruned(tree, search.records["evidence"], settings.pruning == "1se")
+    return with_equations(tree, search.records[tree.nodes["first_row"]], regressors, blocks, schema, settings)
+
+
+def _blocks_for(training: Training, settings: TreeSettings, threads: Threads) -> Blocks[Rows]:
+    if settings.splitter != "exhaustive":
+        return training.blocks
+    if training.rows is None:
+        raise CartwheelError('splitter="exhaustive" needs all rows in this process. Use the default splitter.')
+    return LocalBlocks([training.rows], threads)
+
+
+def _chosen(setting: str, value: Any, schema: Schema) -> Mask:
+    chosen = np.full(len(schema), value is None)
+    chosen[sorted(chosen_places(setting, value, schema.names))] = True
+    return chosen
+
+
+def _pruned(tree: Tree, evidence: Floats, within_one_error: bool) -> Tree:
+    """The subtree with the most evidence, or the smallest whose error is within one standard error of that one's."""
+    totals = np.zeros(len(tree))
+    for depth in reversed(range(tree.depth)):
+        splits = np.flatnonzero(tree.is_split & (tree.nodes["depth"] == depth))
+        lefts = tree.nodes["left"][splits]
+        totals[splits] = np.maximum(evidence[tree.nodes["first_row"][splits]] + totals[lefts] + totals[lefts + 1], 0)
+    tree = tree.with_field("cost", totals).keeping(totals > 0)
+    if not within_one_error:
+        return tree
+    # n / 2 × log(error) is a log likelihood, and a mean squared error is known to within a share √(2 / n).
+    tree = with_alphas(tree)
+    path = pruning_path(tree)
+    close = path.error * tree.nodes["weight"][0] <= math.sqrt(tree.nodes["count"][0] / 2)
+    return tree.keeping(strongest_splits(tree, int(path.leaves[close.argmax()])))

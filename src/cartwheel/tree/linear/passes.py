@@ -1,0 +1,94 @@
+"""What a block of rows is asked. Only sums, counts and ranges come back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.data.blocks import Rows
+from cartwheel.kernels.linear import rows as kernels
+from cartwheel.kernels.linear.rows import GREATEST, LEAST, Design
+from cartwheel.kernels.linear.vectors import SLOT_WIDTH, VIEWS
+from cartwheel.kernels.tree.routing import cells_of
+from cartwheel.tree.linear.regressors import Designed
+from cartwheel.tree.nodes import Tree
+from cartwheel.tree.routing import leaves_of, node_losses
+
+
+class Level(NamedTuple):
+    """A block whose rows are grouped by the newest nodes of the tree."""
+
+    rows: Rows
+    design: Design
+    order: Array
+    runs: Integers  # the start and the stop of each node's rows in `order`
+
+
+class Splits(NamedTuple):
+    """Splits on trial."""
+
+    places: Integers  # of their nodes, among the newest
+    nodes: Array  # NODE records, of which only the split is filled in
+    levels: Array
+
+    def take(self, index: Array) -> "Splits":
+        return Splits(self.places[index], self.nodes.take(index), self.levels)
+
+
+def first_level(block: Designed) -> Level:
+    count = len(block.rows.matrix)
+    return Level(*block, np.arange(count, dtype=np.uint32), np.array([[0, count]]))
+
+
+def next_level(level: Level, splits: Splits) -> Level:
+    """The children of each split, left then right."""
+    runs = level.runs[splits.places]
+    order, halves = np.empty((runs[:, 1] - runs[:, 0]).sum(), np.uint32), np.empty((len(runs), 2, 2), np.int64)
+    kernels.divide_runs(cells_of(level.rows.matrix), level.order, runs, splits.nodes, splits.levels, order, halves)
+    return level._replace(order=order, runs=halves.reshape(-1, 2))
+
+
+def moments_of(level: Level, width: int) -> tuple[Floats, Integers]:
+    """The moment matrix and the row count of each node."""
+    moments, active = np.zeros((len(level.runs), width, width)), np.empty(len(level.design.text_columns), np.int64)
+    kernels.sum_moments(level.design, level.order, level.runs, moments, active)
+    return moments, level.runs[:, 1] - level.runs[:, 0]
+
+
+def moments_of_sides(level: Level, splits: Splits, sides: Integers, width: int) -> tuple[Floats, Integers]:
+    """The same for some of the children that the splits would have."""
+    children = next_level(level, splits)
+    return moments_of(children._replace(runs=children.runs[sides]), width)
+
+
+def histograms_of(level: Level, places: Integers, views: Floats, grids: Integers) -> Floats:
+    histograms = np.zeros((len(places), grids[0, -1, 1] + 1, SLOT_WIDTH))
+    seen = np.empty((1, VIEWS))
+    kernels.fill_histograms(level.design, level.order, level.runs[places], views, grids, histograms, seen)
+    return histograms
+
+
+def close_look(level: Level, splits: Splits, windows: Floats, views: Floats, cell_count: int) -> Floats:
+    found = np.zeros((len(windows), cell_count + 2, 4))
+    found[..., LEAST], found[..., GREATEST] = np.inf, -np.inf
+    rows = level.design, cells_of(level.rows.matrix), level.order, level.runs[splits.places]
+    kernels.look_closely(*rows, splits.nodes["feature"].astype(np.int64), windows, views, found, np.empty((1, VIEWS)))
+    return found
+
+
+def merge_looks(first: Floats, second: Floats) -> Floats:
+    merged = first + second
+    merged[..., LEAST] = np.minimum(first[..., LEAST], second[..., LEAST])
+    merged[..., GREATEST] = np.maximum(first[..., GREATEST], second[..., GREATEST])
+    return merged
+
+
+def leaf_ranges(rows: Rows, tree: Tree) -> Floats:
+    """The range of each column, then of the target, by node. Only the leaves' are filled."""
+    ranges = np.tile([np.inf, -np.inf], (len(tree), rows.matrix.shape[1] + 1, 1))
+    kernels.widen_ranges(cells_of(rows.matrix), np.array(rows.target), leaves_of(tree, rows.matrix), ranges)
+    return ranges
+
+
+def node_errors(rows: Rows, tree: Tree) -> Floats:
+    return node_losses(rows, np.arange(len(rows.matrix)), tree, None, np.inf)[:, 0]

@@ -1,0 +1,241 @@
+"""From a table's columns to the regressors that equations are made of."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.data.binning import Bins, code_rows, widest
+from cartwheel.data.blocks import Blocks, Rows, add
+from cartwheel.data.sampling import one_in
+from cartwheel.data.threads import spans
+from cartwheel.kernels.linear.rows import Design
+from cartwheel.kernels.linear.vectors import padded
+from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
+
+# Every vector over the regressors begins with these two.
+CONSTANT, TARGET = 0, 1
+FIRST = 2
+
+MOST_NUMERIC = 1_000
+MOST_INDICATORS = 400
+MOST_LEVELS_APART = 8_192
+_FEW_LEVELS = 256
+_LEAST_LEVEL_ROWS = 3
+_TARGET_SAMPLE = 4_000
+_CELLS_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Regressors:
+    """Arrays have an item for each regressor: first those stored in a `Design`, then the indicators of levels.
+
+    A numeric one is (value - centre) / scale. The centre is a median, so that an outlier costs the other rows
+    no precision; it also fills gaps.
+    """
+
+    features: Integers
+    levels: Integers  # as in a TERM
+    centres: Floats
+    scales: Floats
+    stored: int
+    mean_weight: float
+    target_spread: float  # a variance of the scaled target that outliers do not sway; 0 if most rows tie
+    bins: Bins
+    recoded: Integers  # each bin's code in a `Design`, where the rare levels of a long list share one
+    shared_codes: Integers  # that one, for each column, or -1
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def width(self) -> int:
+        """Of a vector over the regressors, with room for a kernel to overrun."""
+        return padded(len(self) + 1)
+
+    @property
+    def error_unit(self) -> float:
+        """A squared error of 1, in the user's units and weights."""
+        return float(self.scales[TARGET]) ** 2 * self.mean_weight
+
+    @cached_property
+    def own(self) -> Integers:
+        """The regressor that is each column itself, or CONSTANT."""
+        own = np.full(len(self.bins.is_text), CONSTANT)
+        numeric = FIRST + np.flatnonzero(self.levels[FIRST:] == NUMERIC_TERM)
+        own[self.features[numeric]] = numeric
+        return own
+
+    @cached_property
+    def groups(self) -> Integers:
+        """A text column's indicators are one group, and any other regressor is its own. Padding is included."""
+        starts = np.ones(self.width, bool)
+        starts[self.stored + 1 : len(self)] = np.diff(self.features[self.stored :]) != 0
+        return np.cumsum(starts) - 1
+
+    @cached_property
+    def group_starts(self) -> Integers:
+        return np.flatnonzero(np.diff(self.groups, prepend=-1))
+
+    @cached_property
+    def is_flag(self) -> Mask:
+        flags = np.zeros(self.width, bool)
+        flags[: len(self)] = self.levels != NUMERIC_TERM
+        return flags
+
+    def group_sums(self, values: Floats) -> Floats:
+        """For each regressor, the sum over its group."""
+        return np.add.reduceat(values, self.group_starts, axis=1).take(self.groups, axis=1)
+
+
+class Designed(NamedTuple):
+    rows: Rows
+    design: Design
+
+
+class _Binned(NamedTuple):
+    rows: Rows
+    codes: Array
+    ranges: Floats  # of each column, then of the target
+
+
+def design_rows(
+    blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask
+) -> tuple[Regressors, Blocks[Designed]]:
+    """Choose regressors among the `allowed` columns, and put every block in terms of them."""
+    binned = blocks.map(_binned, bins)
+    period = max(1, row_count // _TARGET_SAMPLE)
+    ranges, counts, weight, samples = binned.reduce(_survey, bins.offsets, period, merge=_merge_surveys)
+    bins = replace(bins, ranges=ranges[:-1])
+    sample = np.sort(np.concatenate(samples))
+    lower, median, upper = sample[np.array([1, 2, 3]) * len(sample) // 4]
+    centres, scales = np.append(_medians(bins, counts), median), ranges[:, 1] / 2 - ranges[:, 0] / 2
+    numeric = allowed & ~bins.is_text & (scales[:-1] > 0)
+    scales[~(scales > 0)] = 1
+    missing = counts[bins.offsets[1:] - 1]
+    least_rows = min(_LEAST_LEVEL_ROWS, max(1, row_count // 20))
+    flagged = allowed & ~bins.is_text & (missing >= least_rows) & (missing < row_count)
+    if np.count_nonzero(numeric | flagged) > MOST_NUMERIC:
+        strength = _correlations(blocks.reduce(_trend_sums, centres, scales), row_count) * (numeric | flagged)
+        weak = np.argsort(-strength, kind="stable")[MOST_NUMERIC:]
+        numeric[weak] = flagged[weak] = False
+    stored, is_flag = np.nonzero(np.column_stack([numeric, flagged]))
+    indicated, codes = _indicated_levels(bins, counts, allowed, least_rows, row_count)
+
+    features = np.concatenate([[-1, -1], stored, indicated])
+    levels = np.concatenate([[NUMERIC_TERM] * FIRST, np.where(is_flag, MISSING_TERM, NUMERIC_TERM), codes])
+    scaled = (levels == NUMERIC_TERM) & (np.arange(len(levels)) != CONSTANT)
+    regressors = Regressors(
+        features,
+        levels,
+        np.where(scaled, centres[features], 0),
+        np.where(scaled, scales[features], 1),
+        FIRST + len(stored),
+        weight / row_count,
+        float((upper - lower) / 1.35 / scales[-1]) ** 2,
+        bins,
+        *_recoded(bins, counts),
+    )
+    return regressors, binned.map(_designed, regressors)
+
+
+def _binned(rows: Rows, bins: Bins) -> _Binned:
+    assert rows.target is not None
+    coded = code_rows(rows, bins)
+    ends = rows.target.min(initial=np.inf), rows.target.max(initial=-np.inf)
+    return _Binned(rows, coded.rows.matrix, np.vstack([coded.ranges, ends]))
+
+
+_Survey = tuple[Floats, Integers, float, list[Floats]]
+
+
+def _survey(block: _Binned, offsets: Integers, period: int) -> _Survey:
+    rows = block.rows
+    assert rows.target is not None
+    counts = [np.bincount(codes, minlength=size) for codes, size in zip(block.codes.T, np.diff(offsets), strict=True)]
+    weight = len(rows.target) if rows.weight is None else rows.weight.sum()
+    return block.ranges, np.concatenate(counts), weight, [np.sort(rows.target[one_in(rows, period, seed=0)])]
+
+
+def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
+    return widest(first[0], second[0]), *add(first[1:], second[1:])
+
+
+def _medians(bins: Bins, counts: Integers) -> Floats:
+    """A value that occurs, from the bin that holds the median."""
+    before = np.append(0, np.cumsum(counts))
+    firsts, missing = bins.offsets[:-1], bins.offsets[1:] - 1
+    middle = (before[firsts] + before[missing]) / 2
+    holder = np.clip(np.searchsorted(before, middle) - 1, firsts, missing - 1)
+    medians = np.where(2 * middle > before[holder] + before[holder + 1], bins.highs[holder], bins.lows[holder])
+    return np.where(before[missing] > before[firsts], np.clip(medians, *bins.ranges.T), 0)
+
+
+def _trend_sums(rows: Rows, centres: Floats, scales: Floats) -> Floats:
+    assert rows.target is not None
+    sums = np.zeros((3, len(centres)))
+    for span in spans(len(rows.target), max(1, _CELLS_AT_ONCE // len(centres))):
+        values = np.nan_to_num((np.column_stack([rows.matrix[span], rows.target[span]]) - centres) / scales)
+        sums += [part.sum(axis=0) for part in (values, values * values, values * values[:, -1:])]
+    return sums
+
+
+def _correlations(sums: Floats, row_count: int) -> Floats:
+    """Squared and unscaled, which is enough to rank them."""
+    totals, squares, products = sums
+    return ((products - totals * totals[-1] / row_count) ** 2 / (squares - totals**2 / row_count + 1e-300))[:-1]
+
+
+def _indicated_levels(
+    bins: Bins, counts: Integers, allowed: Mask, least_rows: int, row_count: int
+) -> tuple[Integers, Integers]:
+    """The columns and levels that get an indicator: the commonest, and only one of two that mirror each other."""
+    owners = np.repeat(np.arange(len(allowed)), np.diff(bins.offsets))
+    wanted = (allowed & bins.is_text)[owners] & (counts >= least_rows) & (counts < row_count)
+    for feature in np.flatnonzero(bins.is_text & (np.bincount(owners, counts > 0) == 2)):
+        wanted[bins.offsets[feature] + counts[bins.offsets[feature] : bins.offsets[feature + 1]].argmax()] = False
+    places = np.flatnonzero(wanted)
+    places = np.sort(places[np.argsort(-counts[places], kind="stable")[:MOST_INDICATORS]])
+    features = owners[places]
+    return features, np.where(places == bins.offsets[features + 1] - 1, MISSING_TERM, places - bins.offsets[features])
+
+
+def _recoded(bins: Bins, counts: Integers) -> tuple[Integers, Integers]:
+    sizes = np.diff(bins.offsets)
+    recoded, shared = np.arange(len(counts)) - np.repeat(bins.offsets[:-1], sizes), np.full(len(sizes), -1)
+    for feature in np.flatnonzero(bins.is_text & (sizes > _FEW_LEVELS)):
+        start, missing = bins.offsets[feature], bins.offsets[feature + 1] - 1
+        own = counts[start:missing]
+        apart = np.sort(np.argsort(-own, kind="stable")[: min(MOST_LEVELS_APART, (own >= _LEAST_LEVEL_ROWS).sum())])
+        recoded[start:missing] = shared[feature] = len(apart)
+        recoded[start + apart], recoded[missing] = np.arange(len(apart)), len(apart) + 1
+    return recoded, shared
+
+
+def _designed(block: _Binned, regressors: Regressors) -> Designed:
+    rows, used, offsets = block.rows, regressors.stored, regressors.bins.offsets
+    assert rows.target is not None
+    values, codes = np.zeros((len(rows.target), padded(used))), np.empty(block.codes.shape, np.int32)
+    centres, scales = regressors.centres[TARGET:used, None], regressors.scales[TARGET:used, None]
+    features, flags = regressors.features[FIRST:used], np.flatnonzero(regressors.levels[:used] == MISSING_TERM)
+    for span in spans(len(values), max(64, _CELLS_AT_ONCE // used)):
+        tile = np.empty((used, span.stop - span.start))
+        tile[CONSTANT], tile[TARGET], tile[FIRST:] = 1, rows.target[span], rows.matrix[span].T[features]
+        gaps = np.isnan(tile)
+        tile[TARGET:] -= centres
+        tile[TARGET:] /= scales
+        tile[gaps], tile[flags] = 0, gaps[flags]
+        if rows.weight is not None:
+            tile *= np.sqrt(rows.weight[span] / regressors.mean_weight)
+        values[span, :used], codes[span] = tile.T, block.codes[span]
+    for feature in np.flatnonzero(regressors.shared_codes >= 0):
+        codes[:, feature] = regressors.recoded[offsets[feature] :][codes[:, feature]]
+
+    features, levels = regressors.features[used:], regressors.levels[used:]
+    places = np.where(levels == MISSING_TERM, offsets[features + 1] - 1, offsets[features] + levels)
+    indicators = np.zeros(offsets[-1], np.int64)
+    indicators[offsets[features] + regressors.recoded[places]] = np.arange(used, len(regressors))
+    text_columns = np.unique(features)
+    return Designed(rows, Design(values, used, codes, text_columns, offsets[text_columns], indicators))
