@@ -14,6 +14,7 @@ _HOMES = {
     "ModelTree": "estimators.model_tree",
     "RegressionTree": "estimators.cart",
     "choose_k": "estimators.cluster_checks",
+    "compare": "workflows.comparing",
     "load": "estimators.loading",
     "read_table": "files.tables",
     "silhouette_samples": "estimators.cluster_checks",
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from cartwheel.estimators.loading import load as load
     from cartwheel.estimators.model_tree import ModelTree as ModelTree
     from cartwheel.files.tables import read_table as read_table
+    from cartwheel.workflows.comparing import compare as compare
 
 
 def __getattr__(name: str) -> Any:

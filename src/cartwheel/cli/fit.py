@@ -6,13 +6,22 @@ import typer
 
 from cartwheel.cli.options import Drop, Keep, reads_table
 from cartwheel.cli.output import AsJson, Jobs, ReportFile, Seed, check_report, note, progress_bar, show, show_json
-from cartwheel.cli.trees import Full, Target, Weights, tree_blocks, tree_summary
+from cartwheel.cli.trees import Full, Target, Textbook, TolN, TolS, Weights, preset, shaping, tree_blocks, tree_summary
 from cartwheel.errors import CartwheelError, require_choice
 from cartwheel.files.read_options import ReadOptions
 
 
-def _shape(text: str, metavar: str | None = None, *names: str, default: str | bool = False) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Shaping the tree", show_default=default)
+def _equations(text: str, metavar: str | None, *names: str, default: str | bool = False) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Model trees", show_default=default)
+
+
+def _number_or(word: str, option: str, text: str | None) -> float | str | None:
+    if text is None or text.lower() == word:
+        return text and word
+    try:
+        return float(text)
+    except ValueError:
+        raise CartwheelError(f"{option} must be a number or {word}, not {text!r}.") from None
 
 
 @reads_table
@@ -42,18 +51,26 @@ def fit(
     as_json: AsJson = False,
     seed: Seed = 0,
     jobs: Jobs = None,
-    pruning: Annotated[str | None, _shape("auto, 1se (smaller) or none.", "RULE", default="auto")] = None,
-    max_leaf_nodes: Annotated[int | None, _shape("The most leaves.", "N", "--max-leaves", "--max-leaf-nodes")] = None,
-    max_depth: Annotated[int | None, _shape("The most conditions on the way to a leaf.", "N")] = None,
-    min_samples_leaf: Annotated[int | None, _shape("The fewest rows in a leaf.", "N")] = None,
-    min_gain: Annotated[float | None, _shape("The least drop in total error that a split must bring.", "X")] = None,
-    ccp_alpha: Annotated[float | None, _shape("Prune at this price per leaf.", "X")] = None,
-    max_bins: Annotated[int | None, _shape("Search between N bins of each column, not all values.", "N")] = None,
-    criterion: Annotated[str | None, _shape("For classes: gini or entropy.", "NAME", default="gini")] = None,
-    class_weight: Annotated[str | None, _shape("balanced makes all classes count the same.", "RULE")] = None,
-    textbook: Annotated[bool, _shape("The classic algorithm, on all rows, unpruned.", None, "--textbook")] = False,
-    tol_s: Annotated[float | None, _shape("With --textbook: the least drop in error.", "S", default="1")] = None,
-    tol_n: Annotated[int | None, _shape("With --textbook: the fewest rows in a leaf.", "N", default="4")] = None,
+    pruning: Annotated[str | None, shaping("auto, 1se (smaller) or none.", "RULE", default="auto")] = None,
+    max_leaf_nodes: Annotated[int | None, shaping("The most leaves.", "N", "--max-leaves", "--max-leaf-nodes")] = None,
+    max_depth: Annotated[int | None, shaping("The most conditions on the way to a leaf.", "N")] = None,
+    min_samples_leaf: Annotated[int | None, shaping("The fewest rows in a leaf.", "N")] = None,
+    min_gain: Annotated[float | None, shaping("The least drop in total error that a split must bring.", "X")] = None,
+    ccp_alpha: Annotated[float | None, shaping("Prune at this price per leaf.", "X")] = None,
+    max_bins: Annotated[int | None, shaping("Search between N bins of each column, not all values.", "N")] = None,
+    criterion: Annotated[str | None, shaping("For classes: gini or entropy.", "NAME", default="gini")] = None,
+    class_weight: Annotated[str | None, shaping("balanced makes all classes count the same.", "RULE")] = None,
+    textbook: Textbook = False,
+    tol_s: TolS = None,
+    tol_n: TolN = None,
+    max_terms: Annotated[int | None, _equations("The most columns in an equation.", "N")] = None,
+    all_terms: Annotated[bool, _equations("Keep terms that do not pay their way.", None, "--all-terms")] = False,
+    split_on: Annotated[list[str] | None, _equations("Split only on this column. Repeatable.", "COL")] = None,
+    linear_in: Annotated[list[str] | None, _equations("Put only this column in equations. Repeatable.", "COL")] = None,
+    ridge: Annotated[str | None, _equations("A fixed ridge penalty; 0 is least squares.", "X", default="auto")] = None,
+    extrapolation: Annotated[
+        str | None, _equations("How far equations reach past their rows, or none for no limit.", "SHARE", default="0.1")
+    ] = None,
     drop: Drop = None,
     keep: Keep = None,
 ) -> None:
@@ -61,19 +78,15 @@ def fit(
     from cartwheel.files.atomic import refuse_overwriting
     from cartwheel.files.models import save_model
     from cartwheel.render.scores import score_table
-    from cartwheel.tree.settings import TreeSettings, textbook_parameters
+    from cartwheel.tree.settings import TreeSettings
     from cartwheel.workflows.fitting import default_kind, fit_table
     from cartwheel.workflows.labelled import read_labelled, read_test
+    from cartwheel.workflows.reading import find_column
 
     refuse_overwriting(output, file, test)
     check_report(report, output, file, test)
-    if not textbook and (tol_s is not None or tol_n is not None):
-        raise CartwheelError(
-            "--tol-s and --tol-n go with --textbook. Without it, use --min-gain and --min-samples-leaf."
-        )
     require_choice("--pruning", pruning or "auto", ("auto", "1se", "none"))
     given = {
-        "kind": kind,
         "pruning": pruning,
         "max_leaf_nodes": max_leaf_nodes,
         "max_depth": max_depth,
@@ -85,12 +98,27 @@ def fit(
         "class_weight": class_weight,
         "random_state": seed,
     }
-    parameters = textbook_parameters(1 if tol_s is None else tol_s, 4 if tol_n is None else tol_n) if textbook else {}
-    parameters |= {name: None if value == "none" else value for name, value in given.items() if value is not None}
+    for_equations: dict[str, Any] = {
+        "max_terms": max_terms,
+        "drop_terms": False if all_terms else None,
+        "split_features": split_on,
+        "linear_features": linear_in,
+        "ridge": _number_or("auto", "--ridge", ridge),
+        "extrapolation": _number_or("none", "--extrapolation", extrapolation),
+    }
 
     table, notes = read_labelled(file, options, target, weights, drop or (), keep or ())
     note(*notes)
-    parameters.setdefault("kind", default_kind(table.target))
+    kind = kind or default_kind(table.target)
+    if kind != "model" and any(value is not None for value in for_equations.values()):
+        raise CartwheelError(f"Options for equations, such as --max-terms, need a model tree, not --kind {kind}.")
+    for role in ("split_features", "linear_features"):
+        if for_equations[role]:
+            for_equations[role] = [find_column(name, table.features.columns) for name in for_equations[role]]
+    parameters = preset(kind, textbook, tol_s, tol_n) | {"kind": kind}
+    for name, value in (given | for_equations).items():
+        if value is not None:
+            parameters[name] = None if value == "none" else value
     settings = TreeSettings(**parameters)
     test_table = None
     if test is not None:

@@ -13,6 +13,7 @@ import typer
 
 from cartwheel import __version__
 from cartwheel.cli.cluster import cluster
+from cartwheel.cli.compare import compare
 from cartwheel.cli.export import export
 from cartwheel.cli.fit import fit
 from cartwheel.cli.output import note
@@ -27,6 +28,7 @@ for _command in (
     fit,
     predict,
     prune,
+    compare,
     cluster,
     export,
 ):

@@ -4,9 +4,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cartwheel.errors import CartwheelError
+
 if TYPE_CHECKING:
     from cartwheel.tree.model import TreeModel
 
+
+def shaping(text: str, metavar: str | None = None, *names: str, default: str | bool = False) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Shaping the tree", show_default=default)
+
+
+Textbook = Annotated[bool, shaping("The classic algorithm, on all rows, unpruned.", None, "--textbook")]
+TolS = Annotated[float | None, shaping("With --textbook: the least drop in error.", "S", default="1")]
+TolN = Annotated[int | None, shaping("With --textbook: the fewest rows in a leaf.", "N", default="4")]
 Full = Annotated[bool, typer.Option("--full", help="Print the whole tree, however large.")]
 Target = Annotated[
     str | None, typer.Option("--target", metavar="COL", help="The column to predict.", show_default="the last")
@@ -16,6 +26,17 @@ Weights = Annotated[str | None, typer.Option("--weights", metavar="COL", help="A
 _MOST_LEAVES = 20
 _MOST_EQUATIONS = 8
 _MOST_LEVELS = 6
+
+
+def preset(kind: str, textbook: bool, tol_s: float | None, tol_n: int | None) -> dict[str, Any]:
+    """The parameters that --textbook stands for, if it is given."""
+    from cartwheel.tree.settings import textbook_parameters
+
+    if textbook:
+        return textbook_parameters(1 if tol_s is None else tol_s, 4 if tol_n is None else tol_n, kind)
+    if tol_s is not None or tol_n is not None:
+        raise CartwheelError("--tol-s and --tol-n go with --textbook. Add it, or see --help for other limits.")
+    return {}
 
 
 def tree_blocks(model: "TreeModel", full: bool) -> list[str]:

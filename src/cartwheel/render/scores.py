@@ -12,6 +12,7 @@ LABELS = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "leaves": "leaves",
+    "seconds": "seconds",
 }
 _SHARES = {"r2", "correlation", "accuracy", "balanced_accuracy"}
 

@@ -1,7 +1,7 @@
 """The main job: fit a tree, and score it beside a baseline on rows that it has not seen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.data.targets import class_codes, class_target, numeric_target, row_weights
 from cartwheel.render.words import counted
 from cartwheel.tree.fitting import fit_tree
+from cartwheel.tree.linear.baseline import linear_regression
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
 from cartwheel.workflows.scoring import Scores, class_scores, regression_scores
 
-_FOLDS = 5
+FOLDS = 5
 _LEAST_ROWS_TO_SPARE = 100
 _MOST_HELD_OUT = 50_000
 
@@ -43,7 +44,7 @@ class FitResult:
 
 
 def default_kind(target: pl.Series) -> TreeKind:
-    return "regression" if target.dtype.is_numeric() else "classification"
+    return "model" if target.dtype.is_numeric() else "classification"
 
 
 def fit_table(
@@ -62,17 +63,17 @@ def fit_table(
     if test is None and not all_rows and len(truth) >= _LEAST_ROWS_TO_SPARE:
         table, test = table.where(folds != 0), table.where(folds == 0)
         scored_on = f"{len(test.target):,} held-out rows, which played no part in growing or pruning this tree"
-    with progress.stage("Fitting", 0, 1 if test else 1 / (_FOLDS + 1)):
+    with progress.stage("Fitting", 0, 1 if test else 1 / (FOLDS + 1)):
         model, grown = fit_tree(table.features, table.target, settings, table.weight, n_jobs)
     if test is not None:
         return FitResult(model, grown, table, test, score_beside_baselines(model, table, test, n_jobs), scored_on)
 
     predicted: dict[str, Floats] = {}
     twins = []
-    scored = folds < _FOLDS if len(truth) > 1 else np.zeros(1, bool)
+    scored = folds < FOLDS if len(truth) > 1 else np.zeros(1, bool)
     for fold in np.unique(folds[scored]):
         rest = table.where(folds != fold)
-        with progress.stage("Scoring", (fold + 1) / (_FOLDS + 1), (fold + 2) / (_FOLDS + 1)):
+        with progress.stage("Scoring", (fold + 1) / (FOLDS + 1), (fold + 2) / (FOLDS + 1)):
             twin, grown_twin = fit_tree(rest.features, rest.target, settings, rest.weight, n_jobs)
         twins.append((grown_twin, folds == fold))
         for name, values in _predictions(twin, rest, table.features.filter(folds == fold), classes, n_jobs):
@@ -104,7 +105,7 @@ def fold_numbers(truth: Floats, settings: TreeSettings) -> Array:
     if settings.classifies:
         order = order[np.argsort(truth[order].astype(np.int16), kind="stable")]
     folds = np.empty(len(truth), np.int64)
-    folds[order] = np.arange(len(truth)) % max(_FOLDS, len(truth) // _MOST_HELD_OUT)
+    folds[order] = np.arange(len(truth)) % max(FOLDS, len(truth) // _MOST_HELD_OUT)
     if settings.classifies:  # a class's only row stays in training
         codes = truth.astype(np.intp)
         folds[(np.bincount(codes)[codes] == 1) & (folds == 0) & (len(truth) >= _LEAST_ROWS_TO_SPARE)] = 1
@@ -118,6 +119,10 @@ def _predictions(
     yield "tree", _encoded(model.predict(features, n_jobs), classes)
     truth = _encoded(training.target, classes)
     if classes is None:
+        settings = linear_regression(model.schema, len(truth))
+        settings = replace(settings, categorical_features=model.settings.categorical_features)
+        linear = fit_tree(training.features, training.target, settings, training.weight, n_jobs).model
+        yield "linear regression", linear.predict(features, n_jobs)
         yield "mean", np.full(len(features), np.average(truth, weights=training.weight))
     else:
         commonest = np.bincount(truth.astype(np.intp), training.weight).argmax()

@@ -8,7 +8,14 @@ from cartwheel.kernels.linear.rows import Design, add_rows
 
 @kernel
 def running_errors(
-    design: Design, order: Array, wanted: Mask, bars: Floats, errors: Floats, moments: Floats, work: Floats, active: Array
+    design: Design,
+    order: Array,
+    wanted: Mask,
+    bars: Floats,
+    errors: Floats,
+    moments: Floats,
+    work: Floats,
+    active: Array,
 ) -> None:
     """For each wanted place, the least squared error of the rows up to it. `moments` holds the sums so far."""
     size = len(bars)

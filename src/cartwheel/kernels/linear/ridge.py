@@ -53,7 +53,14 @@ def sweep(matrix: Floats, pivot: int, size: int) -> None:
 
 @kernel
 def fit_ridges(
-    systems: Floats, shares: Floats, groups: Array, prior: Prior, fits: Array, found: Floats, work: Floats, pools: Floats
+    systems: Floats,
+    shares: Floats,
+    groups: Array,
+    prior: Prior,
+    fits: Array,
+    found: Floats,
+    work: Floats,
+    pools: Floats,
 ) -> None:
     """Bayesian ridge regressions, whose prior variances are learnt by MacKay's updates.
 

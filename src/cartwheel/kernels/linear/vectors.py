@@ -76,7 +76,9 @@ def project(lanes: Lanes, seen: Any, views: Any, values: Any, row: Any, used: An
         for ahead in range(2):  # two running sums, so that one addition need not wait for the last
             line = lanes.plus(place, ahead)
             factor, view = lanes.spread(lanes.item(items, line)), _row(lanes, views, line)
-            updated += [lanes.multiply_add(factor, lanes.load(view, at), sums[len(updated) + at // LANES]) for at in _CHUNKS]
+            updated += [
+                lanes.multiply_add(factor, lanes.load(view, at), sums[len(updated) + at // LANES]) for at in _CHUNKS
+            ]
         return updated
 
     sums = lanes.fold(0, used, [lanes.constant(DOUBLE, 0.0)] * (2 * len(_CHUNKS)), update, 2)

@@ -38,7 +38,9 @@ def with_equations(
     terms = _described_terms(regressors, used, records["means"][owners, used], ranges, owners, schema, settings)
 
     unit = regressors.scales[TARGET]
-    leeway = unit * np.maximum(_ROUNDING_SHARE * np.sqrt(records["noise"]), 1e-13) if settings.drop_terms else np.zeros(len(tree))
+    leeway = (
+        unit * _ROUNDING_SHARE * np.sqrt(records["noise"]) if settings.drop_terms else 1e-12 * np.diff(targets)[:, 0]
+    )
     exact = records["coefficients"][owners, used] * unit / regressors.scales[used]
     reach = np.where(terms["level"] == NUMERIC_TERM, terms["seen_high"] - terms["seen_low"], 1)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -77,7 +79,13 @@ def _node_ranges(tree: Tree, blocks: Blocks[Rows]) -> Floats:
 
 
 def _described_terms(
-    regressors: Regressors, used: Integers, means: Floats, ranges: Floats, owners: Integers, schema: Schema, settings: TreeSettings
+    regressors: Regressors,
+    used: Integers,
+    means: Floats,
+    ranges: Floats,
+    owners: Integers,
+    schema: Schema,
+    settings: TreeSettings,
 ) -> Array:
     """All of each term but its coefficient."""
     terms = np.zeros(len(used), TERM)
@@ -85,7 +93,11 @@ def _described_terms(
     terms["low"], terms["high"], terms["seen_low"], terms["seen_high"] = -np.inf, np.inf, 0, 1
     numeric = np.flatnonzero(terms["level"] == NUMERIC_TERM)
     features, used = terms["feature"][numeric], used[numeric]
-    seen, fills, origins = ranges[owners[numeric], features], regressors.centres[used], _origins(regressors, schema)[features]
+    seen, fills, origins = (
+        ranges[owners[numeric], features],
+        regressors.centres[used],
+        _origins(regressors, schema)[features],
+    )
     terms["seen_low"][numeric], terms["seen_high"][numeric] = seen.T
     terms["origin"][numeric] = origins
     terms["mean"][numeric] = means[numeric] * regressors.scales[used] + (fills - origins)
@@ -96,7 +108,10 @@ def _described_terms(
     margins = _ROOTW * np.diff(regressors.bins.ranges)[features, 0] + _LEAFW * np.diff(seen)[:, 0]
     low, high = _limits(inputs, margins, settings.extrapolation)
     whole = np.array([column.kind in ("date", "boolean") for column in schema.columns])[features]
-    terms["low"][numeric], terms["high"][numeric] = np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high)
+    terms["low"][numeric], terms["high"][numeric] = (
+        np.where(whole, np.ceil(low), low),
+        np.where(whole, np.floor(high), high),
+    )
     return terms
 
 

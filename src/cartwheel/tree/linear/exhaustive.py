@@ -32,7 +32,9 @@ class ExhaustiveSplitter:
     def descend(self, splits: Splits) -> None:
         pass
 
-    def propose(self, level: Blocks[Level], nodes: Nodes, bar: Callable[[Array, Floats, Integers], Mask]) -> Proposal | None:
+    def propose(
+        self, level: Blocks[Level], nodes: Nodes, bar: Callable[[Array, Floats, Integers], Mask]
+    ) -> Proposal | None:
         splits, prices = level.reduce(self._best_splits, nodes)
         if not len(prices):
             return None

@@ -111,7 +111,9 @@ def shrunk_fits(
     relevance[each, own[:, None]] += own_variances > 0
     if most < len(regressors) - FIRST:  # a regressor that the residuals plainly follow gets in, however irrelevant
         scores = (crossed[:, 0] - crossed[:, 0, :1] * spread.means) ** 2 / (spread.variances + 1e-300)
-        excess = scores / (spread.weights * (parents["noise"] + fits["rounding"]))[:, None] - 2 * np.log(len(regressors))
+        excess = scores / (spread.weights * (parents["noise"] + fits["rounding"]))[:, None] - 2 * np.log(
+            len(regressors)
+        )
         relevance += np.where(spread.variances > 0, np.maximum(excess - 4, 0), 0)
     used = min(most, len(regressors) - FIRST)
     chosen = np.argsort(-relevance, axis=1, kind="stable")[:, :used]
@@ -123,7 +125,9 @@ def shrunk_fits(
     block = crossed[each, :, chosen] - means[:, :, None] * crossed[:, None, :, CONSTANT]
     systems[:, _LEAD:, :_LEAD], systems[:, :_LEAD, _LEAD:size] = block, block.transpose(0, 2, 1)
     sums = means * spread.weights[:, None]
-    systems[:, _LEAD:, _LEAD:size] = moments[each[:, None], chosen[:, :, None], chosen[:, None]] - sums[:, :, None] * means[:, None]
+    systems[:, _LEAD:, _LEAD:size] = (
+        moments[each[:, None], chosen[:, :, None], chosen[:, None]] - sums[:, :, None] * means[:, None]
+    )
     systems[:, 2, 2] = np.abs(systems[:, 2, 2])
     all_shares, groups = np.ones((len(moments), size)), np.zeros((len(moments), size), np.int64)
     all_shares[:, 1], all_shares[:, _LEAD:] = _STEP, shares[each, chosen]

@@ -101,9 +101,7 @@ class _Binned(NamedTuple):
     ranges: Floats  # of each column, then of the target
 
 
-def design_rows(
-    blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask
-) -> tuple[Regressors, Blocks[Designed]]:
+def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask) -> tuple[Regressors, Blocks[Designed]]:
     """Choose regressors among the `allowed` columns, and put every block in terms of them."""
     binned = blocks.map(_binned, bins)
     period = max(1, row_count // _TARGET_SAMPLE)

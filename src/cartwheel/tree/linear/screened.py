@@ -31,7 +31,9 @@ class ScreenedSplitter:
     def descend(self, splits: Splits) -> None:
         self._ranges = self._screen.narrowed(self._ranges[splits.places], splits.nodes)
 
-    def propose(self, level: Blocks[Level], nodes: Nodes, bar: Callable[[Array, Floats, Integers], Mask]) -> Proposal | None:
+    def propose(
+        self, level: Blocks[Level], nodes: Nodes, bar: Callable[[Array, Floats, Integers], Mask]
+    ) -> Proposal | None:
         found, self._ranges[nodes.places] = self._screen.candidates(level, *nodes, self._ranges[nodes.places])
         if not len(found.prices):
             return None
@@ -54,11 +56,17 @@ class ScreenedSplitter:
                 on_value = self._fitter.settings.split_point == "value"
                 splits.nodes["threshold"][cuts] = gaps[:, 0] if on_value else midpoints(*gaps.T)
             errors = fits["error"][pending].sum(axis=1)
-            sums, counts = level.reduce(passes.moments_of_sides, splits.take(pending), np.arange(2 * len(pending)), self._width)
-            refitted = self._fitter.children(sums, counts, parents[pending], splits.nodes["feature"][pending], trial=False)
+            sums, counts = level.reduce(
+                passes.moments_of_sides, splits.take(pending), np.arange(2 * len(pending)), self._width
+            )
+            refitted = self._fitter.children(
+                sums, counts, parents[pending], splits.nodes["feature"][pending], trial=False
+            )
             moments[pending], fits[pending] = sums.reshape(-1, *moments.shape[1:]), refitted.reshape(-1, 2)
             left = fits["error"][pending].sum(axis=1)
-            pending = pending[movable[pending] & (left < _UNSETTLED * errors) & (left > 100 * fits["rounding"][pending].sum(axis=1))]
+            pending = pending[
+                movable[pending] & (left < _UNSETTLED * errors) & (left > 100 * fits["rounding"][pending].sum(axis=1))
+            ]
             if not len(pending):
                 break
         return Proposal(splits, found.prices[winners], moments.reshape(-1, self._width, self._width), fits.ravel())
@@ -71,4 +79,6 @@ class ScreenedSplitter:
         for side, owner in zip(smaller, owners, strict=True):
             np.subtract(nodes.moments[owner], moments[side], out=moments[side ^ 1])
         counts[smaller ^ 1] = nodes.fits["count"][owners] - counts[smaller]
-        return self._fitter.children(moments, counts, nodes.fits.take(owners), found.splits.nodes["feature"], trial=True)
+        return self._fitter.children(
+            moments, counts, nodes.fits.take(owners), found.splits.nodes["feature"], trial=True
+        )

@@ -7,7 +7,20 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.blocks import Blocks
 from cartwheel.kernels.linear.cuts import CUT, MEASURES, scan_cuts
-from cartwheel.kernels.linear.vectors import COUNT, FACTOR, FIRST_SLOT, LOW_CODE, MISSING_SLOT, SCORES, SLOT_SHIFT, SLOT_WIDTH, SUM_P, SUM_R, VIEWS, WEIGHT
+from cartwheel.kernels.linear.vectors import (
+    COUNT,
+    FACTOR,
+    FIRST_SLOT,
+    LOW_CODE,
+    MISSING_SLOT,
+    SCORES,
+    SLOT_SHIFT,
+    SLOT_WIDTH,
+    SUM_P,
+    SUM_R,
+    VIEWS,
+    WEIGHT,
+)
 from cartwheel.kernels.records import NODE
 from cartwheel.tree.linear import passes
 from cartwheel.tree.linear.fits import change_shares, products, residual_of, slopes_of, spread_of
@@ -47,7 +60,9 @@ class Screen:
         self._sizes = np.where(self._is_text, missing, np.minimum(missing, _SLOTS))
         last = np.cumsum(self._sizes + 1) - 1
         zeros = np.zeros_like(last)
-        self._grid = np.column_stack([last - self._sizes, last, zeros, zeros, missing, regressors.own[features], features])
+        self._grid = np.column_stack(
+            [last - self._sizes, last, zeros, zeros, missing, regressors.own[features], features]
+        )
         self.slot_count = int(last[-1]) + 1
         self.full_ranges = np.column_stack([zeros, missing - 1])
 
@@ -97,8 +112,12 @@ class Screen:
         cut = np.isfinite(splits["threshold"]) & ~bins.is_text[splits["feature"]]
         for feature in np.unique(splits["feature"][cut]):
             places, column = np.flatnonzero(cut & (splits["feature"] == feature)), self._features.searchsorted(feature)
-            codes = bins.edges[bins.offsets[feature] : bins.offsets[feature + 1]].searchsorted(splits["threshold"][places])
-            ranges[2 * places, column, 1] = ranges[2 * places + 1, column, 0] = codes.clip(*ranges[2 * places, column].T)
+            codes = bins.edges[bins.offsets[feature] : bins.offsets[feature + 1]].searchsorted(
+                splits["threshold"][places]
+            )
+            ranges[2 * places, column, 1] = ranges[2 * places + 1, column, 0] = codes.clip(
+                *ranges[2 * places, column].T
+            )
         return ranges
 
     def _views(self, moments: Floats, fits: Array) -> tuple[Floats, Floats]:
@@ -107,11 +126,16 @@ class Screen:
         shares, relevance = change_shares(self._regressors, fits, spread)
         directions = np.zeros((len(moments), VIEWS - 1, moments.shape[1]))
         # Regressors are dealt out by rank, so that each lies in some direction, with its weight.
-        ranked, (rounds, turns) = np.argsort(-relevance, axis=1, kind="stable"), np.divmod(np.arange(moments.shape[1]), VIEWS - 2)
+        ranked, (rounds, turns) = (
+            np.argsort(-relevance, axis=1, kind="stable"),
+            np.divmod(np.arange(moments.shape[1]), VIEWS - 2),
+        )
         directions[each, 1 + np.where(rounds % 2, VIEWS - 3 - turns, turns), ranked] = np.sqrt(shares[each, ranked])
         directions[..., CONSTANT] = -np.einsum("nqk,nk->nq", directions, spread.means)
         directions[:, 0] = slopes_of(fits["coefficients"], spread)
-        covariances = np.einsum("nik,njk->nij", products(directions, moments), directions) / spread.weights[:, None, None]
+        covariances = (
+            np.einsum("nik,njk->nij", products(directions, moments), directions) / spread.weights[:, None, None]
+        )
         units = np.ones(directions.shape[:2])
         units[:, 0] = 1 / np.sqrt(np.abs(covariances[:, 0, 0]) + fits["rounding"] / spread.weights)
         variances, axes = np.linalg.eigh(covariances * units[:, :, None] * units[:, None])
@@ -132,7 +156,14 @@ class Screen:
         return slots
 
     def _described(
-        self, histograms: Floats, slots: Integers, grids: Integers, ranges: Integers, nodes: Integers, scans: Integers, places: Integers
+        self,
+        histograms: Floats,
+        slots: Integers,
+        grids: Integers,
+        ranges: Integers,
+        nodes: Integers,
+        scans: Integers,
+        places: Integers,
     ) -> Candidates:
         """The splits that put left the slots up to each place of a scan."""
         bins, columns = self._regressors.bins, self._columns[scans]
@@ -144,7 +175,10 @@ class Screen:
         missing_left = missing * (self._turns[scans] > 0)
         only_missing = (left == missing_left) | (left - missing_left == total - missing)
         slot = slots[nodes, places] - grid[:, FIRST_SLOT]
-        ends = [_first_code(grid, slot + step).clip(*(ranges[nodes, columns] + [0, 1]).T) for step in (-_WINDOW_SLOTS + 1, 1, _WINDOW_SLOTS + 1)]
+        ends = [
+            _first_code(grid, slot + step).clip(*(ranges[nodes, columns] + [0, 1]).T)
+            for step in (-_WINDOW_SLOTS + 1, 1, _WINDOW_SLOTS + 1)
+        ]
         cut = np.flatnonzero(~is_text & ~only_missing)
         splits, windows = np.zeros(len(nodes), NODE), np.full((len(nodes), 2), np.nan)
         splits["feature"], splits["threshold"], splits["saw_missing"] = features, np.inf, missing > 0
@@ -157,7 +191,9 @@ class Screen:
         for index in np.flatnonzero(is_text):
             sums = histograms[nodes[index], grid[index, FIRST_SLOT] : grid[index, MISSING_SLOT] + 1]
             goes_left = np.zeros(len(sums), bool)
-            goes_left[slots[nodes[index], self._scans[scans[index]] : places[index] + 1] - grid[index, FIRST_SLOT]] = True
+            goes_left[slots[nodes[index], self._scans[scans[index]] : places[index] + 1] - grid[index, FIRST_SLOT]] = (
+                True
+            )
             codes, left[index] = self._level_split(splits[index], sums, goes_left)
             splits["level_start"][index], splits["level_stop"][index] = start, (start := start + len(codes))
             levels.append(codes)
@@ -183,7 +219,9 @@ class Screen:
         occupied[:, self._grid[:, MISSING_SLOT]] = False
         lowest = np.minimum.reduceat(np.where(occupied, places, self.slot_count), firsts, axis=1) - firsts
         highest = np.maximum.reduceat(places * occupied, firsts, axis=1) - firsts
-        found = np.stack([_first_code(grids, lowest), np.minimum(_first_code(grids, highest + 1) - 1, ranges[..., 1])], axis=-1)
+        found = np.stack(
+            [_first_code(grids, lowest), np.minimum(_first_code(grids, highest + 1) - 1, ranges[..., 1])], axis=-1
+        )
         return np.where(((lowest <= highest) & ~self._is_text)[..., None], found, ranges)
 
 

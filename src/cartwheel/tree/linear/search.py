@@ -54,7 +54,9 @@ class Proposal(NamedTuple):
 class Splitter(Protocol):
     bytes_per_node: int
 
-    def propose(self, level: Blocks[Level], nodes: Nodes, bar: Callable[[Array, Floats, Integers], Mask]) -> Proposal | None:
+    def propose(
+        self, level: Blocks[Level], nodes: Nodes, bar: Callable[[Array, Floats, Integers], Mask]
+    ) -> Proposal | None:
         """`bar(children's fits, prices, places)` says which splits are worth more work."""
 
     def descend(self, splits: Splits) -> None:
@@ -72,26 +74,37 @@ class Fitter:
         flat = flat_fit(moments, counts)
         if not isinstance(self.settings.ridge, str):
             return plain_fits(self.regressors, moments, counts, flat, self.settings.ridge)
-        return shrunk_fits(self.regressors, moments, counts, flat, np.array([CONSTANT]), fitting.ROOT_PRIOR, len(self.regressors))
+        return shrunk_fits(
+            self.regressors, moments, counts, flat, np.array([CONSTANT]), fitting.ROOT_PRIOR, len(self.regressors)
+        )
 
     def children(self, moments: Floats, counts: Integers, parents: Array, features: Integers, trial: bool) -> Array:
         """Two for each parent. A `trial` is quicker and rougher."""
         parents = parents.repeat(2)
         if not isinstance(self.settings.ridge, str):
             return plain_fits(self.regressors, moments, counts, parents, self.settings.ridge)
-        prior, most = fitting.CHILD_PRIOR, int(np.clip(counts.max() // _ROWS_PER_REGRESSOR, _TRIAL_REGRESSORS, _MOST_REGRESSORS))
+        prior, most = (
+            fitting.CHILD_PRIOR,
+            int(np.clip(counts.max() // _ROWS_PER_REGRESSOR, _TRIAL_REGRESSORS, _MOST_REGRESSORS)),
+        )
         if trial:
             prior, most = prior._replace(rounds=_TRIAL_ROUNDS), _TRIAL_REGRESSORS
-        return shrunk_fits(self.regressors, moments, counts, parents, self.regressors.own[features].repeat(2), prior, most)
+        return shrunk_fits(
+            self.regressors, moments, counts, parents, self.regressors.own[features].repeat(2), prior, most
+        )
 
     def shortened(self, moments: Floats, parent_moments: Floats, fits: Array) -> Floats:
-        return shortened(self.regressors, moments, parent_moments, fits, self.settings.drop_terms, self.settings.max_terms)
+        return shortened(
+            self.regressors, moments, parent_moments, fits, self.settings.drop_terms, self.settings.max_terms
+        )
 
 
 class LinearSearch:
     """A node's `first_row` is its line in `records`, which outlast pruning."""
 
-    def __init__(self, level: Blocks[Level], fitter: Fitter, splitter: Splitter | None, rule: Rule, columns: int) -> None:
+    def __init__(
+        self, level: Blocks[Level], fitter: Fitter, splitter: Splitter | None, rule: Rule, columns: int
+    ) -> None:
         self._level, self._fitter, self._splitter, self._rule = level, fitter, splitter, rule
         self._regressors = fitter.regressors
         self._price = _PEN + np.log(max(columns, 1)) / 2
@@ -125,7 +138,9 @@ class LinearSearch:
                 continue
             splits, split = proposal.splits, places.searchsorted(proposal.splits.places)
             depths = np.repeat(parents["depth"][split] + 1, 2)
-            children, values, record = self._described(proposal.moments, nodes.moments[split.repeat(2)], proposal.fits, depths, size)
+            children, values, record = self._described(
+                proposal.moments, nodes.moments[split.repeat(2)], proposal.fits, depths, size
+            )
             for field in ("feature", "threshold", "level_start", "level_stop", "missing_left", "saw_missing"):
                 parents[field][split] = splits.nodes[field]
             parents["left"][split] = len(at) + 2 * np.arange(len(split))
@@ -134,7 +149,16 @@ class LinearSearch:
             parents["missing_left"][split] |= heavier_left & ~splits.nodes["saw_missing"]
             support = self.records["evidence"][at[split]] = evidence(proposal.fits) - proposal.prices - self._price
             record["doubts"] = np.repeat((self.records["doubts"][at[split]] + 1) * (support < 0), 2)
-            shoots.append(Shoot(at, Tree(np.concatenate([parents, children], dtype=NODE), np.vstack([tree.values[at], values]), splits.levels)))
+            shoots.append(
+                Shoot(
+                    at,
+                    Tree(
+                        np.concatenate([parents, children], dtype=NODE),
+                        np.vstack([tree.values[at], values]),
+                        splits.levels,
+                    ),
+                )
+            )
             kept.append(splits)
             moments += list(proposal.moments)
             fits.append(proposal.fits)
@@ -199,4 +223,6 @@ def _joined(parts: list[Splits]) -> Splits:
     offsets = np.repeat(np.cumsum([0] + [len(part.levels) for part in parts[:-1]]), [len(part.nodes) for part in parts])
     nodes["level_start"] += offsets
     nodes["level_stop"] += offsets
-    return Splits(np.concatenate([part.places for part in parts]), nodes, np.concatenate([part.levels for part in parts]))
+    return Splits(
+        np.concatenate([part.places for part in parts]), nodes, np.concatenate([part.levels for part in parts])
+    )

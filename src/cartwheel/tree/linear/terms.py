@@ -31,7 +31,7 @@ def shortened(
         systems[:, 0] = systems[:, :, 0] = crossed
         systems[:, 0, 0] = np.einsum("nk,nk->n", crossed, slopes)
         chosen = np.zeros(slopes.shape, bool)
-        prices = _prices(fits, spread) * drop + 100 * fits["rounding"][:, None]
+        prices = _prices(fits, spread) * drop + 1e-3 * fits["rounding"][:, None]
         kernels.choose_terms(systems, len(regressors), prices, chosen, np.empty(regressors.width))
         if most is not None:
             members, work = np.zeros(regressors.width, np.int64), np.zeros(systems.shape[1:])
