@@ -54,6 +54,8 @@ FORMS = {
     "title with a comma": "Sales, by town\n\n" + CLEAN,
     "padded title": "Sales,,,,,\n,,,,,\n" + CLEAN,
     "metadata": "Exported,2024-05-01\nRows,5\n\n" + CLEAN,
+    "title with as many commas": "Sales, by town, code, day, age, size\n" + CLEAN,
+    "footnote": CLEAN + ",,,,,\nSource: census,,,,,\n",
     "comments": "# made by hand\n# towns, codes, prices\n" + CLEAN,
     "blank lines": "\n\n" + each_line(lambda line: line + "\n") + "  \n",
     "empty rows": each_line(lambda line: line + "\n,,,,,"),
@@ -134,6 +136,7 @@ def test_sheets(workbook):
         ("?,,3\n1,2,4\n2,2,5\n", [(None, None, 3), (1, 2, 4), (2, 2, 5)]),
         ("red,big\nred,small\nblue,big\n", [("red", "big"), ("red", "small"), ("blue", "big")]),
         ("Readings\n1,2,7\n4,5,5\n", [(1, 2, 7), (4, 5, 5)]),
+        ("1,2\n3.5,4\n5,9\n", [(1, 2), (3.5, 4), (5, 9)]),
         ("7\n8\n", [(7,), (8,)]),
     ],
 )
@@ -161,6 +164,11 @@ def test_odd_headers(read, text):
     columns = read(text)
     assert list(columns) == text.split("\n")[0].split(",")
     assert all(len(column) == 2 for column in columns.values())
+
+
+@pytest.mark.parametrize("title", ["Colours\n", "Colours,,\n", "Made by,me,\n,,\n"])
+def test_a_title_above_nothing_but_words(read, title):
+    assert read(title + "a,b,c\nred,big,old\nblue,big,new\n")["a"] == ["red", "blue"]
 
 
 def test_quotes(read):

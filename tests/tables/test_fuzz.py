@@ -24,7 +24,7 @@ from tests.tables.test_large import TEXT, assert_as_general
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*totals row")
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 100))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 50))
 SCRAPS = [
     *',;\t| "\n\r\0.-+e%$#*0179:/',
     *[

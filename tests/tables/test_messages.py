@@ -25,7 +25,7 @@ ROWS = "1,2,4\n4,5,9\n7,3,1\n"
             {"encoding": "cp1252"},
         ),
         (f"a,b,c\n{ROWS}".encode("utf-16-le"), "--encoding utf-16", {"encoding": "utf-16-le"}),
-        ("1,2,3\n.5,.1,.2\n.3,.9,.1\n.4,.2,.7\n", "--header or --no-header", {"header": True}),
+        (f"2020,2021,2022\n{ROWS}", "--header or --no-header", {"header": True}),
         (f"a,b,c\n{ROWS}Total,3,3\n", "line 5: 'Total' looks like a totals row", {"skip_line": 5}),
     ],
 )

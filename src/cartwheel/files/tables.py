@@ -19,7 +19,7 @@ from cartwheel.files.reader.column_types import Typed, typed
 from cartwheel.files.reader.delimited import delimited_cells
 from cartwheel.files.reader.parquet import parquet_cells
 from cartwheel.files.reader.sources import disk_path, opened
-from cartwheel.files.reader.totals import totals_rows
+from cartwheel.files.reader.totals import totals_rows, without_footnotes
 
 LARGE_BYTES = 1 << 23  # from here on, a kernel repays the time that it takes to load
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -90,7 +90,7 @@ def _large_cells(stream: Any, origin: Origin) -> Cells | None:
 def read_cells(path: PathLike, options: ReadOptions, expected: Collection[str] = (), verbatim: bool = False) -> Cells:
     """All of a file's rows that hold anything. Unless `verbatim`, numbers may come parsed."""
     cells = joined(list(cell_batches(path, options, expected, streaming=False, verbatim=verbatim)))
-    cells = cells.filter(cells.filled())
+    cells = without_footnotes(cells.filter(cells.filled()))
     if not cells.table.height:
         raise no_rows(cells.origin)
     refuse_past(MOST_ROWS, cells.table.height, cells.origin.name, "rows")

@@ -122,9 +122,9 @@ def parse_rows(
 ) -> tuple[int, int]:
     """Parse the lines of `text` into `out[:, first_row:]`. `marks` are the separator and the decimal mark.
 
-    A `numeric` field gives its value, or NaN for a gap. Any other gives 0 if it is empty, or else the number, from 1, of
-    a line of `cells` that holds it. `memory` starts as zeros. Returns the bytes and the lines written to `cells`,
-    or -1 at anything unusual: a ragged row, a word among numbers, a leading zero, a stray quote, a line end in a cell.
+    A `numeric` field gives its value, or NaN for a gap. Any other gives 0 if it is empty, or else the number of a
+    line of `cells` that holds it. `memory` starts as zeros. Returns the bytes and the lines written to `cells`, or
+    -1 at anything unusual: a ragged row, a word among numbers, a leading zero, a stray quote, a line end in a cell.
     """
     separator, mark = marks
     one, at, written, row = uint64(1), uint64(0), uint64(0), uint64(first_row)

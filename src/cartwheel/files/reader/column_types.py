@@ -189,7 +189,7 @@ def _mostly_read(column: Candidate) -> bool:
     if kinds_of_value > 20:
         return read_count >= 9 * stray_count or kinds_of_value >= 5 * kinds_of_stray
     # Few values, as in 1, 2, 3 and "4+": only a rare word is a slip.
-    return read_count >= 50 * stray_count or (stray_count <= 2 and kinds_of_value > stray_count == kinds_of_stray)
+    return read_count >= 50 * stray_count or (stray_count <= 2 and read_count > stray_count == kinds_of_stray)
 
 
 def _have_units(text: pl.Series, words: list[str]) -> bool:
@@ -210,7 +210,7 @@ def _refuse_strays(column: Candidate, values: pl.Series, cells: Cells, model: Co
     wanted = "a date" if column.option == "dates" else "true or false" if values.dtype == pl.Boolean else "a number"
     if row == 0 and stray_count == 1 and len(values) > 1 and not any(map(str.isdigit, cell[:1])):
         advice = f"If this is a row of units or a second header, leave it out with --skip-line {line}"
-        advice += f"; if the value is missing, give --missing {quoted(cell)}"
+        advice += f"; if it is the header, give --skip-rows {line - 1}"
     elif stray_count > 1 and re.match(_WITH_UNIT, cell):
         advice = "Take the unit out of the cells"
     else:

@@ -101,7 +101,9 @@ def _sample(lines: Sequence[str], separator: str) -> list[Record]:
     records, line = [], 1
     for cells in reader:
         if cells:
-            records.append(Record(line, cells))
+            records.append(
+                Record(line, cells, is_prose=separator == "," and ", " in lines[line - 1] and ", " not in lines[-1])
+            )
             if len(records) == SAMPLE_ROWS:
                 break
         line = reader.line_num + 1
@@ -124,7 +126,8 @@ def _guess_separator(lines: Sequence[str]) -> str:
         cells = [cell.strip() for row in [row for row in rows if len(row) == fields][-3:] for cell in row[:100]]
         numeric = sum(map(is_value, cells)) / len(cells)
         # Spaces also stand inside names, dates and numbers, so they must make a better case.
-        if separator == " " and (numeric <= best_score[1] or (count < len(rows) and numeric < 0.5) or _one_name(rows)):
+        outdoes = numeric > best_score[1] or (numeric == 1 and count == len(rows))
+        if separator == " " and (not outdoes or (count < len(rows) and numeric < 0.5) or _one_name(rows)):
             continue
         if fields > 1 and (count, numeric) > best_score:
             best, best_score = separator, (count, numeric)
@@ -141,9 +144,8 @@ def _has_row_names(body: Sequence[Record], lines: Sequence[str]) -> bool:
     if len(set(firsts)) < len(firsts) or not any(record.cells[-1].strip() for record in body):
         return False
     counts = len(firsts) > 2 and firsts == [str(number + 1) for number in range(len(firsts))]
-    return counts or all(
-        lines[row.line - 1].startswith('"') and not lines[row.line - 1].endswith('"\n') for row in body
-    )
+    written = [lines[record.line - 1] for record in body]
+    return counts or all(line.startswith('"') and line.count('"') < 2 * len(body[0].cells) for line in written)
 
 
 def _has_spaced_quotes(block: bytes, separator: str) -> bool:

@@ -22,6 +22,7 @@ _VALUE = re.compile(r"(?i)[-+−(]?[$€£¥]?[.,]?\d[-\d.,:/'+ ]*(e[-+]?\d+|t[-
 class Record:
     line: int
     cells: list[str]
+    is_prose: bool = False  # its commas have a space after them, and the table's do not
 
     @cached_property
     def filled(self) -> list[str]:
@@ -85,36 +86,38 @@ def column_names(header: Record | None, width: int, origin: Origin) -> list[str]
 
 
 def _count_titles(rows: Sequence[Record], origin: Origin, wanted: set[str]) -> int:
-    """A title is a row of few words, or a comment, above a row that starts a table better than it does."""
+    """A title is a comment or a row of few words, above a row that starts the table better than it does."""
     tail = rows[len(rows) // 2 :]
     width = max(len(row.filled) for row in tail)
     fields = Counter(len(row.cells) for row in tail).most_common(1)[0][0]
     start, all_lone = 0, True
     for place, (row, following) in enumerate(pairwise(rows)):
-        words = row.filled
-        set_apart = following.line > row.line + 1
-        lone = len(words) == 1 and not is_value(words[0]) and (width > 2 or (width == 2 and bool(row.cell(0))))
-        comment = words[0].startswith("#") and (len(row.cells) != fields or len(words) == 1)
-        sparse = len(words) <= max(2, width // 2) and not all(map(is_value, words))
+        words, next_words = row.filled, following.filled
         if wanted and wanted <= set(map(folded, words)):
             return place
-        if not (lone or comment or sparse or len(row.cells) != fields):
-            break
-        if width <= 2 and len(words) == width and sum(map(is_value, following.filled)) == width:
+        misfits = len(row.cells) != fields
+        set_apart = following.line > row.line + 1
+        comment = words[0].startswith("#") and (misfits or len(words) == 1)
+        remark = comment or row.is_prose or words[0].startswith("# ")
+        lone = len(words) == 1 and not is_value(words[0]) and (width > 2 or (width == 2 and bool(row.cell(0))))
+        sparse = len(words) <= max(2, width // 2) and not all(map(is_value, words))
+        if not (remark or lone or sparse or misfits):
             break
         all_lone = all_lone and (lone or comment) and not is_value(row.cell(0))
-        next_words = following.filled
-        if len(next_words) <= width // 2 or next_words[0].startswith("#") > (len(following.cells) == fields):
-            continue
+        if len(next_words) <= width // 2 or (next_words[0].startswith("#") and len(following.cells) != fields):
+            continue  # more of the title
+
         names, values = _votes(following, rows[place + 2 :])
-        better = set_apart or comment or len(next_words) > len(words) or len(row.cells) != fields
-        if better and names > values and (len(next_words) >= width - 1 or set_apart):
-            start = place + 1
-        elif all_lone and not start and width > 1:
+        is_wider, is_wordy = len(next_words) > len(words), not any(map(is_value, next_words))
+        if names > values:
+            starts = set_apart or ((remark or is_wider or misfits) and len(next_words) >= width - 1)
+        elif all_lone and width > 1:
             # Above two columns of bare numbers, a lone word may be the name of one column with decimal commas.
-            named = not any(map(is_value, next_words)) and (len(row.cells) != fields or width > 2 or set_apart)
-            if named or set_apart or comment or width > 2 or origin.separator not in (",", None):
-                start = place + 1
+            starts = set_apart or comment or width > 2 or origin.separator != "," or (is_wordy and misfits)
+        else:
+            starts = set_apart and is_wider and is_wordy and bool(row.cell(0))
+        if starts and not (start and names <= values):
+            start = place + 1
     return start
 
 
@@ -159,12 +162,12 @@ def _is_header(first: Record, body: Sequence[Record], wanted: set[str]) -> bool 
     if not rising or 2 * sum(_is_rising(row, places) for row in body) > len(body):
         return False
     run = [first.cell(place) for place in places]
-    if len(run) > 3 and run == list(map(str, range(len(run)))):
-        return True
-    if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in run) and len(run) < len(words):
-        return True
+    if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in run):
+        return len(run) < len(words) or None
     whole_below = all(row.cell(place).lstrip("-").isdecimal() for row in body for place in places)
-    return False if whole_below and len(run) < 4 else None
+    if run == list(map(str, range(len(run)))) and len(run) > 2 + whole_below:
+        return True
+    return False if len(run) < 4 and (whole_below or run[0] != "0") else None
 
 
 def _is_rising(row: Record, places: Sequence[int]) -> bool:

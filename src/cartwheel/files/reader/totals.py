@@ -1,4 +1,4 @@
-"""Rows that add up the others, which would wreck a model that took them for data."""
+"""Rows that are not data: totals, which would wreck a model, and notes below the table."""
 
 import re
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ import polars as pl
 from cartwheel.arrays import Floats, Mask
 from cartwheel.files.reader.cells import Cells, counted, quoted
 from cartwheel.files.reader.column_types import Typed
+from cartwheel.files.reader.layout import is_value
 
 _WORDS = (
     "(sub-? ?|grand |overall )?totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt|totale|totaal|total général|suma|"
@@ -18,6 +19,7 @@ _AVERAGES = "average|avg|mean|mittelwert|平均值?"
 _LABEL = re.compile(rf"(?i)^(({_WORDS}|{_AVERAGES}|all)[\s:：.]*|.{{1,40}} (sub)?total|(sub)?total[ :].{{1,40}})$")
 _SURE_LABEL = re.compile(rf"(?i)({_WORDS})[\s:：.]*")
 _END_ROWS = 3
+_MOST_FOOTNOTES = 10
 _MOST_COLUMNS = 50
 
 
@@ -43,6 +45,21 @@ def totals_rows(cells: Cells, table: Typed) -> list[int]:
         which = "a totals row" if len(rows) == 1 else f"{counted(len(rows), 'totals row')}, the first"
         origin.note(f"Left out {which} at {origin.at(cells.lines[rows[0]])} (--keep-totals keeps totals).")
     return rows
+
+
+def without_footnotes(cells: Cells) -> Cells:
+    """Leave out lone words that an empty row sets apart from the end of the table."""
+    tail = cells.rows(slice(-_MOST_FOOTNOTES - 1, None))
+    lines, count = tail.lines.to_list(), 0
+    for place, row in reversed(list(enumerate(tail.table.rows()))[1:] if cells.table.width > 2 else []):
+        filled = [cell for cell in row if cell not in (None, "")]
+        if len(filled) != 1 or not isinstance(filled[0], str) or is_value(filled[0].strip()):
+            break
+        count = len(lines) - place if lines[place] > lines[place - 1] + 1 else count
+    if not count or cells.origin.options.keep_totals:
+        return cells
+    cells.origin.note(f"Left out {cells.origin.at(lines[-count])} and on, as notes below the table.")
+    return cells.rows(slice(-count))
 
 
 def _labels(cells: Cells, table: Typed) -> dict[int, str]:
