@@ -12,6 +12,24 @@ class CartwheelError(ValueError):
     """Something is wrong with the data, a setting or a file. The message names the cause."""
 
 
+class RowError(CartwheelError):
+    """A mistake in `count` rows. A partition of a table knows only its own rows, so the numbers can be mended."""
+
+    def __init__(self, before: str, row: int, after: str, count: int = 0) -> None:
+        super().__init__(before, row, after, count)
+        self.before, self.row, self.after, self.count = before, row, after, count
+
+    def __str__(self) -> str:
+        others = f" and {self.count - 1:,} more" if self.count > 1 else ""
+        return f"{self.before} row {self.row + 1:,} (counting from 1){others}{self.after}"
+
+    def moved(self, rows_before: int, count: int) -> "RowError":
+        return RowError(self.before, rows_before + self.row, self.after, count)
+
+    def within(self, part: str) -> "RowError":
+        return RowError(f"{self.before} {part},", self.row, self.after, self.count)
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence offering the known name nearest to a mistyped one, or nothing."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

@@ -60,7 +60,11 @@ def bin_rows(
     blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int, threads: Threads, midpoint: bool = True
 ) -> tuple[Bins, Blocks[Rows]]:
     """Learn bins, and code every block."""
-    bins = learn_bins(blocks, schema, row_count, max_bins, threads, midpoint)
+    return code_blocks(blocks, learn_bins(blocks, schema, row_count, max_bins, threads, midpoint))
+
+
+def code_blocks(blocks: Blocks[Rows], bins: Bins) -> tuple[Bins, Blocks[Rows]]:
+    """The bins, now with the ranges of all the rows, and the blocks as codes."""
     coded = blocks.map(code_rows, bins)
     return replace(bins, ranges=coded.reduce(_ranges_of, merge=widest)), coded.map(_rows_of)
 
@@ -68,15 +72,24 @@ def bin_rows(
 def learn_bins(
     blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int, threads: Threads, midpoint: bool
 ) -> Bins:
-    """From a sample, so with empty ranges. An edge is a midpoint, or else a bin's greatest value."""
-    period = max(1, row_count // max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_BIN * max_bins))
+    return bins_of(sample_columns(blocks, schema, row_count, max_bins), schema, max_bins, threads, midpoint)
+
+
+def sample_columns(blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int | None) -> Floats:
+    """A line of sampled values for each column that is not text, in sorted runs."""
+    period = max(1, row_count // max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_BIN * (max_bins or 0)))
+    return np.concatenate(blocks.reduce(_sampled_columns, period, np.flatnonzero(schema.level_counts == 0)), axis=1)
+
+
+def bins_of(
+    sample: Floats, schema: Schema, max_bins: int, threads: Threads, midpoint: bool, fine_tails: bool = False
+) -> Bins:
+    """Their ranges are empty. An edge is a midpoint, or else a bin's greatest value. Sorts the sample's lines.
+
+    With `fine_tails`, bins hold ever fewer rows toward both ends, where a few rows can hold much of the error.
+    """
     is_text = schema.level_counts > 0
-    samples = blocks.reduce(_sampled_columns, period, np.flatnonzero(~is_text))
-
-    def ends_of_bins(place: int) -> tuple[Floats, Floats]:
-        return _ends_of_bins(np.concatenate([sample[place] for sample in samples]), max_bins)
-
-    numeric_ends = iter(threads.map(ends_of_bins, range(len(samples[0]))))
+    numeric_ends = iter(threads.map(lambda line: _ends_of_bins(line, max_bins, fine_tails), sample))
     ends = [(np.arange(count + 0.0),) * 2 if count else next(numeric_ends) for count in schema.level_counts]
     lows, highs = (np.concatenate([np.append(pair[side], np.inf) for pair in ends]) for side in (0, 1))
     offsets = np.cumsum([0] + [len(pair[0]) + 1 for pair in ends])
@@ -93,7 +106,7 @@ def _sampled_columns(rows: Rows, period: int, features: Integers) -> list[Array]
     return [sample]
 
 
-def _ends_of_bins(sample: Floats, max_bins: int) -> tuple[Floats, Floats]:
+def _ends_of_bins(sample: Floats, max_bins: int, fine_tails: bool) -> tuple[Floats, Floats]:
     sample.sort()
     sample = sample[: np.searchsorted(sample, np.inf)]
     if not len(sample):
@@ -106,7 +119,8 @@ def _ends_of_bins(sample: Floats, max_bins: int) -> tuple[Floats, Floats]:
     counts = np.diff(starts, append=len(sample)).astype(np.float64)
     while counts.max() > 1.1 * (share := counts.sum() / max_bins):
         np.minimum(counts, share, out=counts)
-    bin_of_value = ((np.cumsum(counts) - counts / 2) / share).astype(np.int64)
+    ranks = (np.cumsum(counts) - counts / 2) / share
+    bin_of_value = (np.arccos(1 - 2 * ranks / max_bins) / np.pi * max_bins if fine_tails else ranks).astype(np.int64)
     firsts = np.flatnonzero(np.diff(bin_of_value, prepend=-1))
     return values[firsts], values[np.append(firsts[1:], len(values)) - 1]
 
@@ -116,6 +130,11 @@ def code_rows(rows: Rows, bins: Bins) -> Coded:
     ranges = bins.ranges.copy()
     assign_bins(cells_of(rows.matrix), bins.edges, bins.offsets, bins.is_text, codes, ranges)
     return Coded(rows._replace(matrix=codes.T), ranges)
+
+
+def codes_as_values(codes: Array, bins: Bins) -> Array:
+    """A matrix for the exact search, in which a missing value is NaN again."""
+    return np.where(codes == np.diff(bins.offsets) - 1, np.float32(np.nan), codes.astype(np.float32))
 
 
 def _ranges_of(coded: Coded) -> Floats:

@@ -11,12 +11,15 @@ import numpy as np
 from cartwheel.arrays import Array
 from cartwheel.data.columns import Values, level_name, values_of
 from cartwheel.data.frames import Frame, frame_of, refuse_duplicates
-from cartwheel.data.limits import MOST_COLUMNS, MOST_LEVELS, MOST_ROWS, refuse_past
+from cartwheel.data.limits import MOST_COLUMNS, MOST_ROWS, refuse_many_levels, refuse_past
 from cartwheel.data.schema import UNSEEN, Column, Schema
 from cartwheel.data.threads import Threads
-from cartwheel.errors import CartwheelError, suggestion
+from cartwheel.errors import CartwheelError, RowError, suggestion
 
 Result = TypeVar("Result")
+
+NO_ROWS = "The table has no rows."
+NO_VALUES = "The table has no usable column: every value is missing."
 
 _THREADED_ROWS = 50_000
 _DAY = 86_400
@@ -25,6 +28,14 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 def learn(X: Any, categorical_features: Any = None, *, n_jobs: int | None = None) -> tuple[Schema, Array]:
     """The schema of a training table, and its matrix, which may be the caller's own array."""
+    schema, matrix = learn_unchecked(X, categorical_features, n_jobs=n_jobs)
+    if all(column.has_missing for column in schema.columns) and np.isnan(matrix[0]).all() and np.isnan(matrix).all():
+        raise CartwheelError(NO_VALUES)
+    return schema, matrix
+
+
+def learn_unchecked(X: Any, categorical_features: Any, *, n_jobs: int | None) -> tuple[Schema, Array]:
+    """The same for part of a table, in which every value may be missing."""
     frame = frame_of(X)
     _refuse_empty(frame)
     refuse_past(MOST_ROWS, frame.shape[0], "The table", "rows")
@@ -53,8 +64,6 @@ def learn(X: Any, categorical_features: Any = None, *, n_jobs: int | None = None
     schema = Schema(tuple(columns), named=frame.names is not None)
     if not finite:
         refuse_infinite(matrix, schema)
-        if all(column.has_missing for column in columns) and np.isnan(matrix[0]).all() and np.isnan(matrix).all():
-            raise CartwheelError("The table has no usable column: every value is missing.")
     return schema, matrix
 
 
@@ -62,7 +71,7 @@ def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | N
     """The matrix of a table with the columns of `schema`, which may be the caller's own array."""
     frame = frame_of(X)
     _refuse_empty(frame)
-    places = _places(frame, schema)
+    places = column_places(frame, schema)
     if frame.numbers is not None and schema.is_plain:
         matrix = _floats(frame.numbers if places is None else frame.numbers[:, places])
     else:
@@ -83,10 +92,8 @@ def refuse_infinite(matrix: Array, schema: Schema) -> None:
     """Raise an error that names an infinite value, if there is one."""
     if (infinite := np.isinf(matrix)).any():
         row, feature = np.argwhere(infinite)[0]
-        raise CartwheelError(
-            f"Column {schema[feature].name!r} has an infinite value in row {row + 1:,} (counting from 1). "
-            "Replace it with a number, or with NaN if it is missing."
-        )
+        advice = ". Replace it with a number, or with NaN if it is missing."
+        raise RowError(f"Column {schema[feature].name!r} has an infinite value in", int(row), advice)
 
 
 def _refuse_empty(frame: Frame) -> None:
@@ -95,7 +102,7 @@ def _refuse_empty(frame: Frame) -> None:
             f"The table has no usable column: 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
         )
     if not frame.shape[0]:
-        raise CartwheelError("The table has no rows.")
+        raise CartwheelError(NO_ROWS)
 
 
 def _floats(numbers: Array) -> Array:
@@ -144,7 +151,7 @@ def _learn_column(name: str, values: Values, out: Array) -> tuple[Column, bool]:
         used = np.zeros(len(values.labels) + 1, bool)
         used[values.array] = True
         levels = tuple(sorted({values.labels[place] for place in np.flatnonzero(used[:-1]).tolist()} - {""}))
-        refuse_past(MOST_LEVELS, len(levels), f"Column {name!r}", "levels", "Leave it out, or group its values.")
+        refuse_many_levels(name, len(levels))
         out[:] = encode_values(values, Column(name, "text", levels))
     else:
         out[:] = values.array
@@ -152,7 +159,7 @@ def _learn_column(name: str, values: Values, out: Array) -> tuple[Column, bool]:
     return Column(name, values.kind, levels, has_missing=not finite and bool(np.isnan(out).any())), finite
 
 
-def _places(frame: Frame, schema: Schema) -> list[int] | None:
+def column_places(frame: Frame, schema: Schema) -> list[int] | None:
     """Where each of the schema's columns lies in the table, or None if they all lie in their own places."""
     if frame.names is not None:
         if tuple(frame.names) == schema.names:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cartwheel.arrays import Array
 from cartwheel.data.columns import is_from
+from cartwheel.data.distributed import is_spread
 from cartwheel.errors import CartwheelError
 
 
@@ -34,6 +35,11 @@ def frame_of(X: Any) -> Frame:
         return Frame(X.shape, X.columns, X.to_series)
     if is_from("polars", X, "LazyFrame"):
         return frame_of(X.collect())
+    if is_spread(X):
+        raise CartwheelError(
+            "This works on rows in memory, and would have to gather the whole Dask table. "
+            "Give it some of the rows, such as X.head(1000) or X[:1000].compute()."
+        )
     if is_from("scipy.sparse", X, "sparray", "spmatrix"):
         raise CartwheelError("Sparse input is not supported. Convert it with X.toarray().")
     if hasattr(X, "__arrow_c_stream__") and getattr(X, "ndim", 2) == 2 and hasattr(X, "schema"):
@@ -69,6 +75,14 @@ def refuse_duplicates(names: Sequence[str]) -> None:
         raise CartwheelError(f"{count} columns are named {name!r}. Give each column its own name.")
 
 
+def refuse_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise CartwheelError(
+            f"X must be a table of rows and columns, but its shape is {shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+
+
 def _is_one_array(table: Any) -> bool:
     """Whether pandas can show the table as an array at little cost: two views overlap, and two copies do not."""
     return table.size < 100_000 or np.may_share_memory(table.iloc[:1].to_numpy(), table.iloc[:1].to_numpy())
@@ -97,11 +111,7 @@ def _from_array(X: Array) -> Frame:
         return _from_columns({name: array[name] for name in array.dtype.names})
     if array.shape == (0,):
         raise CartwheelError("The table has no rows.")
-    if array.ndim != 2:
-        raise CartwheelError(
-            f"X must be a table of rows and columns, but its shape is {array.shape}. Reshape your data with "
-            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
-        )
+    refuse_shape(array.shape)
     numbers = array if array.dtype.kind in "fiu" else None
     return Frame((array.shape[0], array.shape[1]), None, lambda place: array[:, place], numbers)
 

@@ -9,6 +9,10 @@ MOST_CLASSES = 1_000
 MOST_SHEET_CELLS = 100_000_000
 
 
+def refuse_many_levels(column: str, count: int) -> None:
+    refuse_past(MOST_LEVELS, count, f"Column {column!r}", "levels", "Leave it out, or group its values.")
+
+
 def refuse_past(limit: int, count: int, subject: str, things: str, advice: str = "") -> None:
     if count > limit:
         raise CartwheelError(f"{subject} has {count:,} {things}, and the limit is {limit:,}. {advice}".rstrip())

@@ -10,7 +10,9 @@ from cartwheel.data.encoding import encode_values
 from cartwheel.data.frames import as_column, frame_of
 from cartwheel.data.limits import MOST_CLASSES, refuse_past
 from cartwheel.data.schema import Column
-from cartwheel.errors import CartwheelError
+from cartwheel.errors import CartwheelError, RowError
+
+NO_WEIGHT = "Every sample_weight is zero. At least one weight must be above zero."
 
 
 def target_name(y: Any) -> str | None:
@@ -66,12 +68,27 @@ def row_weights(sample_weight: Any, row_count: int) -> Floats | None:
         return None
     if np.isscalar(sample_weight):
         sample_weight = np.full(row_count, sample_weight)
+    weights = unsigned_weights(sample_weight, row_count)
+    if not weights.any():
+        raise CartwheelError(NO_WEIGHT)
+    return weights
+
+
+def unsigned_weights(sample_weight: Any, row_count: int) -> Floats:
+    """Those of part of a table, which may all be zero."""
     weights = _numbers(_checked(as_column(sample_weight), row_count, "sample_weight"), "sample_weight", "")
     if weights.min() < 0:
-        raise CartwheelError(f"sample_weight is negative in {_row(weights < 0)}. Weights must be zero or more.")
-    if not weights.any():
-        raise CartwheelError("Every sample_weight is zero. At least one weight must be above zero.")
+        raise _in_rows("sample_weight is negative in", weights < 0, ". Weights must be zero or more.")
     return weights
+
+
+def target_subject(name: str | None) -> str:
+    return f"The target {name!r}" if name else "The target y"
+
+
+def refuse_other_length(subject: str, length: int, row_count: int) -> None:
+    if length != row_count:
+        raise CartwheelError(f"{subject} has {length:,} values, but X has {row_count:,} rows.")
 
 
 def _is_frame(y: Any) -> bool:
@@ -79,12 +96,11 @@ def _is_frame(y: Any) -> bool:
 
 
 def _subject(y: Any) -> str:
-    return f"The target {name!r}" if (name := target_name(y)) else "The target y"
+    return target_subject(target_name(y))
 
 
-def _row(faulty: Array) -> str:
-    count = np.count_nonzero(faulty)
-    return f"row {faulty.argmax() + 1:,} (counting from 1)" + (f" and {count - 1:,} more" if count > 1 else "")
+def _in_rows(before: str, faulty: Array, after: str) -> RowError:
+    return RowError(before, int(faulty.argmax()), after, int(np.count_nonzero(faulty)))
 
 
 def _target(y: Any, row_count: int) -> tuple[Any, Values]:
@@ -101,13 +117,10 @@ def _target(y: Any, row_count: int) -> tuple[Any, Values]:
 def _checked(column: Any, row_count: int, subject: str) -> Values:
     if len(column.shape) != 1:
         raise CartwheelError(f"{subject} must be one column of values, but its shape is {column.shape}.")
-    if len(column) != row_count:
-        raise CartwheelError(f"{subject} has {len(column):,} values, but X has {row_count:,} rows.")
+    refuse_other_length(subject, len(column), row_count)
     values = values_of(column, subject[0].lower() + subject[1:])
     if (missing := values.missing()).any():
-        raise CartwheelError(
-            f"{subject} is missing (NaN or empty) in {_row(missing)}. Drop those rows, or fill them in."
-        )
+        raise _in_rows(f"{subject} is missing (NaN or empty) in", missing, ". Drop those rows, or fill them in.")
     return values
 
 
@@ -118,7 +131,7 @@ def _numbers(values: Values, subject: str, advice: str) -> Floats:
         held = f"text such as {values.labels[values.array[0]]!r}" if values.kind == "text" else f"{values.kind}s"
         raise CartwheelError(f"{subject} must be numbers, but it holds {held}. {advice}".rstrip()) from None
     if not (finite := np.isfinite(numbers)).all():
-        raise CartwheelError(f"{subject} is infinite or NaN in {_row(~finite)}. Drop those rows, or correct them.")
+        raise _in_rows(f"{subject} is infinite or NaN in", ~finite, ". Drop those rows, or correct them.")
     return numbers
 
 

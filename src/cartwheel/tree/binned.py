@@ -21,6 +21,8 @@ from cartwheel.tree.nodes import NO_LEVELS, Shoot, Tree
 # A histogram found by subtraction carries its parent's rounding, which would swamp a much purer child.
 _LEAST_COST_SHARE = 1e-3
 _BINS_PER_TASK = 1 << 14
+_PASS_BYTES = 1 << 26  # of the histograms that one pass finds; a wider level takes several passes
+_MOST_KEPT_BYTES = 1 << 29  # of those kept for subtraction
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class BinnedProblem:
     width: int
     rule: Rule
     midpoint: bool
+
+
+def histogram_bytes(bins: Bins, width: int) -> int:
+    """Of one node."""
+    return 8 * int(bins.offsets[-1]) * (AMOUNTS + width)
 
 
 class BinnedSearch:
@@ -47,25 +54,25 @@ class BinnedSearch:
 
     def expand(self, tree: Tree, frontier: Integers) -> list[Shoot]:
         bins, width = self._problem.bins, self._problem.width
-        histograms = self._histograms_of(tree, frontier)
         nodes, values = np.zeros(3 * len(frontier), NODE), np.zeros((3 * len(frontier), width))
         nodes[: len(frontier)], values[: len(frontier)] = tree.nodes[frontier], tree.values[frontier]
         sides = np.zeros((len(frontier), bins.most_per_feature), bool)
-
-        def search(span: slice) -> None:
-            scratch = new_scratch(bins.most_per_feature, width)
-            for place in range(span.start, span.stop):
-                sums, node, value = histograms[place], nodes[place], values[place]
-                kernels.search_histogram(
-                    self._rule, node, value, sums, bins.offsets, bins.is_text, scratch, sides[place]
-                )
-
-        self._threads.map(search, spans(len(frontier), _BINS_PER_TASK // bins.offsets[-1] + 1))
+        size = histogram_bytes(bins, width)
+        kept: dict[int, Floats] = {}
+        chosen: dict[int, Floats] = {}  # each split's sums for the bins of its own feature
+        for span in spans(len(frontier), max(1, _PASS_BYTES // size)):
+            histograms = self._histograms_of(tree, frontier[span])
+            self._search(histograms, nodes[span], values[span], sides[span])
+            for place, sums in enumerate(histograms, span.start):
+                if (feature := nodes["feature"][place]) >= 0:
+                    chosen[place] = sums[bins.offsets[feature] : bins.offsets[feature + 1]].copy()
+                    if len(kept) * size < _MOST_KEPT_BYTES:
+                        kept[int(frontier[place])] = sums
         splits = np.flatnonzero(nodes["feature"][: len(frontier)] >= 0)
         nodes, values = nodes[: len(frontier) + 2 * len(splits)], values[: len(frontier) + 2 * len(splits)]
         lefts = nodes["left"][splits] = len(frontier) + 2 * np.arange(len(splits))
         nodes["depth"][len(frontier) :] = np.repeat(nodes["depth"][splits] + 1, 2)
-        levels = self._write_splits(nodes, values, splits, histograms, sides)
+        levels = self._write_splits(nodes, values, chosen, sides)
         if len(splits):
             slots = frontier[splits] - self._first_newest
             self._level = self._level.map(_next_level, slots, nodes["feature"][splits], sides[splits])
@@ -73,8 +80,21 @@ class BinnedSearch:
         heavier_left = nodes["weight"][lefts] > nodes["weight"][splits] * (0.5 + TIE)
         nodes["missing_left"][splits] |= heavier_left & ~nodes["saw_missing"][splits]
         self._first_newest = len(tree)
-        self._histograms = {int(frontier[place]): histograms[place] for place in splits}
+        self._histograms = kept
         return [Shoot(frontier, Tree(nodes, values, levels))]
+
+    def _search(self, histograms: list[Floats], nodes: Array, values: Floats, sides: Mask) -> None:
+        bins = self._problem.bins
+
+        def search(span: slice) -> None:
+            scratch = new_scratch(bins.most_per_feature, self._problem.width)
+            for place in range(span.start, span.stop):
+                sums, node, value = histograms[place], nodes[place], values[place]
+                kernels.search_histogram(
+                    self._rule, node, value, sums, bins.offsets, bins.is_text, scratch, sides[place]
+                )
+
+        self._threads.map(search, spans(len(nodes), _BINS_PER_TASK // bins.offsets[-1] + 1))
 
     def _describe(self, nodes: Array, values: Floats) -> None:
         kernels.describe_from_sums(
@@ -88,6 +108,7 @@ class BinnedSearch:
         siblings = np.where(parents < 0, frontier, 2 * nodes["left"][parents] + 1 - frontier)
         derived = nodes["count"][frontier] > nodes["count"][siblings]
         derived &= nodes["cost"][frontier] > _LEAST_COST_SHARE * nodes["cost"][parents]
+        derived &= np.array([parent in self._histograms for parent in parents.tolist()])
         counted = np.unique(np.where(derived, siblings, frontier))
         arguments = self._rule.criterion, self._problem.bins.offsets, self._problem.width, means[counted]
         sums = self._level.reduce(_node_histograms, counted - self._first_newest, *arguments, merge=iadd)
@@ -100,16 +121,13 @@ class BinnedSearch:
                 rest[:, AMOUNTS] -= rest[:, WEIGHT] * (means[node] - means[parent])
         return [found[node] for node in frontier]
 
-    def _write_splits(
-        self, nodes: Array, values: Floats, splits: Integers, histograms: list[Floats], sides: Mask
-    ) -> Array:
+    def _write_splits(self, nodes: Array, values: Floats, chosen: dict[int, Floats], sides: Mask) -> Array:
         """Put the sides of the bins in terms of values and levels, and estimate the children's means."""
         bins = self._problem.bins
         levels: list[int] = []
         cuts, ends = [], []
-        for place in splits:
+        for place, sums in chosen.items():
             node, feature = nodes[place], nodes["feature"][place]
-            sums = histograms[place][bins.offsets[feature] : bins.offsets[feature + 1]]
             goes_left, occupied = sides[place, : len(sums)], sums[:, COUNT] > 0
             node["saw_missing"], node["missing_left"] = occupied[-1], goes_left[-1]
             for side, members in enumerate((occupied & goes_left, occupied & ~goes_left)):

@@ -8,7 +8,7 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array
-from cartwheel.data.binning import Bins, bin_rows
+from cartwheel.data.binning import Bins, bin_rows, codes_as_values
 from cartwheel.data.blocks import Rows
 from cartwheel.data.sampling import Fold
 from cartwheel.data.threads import Threads
@@ -85,16 +85,19 @@ def _score_folds(
 
 
 def _searches(training: Training, settings: TreeSettings, threads: Threads) -> NewSearch:
+    if training.rows is None:
+        from cartwheel.tree.spread import spread_searches
+
+        return spread_searches(training, settings, threads)
     rule, midpoint = settings.rule(training.row_count), settings.split_point == "midpoint"
     rows, bins = training.rows, None
     if settings.max_bins is not None:
         bins, coded = bin_rows(
             training.blocks, training.schema, training.row_count, settings.max_bins, threads, midpoint
         )
-        if rows is None or _histograms_pay(training, bins, rule, settings.max_leaf_nodes):
+        if _histograms_pay(training, bins, rule, settings.max_leaf_nodes):
             return partial(BinnedSearch, BinnedProblem(coded, bins, training.width, rule, midpoint), threads)
         rows = rows._replace(matrix=np.concatenate(coded.reduce(_codes_as_values, bins)))
-    assert rows is not None
     columns, best_first = sort_columns(rows.matrix, threads), settings.max_leaf_nodes is not None
     level_counts = training.schema.level_counts
     return partial(
@@ -111,4 +114,4 @@ def _histograms_pay(training: Training, bins: Bins, rule: Rule, max_leaf_nodes: 
 
 
 def _codes_as_values(rows: Rows, bins: Bins) -> list[Array]:
-    return [np.where(rows.matrix == np.diff(bins.offsets) - 1, np.float32(np.nan), rows.matrix.astype(np.float32))]
+    return [codes_as_values(rows.matrix, bins)]

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.data.blocks import Rows
+from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
+from cartwheel.data.distributed import is_spread, lazily
 from cartwheel.data.encoding import encode, refuse_infinite
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import class_codes, numeric_target, row_weights
@@ -18,7 +19,7 @@ from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import PruningPath, splits_that_help, strongest_splits, with_alphas
 from cartwheel.tree.routing import InfiniteValueError, leaves_of, numbers_at
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.tree.training import weigh_classes
+from cartwheel.tree.training import with_class_weights
 
 _ROWS_PER_TASK = 1 << 13
 
@@ -34,14 +35,21 @@ class TreeModel:
     class_weights: Floats | None = None
 
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
+        if is_spread(X):
+            return lazily(X, self.schema, self.apply, np.empty(0, np.int64), "leaf")
         return self._at_leaves(X, n_jobs, lambda _, leaves: leaves)
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
+        if is_spread(X):
+            like = np.empty(0) if self.classes is None else self.classes[:0]
+            return lazily(X, self.schema, self.predict, like, "prediction")
         if self.classes is not None:
             return self.classes.take(self._at_leaves(X, n_jobs, lambda _, leaves: self.node_classes.take(leaves)))
         return self._at_leaves(X, n_jobs, lambda matrix, leaves: numbers_at(self.tree, matrix, leaves))
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
+        if is_spread(X) and self.classes is not None:
+            return lazily(X, self.schema, self.predict_proba, self.tree.values[:0], self.classes.tolist())
         return self.tree.values.take(self.apply(X, n_jobs), axis=0)
 
     @cached_property
@@ -67,9 +75,17 @@ class TreeModel:
         return self.keeping(strongest_splits(self.tree, leaf_count))
 
     def pruned_on(self, X: Any, y: Any, sample_weight: Any = None) -> "TreeModel":
-        rows = self.rows_of(X, y, sample_weight)
-        tree = self.tree.keeping(splits_that_help(self.tree, rows, self.classes is not None))
-        return replace(self, tree=with_alphas(tree))
+        splits = splits_that_help(self.tree, self.blocks_of(X, y, sample_weight), self.classes is not None)
+        return replace(self, tree=with_alphas(self.tree.keeping(splits)))
+
+    def blocks_of(self, X: Any, y: Any, sample_weight: Any = None) -> Blocks[Rows]:
+        """As `rows_of`, for a table that may lie on a cluster."""
+        if not is_spread(X):
+            return LocalBlocks([self.rows_of(X, y, sample_weight)], Threads(1))
+        from cartwheel.data.distributed.learning import encode_spread
+
+        blocks = encode_spread(X, y, sample_weight, self.schema, self.classes)
+        return blocks if self.class_weights is None else blocks.map(with_class_weights, self.class_weights)
 
     def rows_of(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         """New rows, encoded and weighted as the training rows were. An unknown class has the code -1."""
@@ -77,10 +93,8 @@ class TreeModel:
         weight = row_weights(sample_weight, len(matrix))
         if self.classes is None:
             return Rows(matrix, numeric_target(y, len(matrix)), weight)
-        codes = class_codes(y, self.classes, len(matrix))
-        return Rows(
-            matrix, codes, weight if self.class_weights is None else weigh_classes(codes, weight, self.class_weights)
-        )
+        rows = Rows(matrix, class_codes(y, self.classes, len(matrix)), weight)
+        return rows if self.class_weights is None else with_class_weights(rows, self.class_weights)
 
     def _at_leaves(self, X: Any, n_jobs: int | None, answer: Callable[[Array, Integers], Array]) -> Array:
         matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)

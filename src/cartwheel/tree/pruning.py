@@ -1,11 +1,12 @@
 """Cost-complexity and reduced-error pruning. Each gives the splits to keep, for `Tree.keeping`."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cartwheel.arrays import Floats, Integers, Mask
-from cartwheel.data.blocks import Rows
+from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.kernels.tree.criteria import TIE
 from cartwheel.kernels.tree.structure import find_alphas, keep_useful_splits
 from cartwheel.tree.nodes import Tree
@@ -69,10 +70,10 @@ def strongest_splits(tree: Tree, leaf_count: int) -> Mask:
     return kept
 
 
-def splits_that_help(tree: Tree, held_out: Rows, classifies: bool) -> Mask:
+def splits_that_help(tree: Tree, held_out: Blocks[Rows], classifies: bool) -> Mask:
     """Those of the smallest subtree with the least squared error, or fewest mistakes, on held-out rows."""
     kept = np.zeros(len(tree), bool)
-    keep_useful_splits(tree.nodes, node_mistakes(tree, held_out, classifies), kept)
+    keep_useful_splits(tree.nodes, held_out.reduce(partial(node_mistakes, tree), classifies), kept)
     return kept
 
 

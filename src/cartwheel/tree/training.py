@@ -8,6 +8,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.data.blocks import Blocks, Rows, in_blocks
+from cartwheel.data.distributed import is_spread
 from cartwheel.data.encoding import learn
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import class_codes, class_target, numeric_target, row_weights, target_name
@@ -39,27 +40,54 @@ class Training:
 
 
 def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads: Threads) -> Training:
+    if is_spread(X):
+        return _prepare_spread(X, y, sample_weight, settings)
     schema, matrix = learn(X, settings.categorical_features, n_jobs=threads.count)
     weight = row_weights(sample_weight, len(matrix))
-    classes = of_classes = None
-    if settings.classifies:
-        classes, target = class_target(y, len(matrix))
-        if settings.class_weight is not None:
-            totals = np.bincount(target.astype(np.intp), weight, len(classes))
-            of_classes = class_weights(settings.class_weight, classes, totals)
-            weight = weigh_classes(target, weight, of_classes)
-    else:
-        target = numeric_target(y, len(matrix))
-        refuse_extreme("The target", max(target.max(), -target.min()), _TARGET_LIMIT)
-    rows = Rows(matrix, target, weight)
-    if weight is not None:
-        refuse_extreme("sample_weight", weight.max(), _WEIGHT_LIMIT)
-        if not weight.any():
-            raise CartwheelError("Every row has weight zero once class_weight is applied.")
-        rows = rows if weight.all() else rows.take(weight > 0)
+    classes, target = class_target(y, len(matrix)) if settings.classifies else (None, numeric_target(y, len(matrix)))
+    rows, of_classes = Rows(matrix, target, weight), None
+    if classes is not None and settings.class_weight is not None:
+        of_classes = class_weights(settings.class_weight, classes, _class_totals(rows, len(classes)))
+        rows = with_class_weights(rows, of_classes)
+    _refuse_magnitudes(_magnitudes(rows))
+    if rows.weight is not None and not rows.weight.all():
+        rows = rows.take(rows.weight > 0)
     return Training(
         schema, target_name(y) or "y", classes, of_classes, len(rows.matrix), in_blocks(rows, threads), rows
     )
+
+
+def _prepare_spread(X: Any, y: Any, sample_weight: Any, settings: TreeSettings) -> Training:
+    from cartwheel.data.distributed.learning import learn_spread, without_weightless
+
+    kind = "classes" if settings.classifies else "numbers"
+    schema, blocks, row_count, classes, name = learn_spread(X, y, sample_weight, settings.categorical_features, kind)
+    of_classes = None
+    if classes is not None and settings.class_weight is not None:
+        of_classes = class_weights(settings.class_weight, classes, blocks.reduce(_class_totals, len(classes)))
+        blocks = blocks.map(with_class_weights, of_classes)
+    _refuse_magnitudes(blocks.reduce(_magnitudes, merge=np.maximum))
+    if sample_weight is not None or of_classes is not None:
+        blocks, row_count = without_weightless(blocks)
+    return Training(schema, name or "y", classes, of_classes, row_count, blocks, None)
+
+
+def _class_totals(rows: Rows, class_count: int) -> Array:
+    assert rows.target is not None
+    return np.bincount(rows.target.astype(np.intp), rows.weight, class_count)
+
+
+def _magnitudes(rows: Rows) -> Floats:
+    """The greatest of the target and of the weights."""
+    assert rows.target is not None
+    return np.array([max(rows.target.max(), -rows.target.min()), 1 if rows.weight is None else rows.weight.max()])
+
+
+def _refuse_magnitudes(magnitudes: Floats) -> None:
+    refuse_extreme("The target", magnitudes[0], _TARGET_LIMIT)
+    refuse_extreme("sample_weight", magnitudes[1], _WEIGHT_LIMIT)
+    if not magnitudes[1]:
+        raise CartwheelError("Every row has weight zero once class_weight is applied.")
 
 
 def class_weights(setting: Mapping[Any, float] | str, classes: Array, totals: Array) -> Floats:
@@ -77,9 +105,11 @@ def class_weights(setting: Mapping[Any, float] | str, classes: Array, totals: Ar
     return weights
 
 
-def weigh_classes(codes: Floats, weight: Floats | None, of_classes: Floats) -> Floats:
+def with_class_weights(rows: Rows, of_classes: Floats) -> Rows:
     """Rows of an unknown class, with the code -1, keep their weight."""
-    return np.append(of_classes, 1.0)[codes.astype(np.intp)] * (1.0 if weight is None else weight)
+    assert rows.target is not None
+    weight = np.append(of_classes, 1.0)[rows.target.astype(np.intp)]
+    return rows._replace(weight=weight if rows.weight is None else weight * rows.weight)
 
 
 def refuse_extreme(subject: str, magnitude: float, limit: float) -> None:

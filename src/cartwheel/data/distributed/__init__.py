@@ -1,0 +1,24 @@
+"""Blocks of rows on a Dask cluster. Only the modules inside this package import Dask."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cartwheel.arrays import Array
+from cartwheel.data.schema import Schema
+
+_HOMES = ("dask.", "dask_array.", __name__)
+
+
+def is_spread(table: object) -> bool:
+    """Whether a table or a column lies in partitions: a Dask collection, or blocks that are on workers already."""
+    return type(table).__module__.startswith(_HOMES)
+
+
+def lazily(X: Any, schema: Schema, answer: Callable[[Any, int], Array], like: Array, names: str | Sequence[Any]) -> Any:
+    """`answer(partition, n_jobs)` for each partition, once it is asked for. `like` is the answer for no rows.
+
+    A data frame gives a series of one name, or a frame of several, with its own index. An array gives an array.
+    """
+    from cartwheel.data.distributed.partitions import Answering
+
+    return Answering(answer, like, names).over(X, schema)

@@ -1,0 +1,49 @@
+"""Clusters, and connections to them, that last for one command."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask
+from distributed import Client, LocalCluster
+
+from cartwheel.data.threads import thread_count
+from cartwheel.errors import CartwheelError
+
+# Whoever can reach a scheduler or a worker can run code on it. A scheduler serves HTTP even with no dashboard.
+_ON_LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
+# Nobody reads the profiles of a cluster with no dashboard, and taking them slows every task.
+_UNWATCHED = {"distributed.worker.profile.enabled": False, "distributed.diagnostics.computations.nframes": 0}
+
+
+@contextmanager
+def local_cluster(worker_count: int, threads: int | None = None, memory: int | str = "auto") -> Iterator[Any]:
+    """Worker processes that listen on loopback alone. By default they share this machine's cores and memory."""
+    threads = threads or max(1, thread_count(None) // worker_count)
+    with (
+        dask.config.set(_UNWATCHED),
+        LocalCluster(
+            n_workers=worker_count,
+            threads_per_worker=threads,
+            memory_limit=memory,
+            silence_logs=logging.CRITICAL,
+            **_ON_LOOPBACK,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+@contextmanager
+def connected(cluster: Any) -> Iterator[Any]:
+    """A client of a cluster, or of a scheduler's address, which is current in this thread alone."""
+    try:
+        client = Client(cluster, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise CartwheelError(f"No Dask scheduler answers at {cluster!r}: {error}.") from error
+    with client, client.as_current():
+        yield client

@@ -1,0 +1,312 @@
+"""A table, a target and weights in partitions, checked and encoded where they lie.
+
+Each partition is first encoded on its own, by the code that encodes a local table. What they found is
+then joined into one schema, and their codes are mapped to it. They need not be cut alike.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.task_spec import DataNode, List
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.data.blocks import Rows
+from cartwheel.data.columns import Values
+from cartwheel.data.distributed.blocks import DaskBlocks
+from cartwheel.data.distributed.partitions import partitions_of
+from cartwheel.data.distributed.runners import Runner
+from cartwheel.data.encoding import NO_ROWS, NO_VALUES, chosen_places, encode, encode_values, learn_unchecked
+from cartwheel.data.limits import refuse_many_levels
+from cartwheel.data.schema import Column, Kind, Schema
+from cartwheel.data.targets import (
+    NO_WEIGHT,
+    class_codes,
+    class_target,
+    numeric_target,
+    refuse_other_length,
+    row_weights,
+    target_name,
+    target_subject,
+    unsigned_weights,
+)
+from cartwheel.errors import CartwheelError, RowError
+
+# Neighbouring partitions are joined up to this size, since each block costs a few tasks in every pass.
+_JOINED_CELLS = 1 << 22
+_LEAST_BLOCKS = 8
+_WIDER: dict[frozenset[str], Kind] = {
+    frozenset({"boolean", "number"}): "number",
+    frozenset({"date", "datetime"}): "datetime",
+}
+
+
+class Spread(NamedTuple):
+    schema: Schema
+    blocks: DaskBlocks[Rows]  # none is empty
+    row_count: int
+    classes: Array | None
+    target: str | None
+
+
+class _Found(NamedTuple):
+    """What one partition tells the client."""
+
+    row_count: int
+    facts: Any = None
+    error: CartwheelError | None = None
+
+
+class _Encoded(NamedTuple):
+    found: _Found
+    values: Any = None
+
+
+class _Parts(NamedTuple):
+    """The partitions that have rows."""
+
+    futures: list[Any]
+    bounds: Integers
+    facts: list[Any]
+
+    def between(self, start: int, stop: int) -> list[tuple[Any, slice]]:
+        places = range(np.searchsorted(self.bounds, start, "right") - 1, np.searchsorted(self.bounds, stop))
+        return [(self.futures[at], slice(max(0, start - self.bounds[at]), stop - self.bounds[at])) for at in places]
+
+
+def learn_spread(
+    X: Any, y: Any = None, sample_weight: Any = None, categorical_features: Any = None, target: str | None = None
+) -> Spread:
+    """`target` is "numbers", "classes", or None where there is none."""
+    table, column, weights = partitions_of(X, y, sample_weight)
+    learning = table.map(_encoded, _learn_table, categorical_features)
+    del table  # frees each partition as soon as it is encoded
+    column = _started(column, _learn_classes if target == "classes" else _learn_numbers)
+    weights = _started(weights, _learn_weights)
+    parts = _finished(learning)
+    schema, mixed = _joined_schema(parts.facts)
+    if mixed:  # as in one local column of mixed values, they all become levels
+        chosen = chosen_places("categorical_features", categorical_features, schema.names) | mixed
+        return learn_spread(X, y, sample_weight, sorted(chosen), target)
+    row_count = int(parts.bounds[-1])
+    weights = _weights(weights, row_count)
+    classes, name = None, None
+    if isinstance(column, DaskBlocks):
+        column = _finished(column)
+        name = column.facts[0][0] if column.facts else None
+        refuse_other_length(target_subject(name), int(column.bounds[-1]), row_count)
+        classes = _joined_classes([own for _, own in column.facts], name) if target == "classes" else None
+    elif target == "classes":
+        name, (classes, column) = target_name(y), class_target(y, row_count)
+    elif target:
+        name, column = target_name(y), numeric_target(y, row_count)
+    return Spread(
+        schema, _assembled(learning.runner, parts, column, weights, schema, classes), row_count, classes, name
+    )
+
+
+def encode_spread(X: Any, y: Any, sample_weight: Any, schema: Schema, classes: Array | None) -> DaskBlocks[Rows]:
+    """New rows, in the encoding of a fitted model. An unknown class has the code -1."""
+    table, column, weights = partitions_of(X, y, sample_weight)
+    encoding = table.map(_encoded, _encode_table, schema)
+    del table
+    column = _started(column, _learn_numbers) if classes is None else _started(column, _encode_classes, classes)
+    weights = _started(weights, _learn_weights)
+    parts = _finished(encoding)
+    if not (row_count := int(parts.bounds[-1])):
+        raise CartwheelError(NO_ROWS)
+    if isinstance(column, DaskBlocks):
+        column = _finished(column)
+        refuse_other_length(target_subject(target_name(y)), int(column.bounds[-1]), row_count)
+    else:
+        column = numeric_target(y, row_count) if classes is None else class_codes(y, classes, row_count)
+    return _assembled(encoding.runner, parts, column, _weights(weights, row_count), schema, None)
+
+
+def without_weightless(blocks: DaskBlocks[Rows]) -> tuple[DaskBlocks[Rows], int]:
+    """The rows that weigh anything, placed as if the others had never been there, and their number."""
+    counts = blocks.each(_weighty_count)
+    firsts = np.cumsum([0, *counts]).tolist()
+    kept = [(future, first) for future, first, count in zip(blocks.futures, firsts, counts, strict=False) if count]
+    return DaskBlocks.made(blocks.runner, _weighty, kept), firsts[-1]
+
+
+def _weighty_count(rows: Rows) -> int:
+    return len(rows.matrix) if rows.weight is None else int(np.count_nonzero(rows.weight))
+
+
+def _weighty(rows: Rows, first: int) -> Rows:
+    return (rows if rows.weight is None or rows.weight.all() else rows.take(rows.weight > 0))._replace(first=first)
+
+
+def _started(column: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> Any:
+    return column.map(_encoded, learn, *args) if isinstance(column, DaskBlocks) else column
+
+
+def _encoded(part: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> _Encoded:
+    """A mistake is returned, so that the first in the table is told, and not the first to be met."""
+    if not len(part):
+        return _Encoded(_Found(0))
+    try:
+        facts, values = learn(part, *args)
+    except CartwheelError as error:
+        return _Encoded(_Found(len(part), error=error.with_traceback(None)))
+    return _Encoded(_Found(len(part), facts), values)
+
+
+def _learn_table(part: Any, categorical_features: Any) -> tuple[tuple[Schema, list[bool]], Array]:
+    schema, matrix = learn_unchecked(part, categorical_features, n_jobs=1)
+    vacant = [
+        column.has_missing and bool(np.isnan(matrix[:, place]).all()) for place, column in enumerate(schema.columns)
+    ]
+    return (schema, vacant), matrix
+
+
+def _encode_table(part: Any, schema: Schema) -> tuple[None, Array]:
+    return None, encode(part, schema, n_jobs=1)
+
+
+def _learn_numbers(part: Any) -> tuple[tuple[str | None, None], Floats]:
+    return (target_name(part), None), numeric_target(part, len(part))
+
+
+def _learn_classes(part: Any) -> tuple[tuple[str | None, Array], Floats]:
+    classes, codes = class_target(part, len(part))
+    return (target_name(part), classes), codes
+
+
+def _encode_classes(part: Any, classes: Array) -> tuple[tuple[None, None], Floats]:
+    return (None, None), class_codes(part, classes, len(part))
+
+
+def _learn_weights(part: Any) -> tuple[tuple[bool, None], Floats]:
+    weights = unsigned_weights(part, len(part))
+    return (bool(weights.any()), None), weights
+
+
+def _found(encoded: _Encoded) -> _Found:
+    return encoded.found
+
+
+def _finished(blocks: DaskBlocks[_Encoded]) -> _Parts:
+    found = blocks.each(_found)
+    bounds = np.cumsum([0] + [own.row_count for own in found])
+    if errors := [(own.error, start) for own, start in zip(found, bounds.tolist(), strict=False) if own.error]:
+        error, start = errors[0]
+        if isinstance(error, RowError):
+            alike = [other for other, _ in errors if isinstance(other, RowError) and other.before == error.before]
+            raise error.moved(start, sum(other.count for other in alike))
+        raise error
+    places = np.flatnonzero(np.diff(bounds)).tolist()
+    return _Parts([blocks.futures[at] for at in places], np.unique(bounds), [found[at].facts for at in places])
+
+
+def _weights(weights: Any, row_count: int) -> Any:
+    if np.isscalar(weights):
+        row_weights(weights, 1)
+        return float(weights)  # type: ignore[arg-type]
+    if not isinstance(weights, DaskBlocks):
+        return row_weights(weights, row_count)
+    parts = _finished(weights)
+    refuse_other_length("sample_weight", int(parts.bounds[-1]), row_count)
+    if not any(weighs for weighs, _ in parts.facts):
+        raise CartwheelError(NO_WEIGHT)
+    return parts
+
+
+def _joined_schema(found: Sequence[tuple[Schema, list[bool]]]) -> tuple[Schema, set[int]]:
+    """Also the columns whose partitions hold kinds of value that only text can hold together."""
+    if not found:
+        raise CartwheelError(NO_ROWS)
+    first = found[0][0]
+    for schema, _ in found:
+        if schema.names != first.names:
+            odd = sorted(set(schema.names) ^ set(first.names))
+            raise CartwheelError(
+                f"Some partitions lack the column {odd[0]!r}."
+                if odd
+                else "The partitions' columns are not in one order."
+            )
+    if all(all(vacant) for _, vacant in found):
+        raise CartwheelError(NO_VALUES)
+    columns, mixed = [], set()
+    for place, name in enumerate(first.names):
+        filled = [schema[place] for schema, vacant in found if not vacant[place]] or [first[place]]
+        kinds = frozenset(column.kind for column in filled)
+        if len(kinds) > 1 and kinds not in _WIDER:
+            mixed.add(place)
+        levels = tuple(sorted({level for column in filled for level in column.levels}))
+        refuse_many_levels(name, len(levels))
+        has_missing = any(schema[place].has_missing for schema, _ in found)
+        columns.append(Column(name, _WIDER.get(kinds, filled[0].kind), levels, has_missing))
+    return Schema(tuple(columns), first.named), mixed
+
+
+def _joined_classes(found: list[Array], name: str | None) -> Array:
+    is_mixed = len({own.dtype.kind in "OU" for own in found}) > 1
+    classes: Any = np.concatenate(found, dtype=object if is_mixed else None)
+    if name:  # for an error to tell
+        import pandas as pd
+
+        classes = pd.Series(classes, name=name, dtype=classes.dtype)
+    return class_target(classes, len(classes))[0]
+
+
+def _assembled(
+    runner: Runner, table: _Parts, target: Any, weights: Any, schema: Schema, classes: Array | None
+) -> DaskBlocks[Rows]:
+    def pieces(column: Any, start: int, stop: int) -> Any:
+        if isinstance(column, _Parts):
+            return List(*(List(future, span) for future, span in column.between(start, stop)))
+        return DataNode(None, column[start:stop] if isinstance(column, np.ndarray) else column)
+
+    bounds = _block_bounds(table.bounds.tolist(), len(schema))
+    inputs = [
+        (start, *(pieces(column, start, stop) for column in (table, target, weights)))
+        for start, stop in pairwise(bounds)
+    ]
+    return DaskBlocks.made(runner, _rows, inputs, schema, classes)
+
+
+def _block_bounds(bounds: list[int], width: int) -> list[int]:
+    most = min(_JOINED_CELLS // width, bounds[-1] // _LEAST_BLOCKS)
+    kept = [0]
+    for bound, following in pairwise(bounds[1:]):
+        if following - kept[-1] > most:
+            kept.append(bound)
+    return [*kept, bounds[-1]]
+
+
+def _rows(first: int, table: Any, target: Any, weight: Any, schema: Schema, classes: Array | None) -> Rows:
+    matrix = _end_to_end([_recoded(part, schema) for part, _ in table])
+    if isinstance(target, list):
+        target = _end_to_end([_as_classes(part, classes)[span] for part, span in target])
+    if isinstance(weight, list):
+        weight = _end_to_end([part.values[span] for part, span in weight])
+    return Rows(matrix, target, np.full(len(matrix), weight) if isinstance(weight, float) else weight, first)
+
+
+def _end_to_end(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _recoded(part: _Encoded, schema: Schema) -> Array:
+    if part.found.facts is None:
+        return part.values
+    own_schema, matrix = part.found.facts[0], part.values
+    for place, (own, column) in enumerate(zip(own_schema.columns, schema.columns, strict=True)):
+        if (own.kind, own.levels) != (column.kind, column.levels):
+            matrix = matrix.astype(np.float64, order="F") if matrix is part.values else matrix
+            values = matrix[:, place]
+            if own.kind == "text":
+                values = np.nan_to_num(values, nan=-1).astype(np.intp)
+            matrix[:, place] = encode_values(Values(own.kind, values, own.levels), column)
+    return matrix
+
+
+def _as_classes(part: _Encoded, classes: Array | None) -> Floats:
+    if classes is None:
+        return part.values
+    own = part.found.facts[1]
+    return np.searchsorted(classes, own).astype(np.float64)[part.values.astype(np.intp)]
