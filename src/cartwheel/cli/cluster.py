@@ -119,6 +119,9 @@ def _blocks(result: "ClusterResult", full: bool) -> list[str]:
     from cartwheel.render.clusters import choice_text
 
     profile = result.profile
+    if (choice := result.choice) and choice.k == 1:
+        advice = f"-k {choice.elbow} divides the rows anyway, at the elbow. --kernel neighbors looks for other shapes."
+        return [choice_text(choice), advice * (choice.elbow > 1 and result.model.kernel is None)]
     blocks = [choice_text(result.choice) if result.choice else "", profile.text(None if full else _MOST_CLUSTERS)]
     if full or (len(profile) <= _MOST_CLUSTERS and len(result.model.space) <= _MOST_AXES):
         blocks.append(profile.centre_table())

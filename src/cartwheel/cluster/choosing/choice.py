@@ -1,7 +1,7 @@
 """How many clusters a table has: three methods' picks, one recommendation, and how far to trust it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -87,6 +87,13 @@ class Choice:
         return {"k": np.arange(1, self.k_max + 1), **curves}
 
 
+class Picks(NamedTuple):
+    elbow: int
+    silhouette: int
+    gap: int
+    gap_peak: int
+
+
 @dataclass(frozen=True)
 class Study:
     """The rows on which k is chosen."""
@@ -120,22 +127,21 @@ def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Thread
         with progress.stage("Measuring silhouettes", 0.7 + 0.2 * (k - 1) / k_max, 0.7 + 0.2 * k / k_max):
             widths[k - 1] = np.average(silhouettes(study.points, labels[k - 1], threads), weights=study.weight)
 
-    picks = {
-        "elbow": _elbow(inertias[: k_max + 1])[0],
-        "silhouette": int(np.nanargmax(widths)) + 1 if k_max > 1 else 1,
-        "gap": int(np.argmax(np.append(gaps[:-1] >= gaps[1:] - errors[1:], True))) + 1,
-        "gap_peak": int(np.argmax(gaps >= gaps.max() - errors[gaps.argmax()])) + 1,
-    }
+    picks = Picks(
+        elbow=_elbow(inertias[: k_max + 1])[0],
+        silhouette=int(np.nanargmax(widths)) + 1 if k_max > 1 else 1,
+        gap=int(np.argmax(np.append(gaps[:-1] >= gaps[1:] - errors[1:], True))) + 1,
+        gap_peak=int(np.argmax(gaps >= gaps.max() - errors[gaps.argmax()])) + 1,
+    )
     with progress.stage("Checking the choice", 0.9, 1):
         exhausted = len(fits) == k_max and not fits[-1].inertia
         if exhausted and (k_max == 1 or 2 * k_max <= cloud.count):
             k, reason = k_max, f"The table has only {k_max} distinct row{'s' * (k_max > 1)}."
         else:
-            k, reason = _recommend(study, picks, fits, labels, rng, threads)
+            k, reason = _recommend(study, picks, fits, labels, gaps.argmax() + 1 == k_max, rng, threads)
         stability = _stability(study, cloud, labels[k - 1], rng, threads) if k > 1 else None
-    notes = _notes(study, k, picks, stability, at_edge=k_max in (k, picks["gap_peak"]) and not exhausted)
-    curves: dict[str, Any] = {"inertias": inertias[:k_max], "silhouettes": widths, "gaps": gaps, "gap_errors": errors}
-    return Choice(k, reason, stability, rows_used=cloud.count, notes=notes, **(picks | curves))
+    notes = _notes(study, k, picks, stability, at_edge=k_max in (k, picks.gap_peak) and not exhausted)
+    return Choice(k, reason, stability, *picks, inertias[:k_max], widths, gaps, errors, cloud.count, notes)
 
 
 def _fit_range(cloud: Cloud, k_max: int | None, rng: np.random.Generator) -> tuple[list[Fit], int]:
@@ -185,29 +191,33 @@ def _reference_logs(
 
 def _recommend(
     study: Study,
-    picks: dict[str, int],
+    picks: Picks,
     fits: list[Fit],
     labels: list[Integers],
+    gap_still_rises: bool,
     rng: np.random.Generator,
     threads: Threads,
 ) -> tuple[int, str]:
     def valleys_at(k: int) -> list[Valley]:
         return valleys(study.points, study.weight, fits[k - 1].centres, labels[k - 1])
 
-    peak = picks["gap_peak"]
+    peak = picks.gap_peak
     if peak == 1:
         return 1, "No clusters found: no k fits the rows better than it fits rows spread evenly."
-    allies = [f"the {name}" for name in ("elbow", "silhouette") if picks[name] == peak]
-    candidates = sorted((peak, picks["elbow"], picks["silhouette"]))
+    allies = [f"the {name}" for name in ("elbow", "silhouette") if getattr(picks, name) == peak]
+    candidates = {picks.elbow, picks.silhouette, picks.elbow if gap_still_rises else peak}
     if allies:
         k, reason = peak, f"{', '.join(allies).capitalize()} and the gap statistic's highest peak agree."
-    elif parted := [k for k in set(candidates) if min(valley.depth for valley in valleys_at(k)) >= _FAIR_VALLEY]:
+    elif len(candidates) == 1:
+        k, reason = picks.elbow, "The elbow and the silhouette agree, and the gap statistic has no peak in the range."
+    elif parted := [k for k in candidates if min(valley.depth for valley in valleys_at(k)) >= _FAIR_VALLEY]:
         k, reason = (
             max(parted),
             "It is the largest of the picks at which sparse ground parts all neighbouring clusters.",
         )
     else:
-        k, reason = candidates[1], "It is the middle one of the picks. At none of them are all clusters clearly parted."
+        k = picks.elbow
+        reason = "It is the elbow's pick. At none of the picks are all the clusters clearly parted."
 
     # A box that spans the rows is larger than they are, and so can lose to rows that are merely uniform.
     matched = Reference.like(study.points, study.discrete, "matched")
@@ -237,14 +247,14 @@ def _stability(study: Study, cloud: Cloud, labels: Integers, rng: np.random.Gene
     return float(np.mean(threads.map(agreement, rng.spawn(_RESAMPLES))))
 
 
-def _notes(study: Study, k: int, picks: dict[str, int], stability: float | None, at_edge: bool) -> tuple[str, ...]:
+def _notes(study: Study, k: int, picks: Picks, stability: float | None, at_edge: bool) -> tuple[str, ...]:
     notes = []
     if len(study.points) < study.row_count:
         notes.append(f"k was chosen on a random sample of {len(study.points):,} of the {study.row_count:,} rows.")
-    if k > 1 and set(picks.values()) != {k}:
-        peak = "" if picks["gap_peak"] == picks["gap"] else f" (its highest peak is at {picks['gap_peak']})"
-        said = f"the elbow picks {picks['elbow']}, the silhouette {picks['silhouette']} and the gap {picks['gap']}"
-        notes.append(f"The methods disagree: {said}{peak}.")
+    if set(picks) != {k} and (k > 1 or picks.gap > 1):
+        peak = "" if picks.gap_peak == picks.gap else f" (its highest peak is at {picks.gap_peak})"
+        said = f"the elbow picks {picks.elbow}, the silhouette {picks.silhouette} and the gap {picks.gap}{peak}"
+        notes.append(f"The methods disagree: {said}." if k > 1 else f"Taken alone, {said}.")
     if k > 1 and at_edge:
         notes.append("A pick sits at the edge of the range, so there may be more clusters. Try a larger k_max.")
     if stability is not None and stability < 0.75:
