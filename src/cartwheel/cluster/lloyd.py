@@ -37,9 +37,13 @@ class _Handover(list[tuple[Bounds, Scratch]]):
 
 class Assigned(NamedTuple):
     block: Block
-    labels: Array
+    padded_labels: Array
     changes: Floats
     handover: _Handover
+
+    @property
+    def labels(self) -> Array:
+        return self.padded_labels[: len(self.block.points.matrix)]
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ def _movable_copy(centres: Centres) -> Centres:
 
 def _step(before: Block | Assigned, centres: Centres, course: Course = NO_COURSE) -> Assigned:
     if isinstance(before, Assigned):
-        block, labels, handover = before.block, before.labels.copy(), before.handover
+        block, labels, handover = before.block, before.padded_labels.copy(), before.handover
     else:
         block, labels, handover = before, no_labels(len(before.points.matrix), centres), _Handover()
     try:

@@ -12,6 +12,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.kernels.cluster.lanes import LANES
 from cartwheel.kernels.cluster.lloyd import Bounds, Centres, Course, Points, Scratch, lay_out, reassign
 from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, coarsen
+from cartwheel.kernels.cluster.sweeps import MOST_TILE_ROWS
 
 NO_COURSE = Course(np.empty(0), 0.0, np.empty(0, np.int64))
 _BLOCK_CYCLES = 2_000_000  # less work than this does not repay handing a block to a thread
@@ -160,25 +161,26 @@ def _near_together(centres: Floats, members: Array, size: int) -> Array:
 
 
 def no_bounds(count: int, centres: Centres) -> Bounds:
-    return Bounds(np.zeros(count, np.float32), np.zeros((len(centres.group_drift), count), np.float32))
+    padded = -(-count // LANES) * LANES
+    return Bounds(np.zeros(padded, np.float32), np.zeros((len(centres.group_drift), padded), np.float32))
 
 
 def no_labels(count: int, centres: Centres) -> Array:
-    return np.full(count, len(centres.exact), np.uint32)
+    return np.full(-(-count // LANES) * LANES, len(centres.exact), np.uint32)
 
 
 def scratch_for(centres: Centres) -> Scratch:
     count, width = centres.exact.shape
     groups = len(centres.group_drift)
-    tile = min(1024, max(256, 32768 // width // LANES * LANES))  # its coarse rows stay in cache
+    tile = min(MOST_TILE_ROWS, max(128, 65536 // width // LANES * LANES))  # its coarse rows stay in cache
     return Scratch(
-        queues=np.zeros((groups + 2, tile + QUEUE_PADDING), np.uint32),
+        queues=np.zeros((groups + 1, tile + QUEUE_PADDING), np.uint32),
         lengths=np.empty(groups, np.uint32),
         slots=np.empty(tile + LANES, np.uint32),
         found=np.empty((3, tile + LANES), np.float32),
+        homes=np.zeros(tile, np.uint32),
         nearest=np.empty(tile, np.uint32),
         low=np.empty(tile, np.float32),
-        rival=np.empty(tile, np.float32),
         squares=np.empty(count),
     )
 
@@ -187,4 +189,4 @@ def nearest_centres(points: Points, centres: Centres) -> tuple[Array, Bounds]:
     count = len(points.matrix)
     labels, bounds = no_labels(count, centres), no_bounds(count, centres)
     reassign(points, centres, labels, bounds, scratch_for(centres), np.empty((0, 0)), NO_COURSE)
-    return labels, bounds
+    return labels[:count], Bounds(bounds.upper[:count], bounds.lower[:, :count])

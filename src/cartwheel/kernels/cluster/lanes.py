@@ -14,7 +14,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8
-SINGLE, DOUBLE, INT32, INT64 = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+SINGLE, DOUBLE = ir.FloatType(), ir.DoubleType()
+BYTE, INT32, INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+# For each byte, the places of its set bits.
+_SET_BITS = b"".join(bytes(bit for bit in range(LANES) if byte >> bit & 1).ljust(LANES, b"\0") for byte in range(256))
 
 Value = Any  # a value in LLVM's intermediate representation
 
@@ -36,6 +39,13 @@ class Lanes:
     def times(self, first: Value, second: Value) -> Value:
         return self.builder.mul(self.whole(first), self.whole(second))
 
+    def eighth(self, number: Value) -> Value:
+        return self.builder.lshr(number, INT64(3))
+
+    def bytes(self, count: int) -> Value:
+        """Room on the stack."""
+        return cgutils.alloca_once(self.builder, BYTE, count)
+
     def size(self, array: Value, axis: int) -> Value:
         return self.builder.extract_value(array.shape, axis)
 
@@ -47,7 +57,7 @@ class Lanes:
 
     def load(self, pointer: Value, place: Value) -> Value:
         kind = ir.VectorType(pointer.type.pointee, LANES)
-        return self.builder.load(self.builder.bitcast(self.at(pointer, place), kind.as_pointer()), align=4)
+        return self.builder.load(self.builder.bitcast(self.at(pointer, place), kind.as_pointer()), align=1)
 
     def store(self, vector: Value, pointer: Value, place: Value) -> None:
         self.builder.store(vector, self.builder.bitcast(self.at(pointer, place), vector.type.as_pointer()), align=4)
@@ -65,6 +75,19 @@ class Lanes:
             vector = self.builder.insert_element(vector, item, INT32(lane))
         return vector
 
+    def look_up(self, table: Value, keys: Value, place: Value) -> Value:
+        """The table's entries for eight keys from `place` on."""
+        return self.gather([self.item(table.data, self.item(keys.data, self.plus(place, n))) for n in range(LANES)])
+
+    def set_lanes(self, mark: Value) -> tuple[Value, Value]:
+        """The places of a byte's set bits, packed into the first lanes, and their number."""
+        module = self.builder.module
+        table = module.globals.get("set_bits") or cgutils.global_constant(
+            module, "set_bits", cgutils.make_bytearray(_SET_BITS)
+        )
+        places = self.load(self.builder.bitcast(table, BYTE.as_pointer()), self.times(mark, LANES))
+        return self.builder.zext(places, ir.VectorType(INT32, LANES)), self.builder.ctpop(mark)
+
     def spread(self, item: Value) -> Value:
         first = self.gather([item])
         return self.shuffle(first, first, [0] * LANES)
@@ -73,10 +96,20 @@ class Lanes:
         return self.builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, LANES), list(order)))
 
     def least(self, first: Value, second: Value) -> Value:
-        return self.builder.select(self.builder.fcmp_ordered("<", first, second), first, second)
+        return self._extreme("<", first, second)
 
     def most(self, first: Value, second: Value) -> Value:
-        return self.builder.select(self.builder.fcmp_ordered(">", first, second), first, second)
+        return self._extreme(">", first, second)
+
+    def _extreme(self, sign: str, first: Value, second: Value) -> Value:
+        compare = self.builder.icmp_signed if first.type.element == INT32 else self.builder.fcmp_ordered
+        return self.builder.select(compare(sign, first, second), first, second)
+
+    def bits(self, vector: Value) -> Value:
+        return self.builder.bitcast(vector, ir.VectorType(INT32, LANES))
+
+    def singles(self, bits: Value) -> Value:
+        return self.builder.bitcast(bits, ir.VectorType(SINGLE, LANES))
 
     def multiply_add(self, first: Value, second: Value, addend: Value) -> Value:
         return self._call(f"llvm.fmuladd.{_suffix(first)}", first.type, first, second, addend)
@@ -118,8 +151,8 @@ def _suffix(vector: Value) -> str:
     return f"v{LANES}f{32 if vector.type.element == SINGLE else 64}"
 
 
-def emitted(emit: Callable[..., None]) -> Callable[..., None]:
-    """Make `emit(lanes, *arguments)` a procedure that kernels call with `arguments`."""
+def emitted(emit: Callable[..., Any]) -> Callable[..., int]:
+    """Make `emit(lanes, *arguments)` a function that kernels call with `arguments`. It may return a count."""
 
     def typed(typing_context: Any, *kinds: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
@@ -127,12 +160,11 @@ def emitted(emit: Callable[..., None]) -> Callable[..., None]:
                 context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
                 for kind, value in zip(kinds, cgutils.unpack_tuple(builder, packed[0]), strict=True)
             ]
-            emit(Lanes(builder), *values)
-            return context.get_dummy_value()
+            return emit(Lanes(builder), *values) or INT64(0)
 
         if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in kinds):
             return None
-        return types.void(types.StarArgTuple.from_types(kinds)), generate
+        return types.int64(types.StarArgTuple.from_types(kinds)), generate
 
     typed.__name__, typed.__doc__ = emit.__name__, emit.__doc__
     return intrinsic(typed)

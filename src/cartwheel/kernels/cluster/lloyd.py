@@ -11,6 +11,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.cluster.lanes import LANES
 from cartwheel.kernels.cluster.screen import pack, screen
+from cartwheel.kernels.cluster.sweeps import DOWN, UP, fetch, list_changed, list_doubted, list_threatened, loosen
 from cartwheel.kernels.compiler import kernel, step
 
 # Totals have a line a cluster: the weighted offsets of its rows from its centre, their weight and their
@@ -19,8 +20,6 @@ WEIGHT, COUNT = -2, -1
 FALL, MOVED = 0, 1
 # Places in `Course.state`.
 ITERATION, IS_LAST = 0, 1
-
-_UP, _DOWN = np.float32(1 + 2.0**-22), np.float32(1 - 2.0**-22)  # bounds round outward
 
 
 class Points(NamedTuple):
@@ -52,13 +51,13 @@ class Bounds(NamedTuple):
 class Scratch(NamedTuple):
     """Working space for one tile of rows."""
 
-    queues: Array  # a line a group; then the doubted rows' own groups, and those rows
+    queues: Array  # a line a group, and one more
     lengths: Array
     slots: Array
     found: Array
+    homes: Array  # the group that a row has searched first
     nearest: Array
     low: Array  # a lower bound on the distance to `nearest`
-    rival: Array  # and to any other centre
     squares: Floats  # by slot
 
 
@@ -90,70 +89,45 @@ def _tally(row: Array, weight: float, centre: Floats, line: Floats) -> float:
 
 
 @step
-def _doubt(centres: Centres, labels: Array, upper: Array, lower: Array, first: int, scratch: Scratch) -> int:
-    """Loosen a tile's bounds by the centres' drift, and queue the rows whose centre may have changed."""
-    rival, doubted, drift = scratch.rival, scratch.queues[-1], centres.drift
-    for group in range(len(lower)):
-        line, fall = lower[group][first:], centres.group_drift[group]
-        for row in range(len(labels)):
-            bound = (line[row] - fall) * _DOWN
-            line[row] = bound
-            rival[row] = bound if group == 0 or bound < rival[row] else rival[row]
-    count = np.uint64(0)
-    for row in range(len(labels)):
-        bound = (upper[row] + drift[labels[row]]) * _UP
-        upper[row] = bound
-        doubted[count] = row
-        count += np.uint64(not bound < rival[row])
-    return np.int64(count)
-
-
-@step
 def _search(
-    coarse: Array, centres: Centres, labels: Array, upper: Array, lower: Array, first: int, count: int, scratch: Scratch
+    coarse: Array, centres: Centres, upper: Array, lower: Array, first: int, count: int, scratch: Scratch
 ) -> None:
     """Screen each doubted row against its own group, and then against the groups that may still beat it."""
-    queues, lengths, slots, found, nearest, low, rival, _ = scratch
-    doubted, homes, group_of, groups = queues[-1], queues[-2], centres.group_of, len(lower)
+    queues, lengths, slots, found, homes, nearest, low, _ = scratch
+    group_of, members, groups = centres.group_of, centres.members, len(lower)
     if groups > 1:
         for group in range(groups):
             lengths[group] = 0
-        for place in range(count):
-            homes[place] = home = group_of[labels[doubted[place]]]
-            queues[home, lengths[home]] = doubted[place]
+        for row in queues[groups][:count]:
+            homes[row] = home = group_of[nearest[row]]
+            queues[home, lengths[home]] = row
             lengths[home] += 1
-    for turn in range(2 * groups if groups > 1 else 1):
-        group = turn % groups
-        queue, line = queues[group if groups > 1 else -1], lower[group][first:]
-        length = np.uint64(lengths[group]) if groups > 1 else np.uint64(count)
-        if turn >= groups:
-            length = np.uint64(0)
-            for place in range(count):
-                queue[length] = row = doubted[place]
-                length += np.uint64((line[row] <= upper[row]) & (homes[place] != group))
-        for lane in range(LANES):  # the last eight are screened whole, so they must all be rows
-            queue[np.int64(length) + lane] = 0
+    for turn in range(2 * groups):
+        group, at_home = turn % groups, turn < groups
+        queue, line, length = queues[groups], lower[group][first:], count
+        if not at_home:
+            length = list_threatened(upper, line, homes, group, queue)
+        elif groups > 1:
+            queue, length = queues[group], lengths[group]
+            for lane in range(LANES):  # the last eight are screened whole, so they must all be rows
+                queue[length + lane] = 0
         start = group * centres.group_panels
         stop = min(start + centres.group_panels, len(centres.panels))
-        screen(coarse, queue, length, centres.panels, centres.norms, start, stop, slots, found)
-        for place in range(np.int64(length)):
-            row, least, second = queue[place], found[0, place], found[2, place]
-            if turn < groups:
-                rival[row] = second
-            elif least < low[row]:
-                beaten = lower[group_of[nearest[row]]][first:]
-                beaten[row] = min(beaten[row], low[row])
-                rival[row] = min(low[row], second)
+        screen(coarse, queue, length, centres.panels, centres.norms, start, stop, slots, found, at_home)
+        if groups == 1:  # centres are then in their own slots
+            for place in range(length):
+                row = queue[place]
+                nearest[row], upper[row], line[row] = slots[place], found[1, place], found[2, place]
+            return
+        for place in range(length):
+            row, least = queue[place], found[0, place]
+            if at_home or least < low[row]:
+                if not at_home:
+                    lower[group_of[nearest[row]], first + row] = low[row]
+                nearest[row], low[row] = members[slots[place]], least
+                upper[row], line[row] = found[1, place], found[2, place]
             else:
                 line[row] = least
-                rival[row] = min(rival[row], least)
-                continue
-            nearest[row], low[row], upper[row], line[row] = (
-                centres.members[slots[place]],
-                least,
-                found[1, place],
-                second,
-            )
 
 
 @step
@@ -175,9 +149,24 @@ def _decide(point: Array, centres: Centres, likely: int, bounds: Bounds, row: in
                 elif centre != best and squares[slot] < others:
                     others = squares[slot]
             if settled:
-                bounds.lower[group, row] = min(np.sqrt(others) * centres.scale * _DOWN, 1e37)
-    bounds.upper[row] = np.sqrt(least) * centres.scale * _UP
+                bounds.lower[group, row] = min(np.sqrt(others) * centres.scale * DOWN, 1e37)
+    bounds.upper[row] = np.sqrt(least) * centres.scale * UP
     return best
+
+
+@step
+def _move(matrix: Array, weight: Floats, rows: Array, olds: Array, news: Array, centres: Floats, totals: Floats) -> float:
+    """Move rows between the clusters' totals, and return the fall in the objective."""
+    fall = 0.0
+    fetch(matrix, weight, rows)
+    for row in rows:
+        old, new = olds[row], news[row]
+        square = _tally(matrix[row], weight[row], centres[new], totals[new])
+        totals[new, COUNT] += 1
+        if old < len(centres):
+            fall += weight[row] * (_tally(matrix[row], -weight[row], centres[old], totals[old]) - square)
+            totals[old, COUNT] -= 1
+    return fall
 
 
 @kernel
@@ -188,35 +177,28 @@ def reassign(
 
     Given a course, these are all the rows, and the iterations go on here until it is run.
     """
-    matrix, exact, tile = points.matrix, centres.exact, len(scratch.nearest)
-    doubted, nearest = scratch.queues[-1], scratch.nearest
+    matrix, exact, lower, nearest = points.matrix, centres.exact, bounds.lower, scratch.nearest
+    queue = scratch.queues[len(lower)]
     while True:
         fall, moved = 0.0, 0
-        for first in range(0, len(labels), tile):
-            tile_labels, upper = labels[first : first + tile], bounds.upper[first:]
-            count = _doubt(centres, tile_labels, upper, bounds.lower, first, scratch)
-            _search(points.coarse[first:], centres, tile_labels, upper, bounds.lower, first, count, scratch)
-            movers = np.uint64(0)
-            for place in range(count):
-                row = doubted[place]
-                if not upper[row] < scratch.rival[row]:
-                    nearest[row] = _decide(
-                        matrix[first + row], centres, nearest[row], bounds, first + row, scratch.squares
-                    )
-                doubted[movers] = row
-                movers += np.uint64(nearest[row] != tile_labels[row])
-            moved += np.int64(movers)
-            for place in range(np.int64(movers)):
-                row = doubted[place]
-                old, new = tile_labels[row], nearest[row]
-                tile_labels[row] = new
-                if len(totals):
-                    point, weight = matrix[first + row], points.weight[first + row]
-                    square = _tally(point, weight, exact[new], totals[new])
-                    totals[new, COUNT] += 1
-                    if old < len(exact):
-                        fall += weight * (_tally(point, -weight, exact[old], totals[old]) - square)
-                        totals[old, COUNT] -= 1
+        for first in range(0, len(matrix), len(nearest)):
+            stop = min(first + len(nearest), len(matrix))
+            tile_labels, upper = labels[first:stop], bounds.upper[first:stop]
+            loosen(tile_labels, upper, lower, first, centres.drift, centres.group_drift)
+            count = list_doubted(upper, lower, first, queue)
+            if not count:
+                continue
+            for place in range(len(tile_labels)):
+                nearest[place] = tile_labels[place]
+            _search(points.coarse[first:], centres, upper, lower, first, count, scratch)
+            for row in queue[: list_doubted(upper, lower, first, queue)]:
+                nearest[row] = _decide(matrix[first + row], centres, nearest[row], bounds, first + row, scratch.squares)
+            count = list_changed(tile_labels, nearest, queue)
+            moved += count
+            if len(totals):
+                fall += _move(matrix[first:], points.weight[first:], queue[:count], tile_labels, nearest, exact, totals)
+            for place in range(len(tile_labels)):
+                tile_labels[place] = nearest[place]
         if len(totals):
             totals[-1, FALL], totals[-1, MOVED] = fall, moved
         if not (len(course.falls) and advance(centres, totals, course)):
@@ -246,7 +228,7 @@ def advance(centres: Centres, totals: Floats, course: Course) -> bool:
             square += move * move
         shift += square
         course.falls[iteration + 1] += line[WEIGHT] * square
-        centres.drift[centre] = np.sqrt(square) * centres.scale * _UP
+        centres.drift[centre] = np.sqrt(square) * centres.scale * UP
         if centres.drift[centre] > centres.group_drift[centres.group_of[centre]]:
             centres.group_drift[centres.group_of[centre]] = centres.drift[centre]
     lay_out(centres)

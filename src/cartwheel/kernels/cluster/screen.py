@@ -87,11 +87,14 @@ def _low_squares(lanes: Lanes, rows: list[Value], panel: Value, width: Value) ->
 
 
 def _two_least(lanes: Lanes, squares: list[Value]) -> tuple[Value, Value]:
-    """The least and the next of each vector, one vector to a lane. Their last bits tell where they stood."""
+    """The least and the next of each vector, one vector to a lane. Their last bits tell where they stood.
+
+    They are compared as integers, which is quicker. That misorders only negative bounds, which all mean 0.
+    """
     builder = lanes.builder
     places = lanes.gather([INT32(lane) for lane in range(LANES)])
-    cleared = [builder.and_(builder.bitcast(square, places.type), lanes.constant(INT32, -LANES)) for square in squares]
-    pairs: list[Any] = [(builder.bitcast(builder.or_(bits, places), squares[0].type), None) for bits in cleared]
+    cleared = [builder.and_(lanes.bits(square), lanes.constant(INT32, -LANES)) for square in squares]
+    pairs: list[Any] = [(builder.or_(bits, places), None) for bits in cleared]
     # Each round folds two vectors into one. These orders are single instructions, and end in row order.
     within = ((0, 2, 8, 10, 4, 6, 12, 14), (1, 3, 9, 11, 5, 7, 13, 15))
     across = ((0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15))
@@ -120,11 +123,12 @@ def screen(
     stop_panel: Value,
     slots: Value,
     found: Value,
+    cold: Value,
 ) -> None:
     """Search some panels for each of the first `count` rows in `queue`.
 
     `slots` gets the likely nearest centre. The rows of `found` get a lower and an upper bound on the
-    distance to it, and a lower bound on the distance to the others.
+    distance to it, and a lower bound on the distance to the others. `cold` rows are not yet in cache.
     """
     builder = lanes.builder
     width = lanes.size(coarse, 1)
@@ -141,12 +145,13 @@ def screen(
         return [lanes.at(coarse.data, lanes.times(number, width)) for number in numbers]
 
     with lanes.loop(0, count, LANES) as place:
-        coming = rows_at(lanes.plus(place, 2 * LANES))
-        with lanes.loop(0, prefetched, _CACHE_LINE) as column:
+        with builder.if_then(cold):
+            coming = rows_at(lanes.plus(place, 2 * LANES))
+            with lanes.loop(0, prefetched, _CACHE_LINE) as column:
+                for row in coming:
+                    lanes.prefetch(lanes.at(row, column))
             for row in coming:
-                lanes.prefetch(lanes.at(row, column))
-        for row in coming:
-            lanes.prefetch(lanes.at(row, columns))
+                lanes.prefetch(lanes.at(row, columns))
         rows = rows_at(place)
 
         def search(panel: Value, best: Value, second: Value, home: Value, rows: list[Value] = rows) -> list[Value]:
@@ -156,12 +161,13 @@ def screen(
             return [
                 lanes.least(least, best),
                 lanes.least(lanes.least(second, runner_up), lanes.most(least, best)),
-                builder.select(builder.fcmp_ordered("<", least, best), first_slot, home),
+                builder.select(builder.icmp_signed("<", least, best), first_slot, home),
             ]
 
-        far = lanes.constant(SINGLE, 2 * FAR)
+        far = lanes.bits(lanes.constant(SINGLE, 2 * FAR))
         best, second, home = lanes.fold(first_panel, stop_panel, [far, far, lanes.constant(INT32, 0)], search)
-        slot = builder.or_(home, builder.and_(builder.bitcast(best, home.type), lanes.constant(INT32, LANES - 1)))
+        slot = builder.or_(home, builder.and_(best, lanes.constant(INT32, LANES - 1)))
+        best, second = lanes.singles(best), lanes.singles(second)
         both_norms = builder.fadd(
             lanes.gather([lanes.item(row, columns) for row in rows]),
             lanes.gather([lanes.item(norms.data, builder.extract_element(slot, INT32(lane))) for lane in range(LANES)]),
