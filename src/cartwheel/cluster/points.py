@@ -18,6 +18,7 @@ NO_COURSE = Course(np.empty(0), 0.0, np.empty(0, np.int64))
 _BLOCK_CYCLES = 2_000_000  # less work than this does not repay handing a block to a thread
 _MOST_BLOCK_ROWS = 1 << 18
 _GROUP_CYCLES = 36  # nor does a cheaper search repay the upkeep of a group's bound
+_PAIRED_WIDTH = 256  # panels are searched fastest in pairs, while two fit the cache
 
 
 class Frame(NamedTuple):
@@ -133,6 +134,8 @@ def arrange(centres: Array, frame: Frame, grouped: bool = True) -> Centres:
     panel_count = -(-count // LANES)
     groups = min(int(search_cycles(count, width) / _GROUP_CYCLES), max(16, min(width // 2, 64)))
     group_panels = -(-panel_count // groups) if grouped and groups > 2 else panel_count
+    if width <= _PAIRED_WIDTH:
+        group_panels = min(group_panels + group_panels % 2, panel_count)
     members = np.arange(count, dtype=np.uint32)
     group_of = np.zeros(count + 1, np.uint32)
     if group_panels < panel_count:

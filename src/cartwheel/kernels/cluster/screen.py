@@ -6,6 +6,8 @@ all rounding. Their product is a lower bound on the squared distance, and adding
 gives an upper one. Where bounds cannot name the nearest centre, exact distances do.
 """
 
+from functools import partial
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -24,35 +26,25 @@ _CACHE_LINE = 16  # in floats
 _PREFETCHED = 6 * _CACHE_LINE  # the hardware follows longer rows by itself
 
 
-@kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})
+@kernel(fastmath={"reassoc", "contract", "nsz"})
 def coarsen(matrix: Array, weight: Floats, origin: Floats, scale: float, coarse: Array, sums: Floats) -> float:
     """Fill `coarse`. Add the rows' weighted offsets from the origin to `sums`, and return their squares."""
     width = matrix.shape[1]
     squares = 0.0
     for row in range(len(matrix)):
-        norm = 0.0
-        row_weight = weight[row]
+        square, norm, row_weight = 0.0, 0.0, weight[row]
         for column in range(width):
             offset = matrix[row, column] - origin[column]
             sums[column] += row_weight * offset
-            norm += offset * offset
-            coarse[row, column] = offset * scale
-        squares += row_weight * norm
-        norm *= scale * scale
-        if norm >= _REACH**2:
-            norm = _clip(coarse[row], width)
+            square += offset * offset
+            value = offset * scale
+            value = _REACH if value > _REACH else value
+            value = -_REACH if value < -_REACH else value
+            coarse[row, column] = value
+            norm += value * value
+        squares += row_weight * square
         coarse[row, width] = norm
     return squares
-
-
-@step
-def _clip(coarse: Array, width: int) -> float:
-    norm = 0.0
-    for column in range(width):
-        if abs(coarse[column]) > _REACH:
-            coarse[column] = _REACH if coarse[column] > 0 else -_REACH
-        norm += np.float64(coarse[column]) ** 2
-    return norm
 
 
 @step
@@ -71,19 +63,17 @@ def pack(centre: Array, origin: Floats, scale: float, panel: Array, lane: int) -
     return norm
 
 
-def _low_squares(lanes: Lanes, rows: list[Value], panel: Value, width: Value) -> list[Value]:
-    """For each of eight coarse rows, lower bounds on its squared distances to the centres of a panel."""
+def _low_squares(lanes: Lanes, rows: list[Value], panels: list[Value], width: Value) -> list[list[Value]]:
+    """For each panel and each coarse row, lower bounds on the row's squared distances to the panel's centres."""
 
     def add_column(column: Value, *sums: Value) -> list[Value]:
-        centres = lanes.load(panel, lanes.times(column, LANES))
-        return [
-            lanes.multiply_add(lanes.spread(lanes.item(row, column)), centres, total)
-            for row, total in zip(rows, sums, strict=True)
-        ]
+        values = [lanes.spread(lanes.item(row, column)) for row in rows]
+        centres = [lanes.load(panel, lanes.times(column, LANES)) for panel in panels]
+        return [lanes.multiply_add(*pair, total) for pair, total in zip(product(centres, values), sums, strict=True)]
 
-    sums = lanes.fold(0, width, [lanes.constant(SINGLE, 0)] * LANES, add_column)
-    norms = lanes.load(panel, lanes.times(width, LANES))
-    return [lanes.builder.fadd(total, norms) for total in sums]
+    sums = iter(lanes.fold(0, width, [lanes.constant(SINGLE, 0)] * (len(rows) * len(panels)), add_column))
+    norms = [lanes.load(panel, lanes.times(width, LANES)) for panel in panels]
+    return [[lanes.builder.fadd(next(sums), norm) for _ in rows] for norm in norms]
 
 
 def _two_least(lanes: Lanes, squares: list[Value]) -> tuple[Value, Value]:
@@ -154,18 +144,24 @@ def screen(
                 lanes.prefetch(lanes.at(row, columns))
         rows = rows_at(place)
 
-        def search(panel: Value, best: Value, second: Value, home: Value, rows: list[Value] = rows) -> list[Value]:
-            squares = _low_squares(lanes, rows, lanes.at(panels.data, lanes.times(panel, panel_size)), width)
-            least, runner_up = _two_least(lanes, squares)
-            first_slot = lanes.spread(builder.trunc(lanes.times(panel, LANES), INT32))
-            return [
-                lanes.least(least, best),
-                lanes.least(lanes.least(second, runner_up), lanes.most(least, best)),
-                builder.select(builder.icmp_signed("<", least, best), first_slot, home),
-            ]
+        def search(step: int, panel: Value, best: Value, second: Value, home: Value, rows: Any = rows) -> list[Value]:
+            # Two panels take the rows in halves, so that the sums fit the registers and need fewer loads.
+            numbers = [lanes.plus(panel, offset) for offset in range(step)]
+            taken = [lanes.at(panels.data, lanes.times(number, panel_size)) for number in numbers]
+            parts = [_low_squares(lanes, rows[at : at + LANES // step], taken, width) for at in range(0, LANES, LANES // step)]
+            for number, *squares in zip(numbers, *parts, strict=True):
+                least, runner_up = _two_least(lanes, list(chain(*squares)))
+                first_slot = lanes.spread(builder.trunc(lanes.times(number, LANES), INT32))
+                second = lanes.least(lanes.least(second, runner_up), lanes.most(least, best))
+                home = builder.select(builder.icmp_signed("<", least, best), first_slot, home)
+                best = lanes.least(least, best)
+            return [best, second, home]
 
         far = lanes.bits(lanes.constant(SINGLE, 2 * FAR))
-        best, second, home = lanes.fold(first_panel, stop_panel, [far, far, lanes.constant(INT32, 0)], search)
+        odd = builder.and_(builder.sub(stop_panel, first_panel), lanes.whole(1))
+        state = [far, far, lanes.constant(INT32, 0)]
+        state = lanes.fold(first_panel, lanes.plus(first_panel, odd), state, partial(search, 1))
+        best, second, home = lanes.fold(lanes.plus(first_panel, odd), stop_panel, state, partial(search, 2), 2)
         slot = builder.or_(home, builder.and_(best, lanes.constant(INT32, LANES - 1)))
         best, second = lanes.singles(best), lanes.singles(second)
         both_norms = builder.fadd(
@@ -189,9 +185,8 @@ def low_squares(lanes: Lanes, coarse: Value, panel: Value, squares: Value) -> No
     with lanes.loop(0, count, LANES) as place:
         numbers = [lanes.plus(place, lane) for lane in range(LANES)]
         numbers = [builder.select(builder.icmp_signed("<", number, count), number, place) for number in numbers]
-        vectors = _low_squares(
-            lanes, [lanes.at(coarse.data, lanes.times(n, width)) for n in numbers], panel.data, width
-        )
+        rows = [lanes.at(coarse.data, lanes.times(number, width)) for number in numbers]
+        (vectors,) = _low_squares(lanes, rows, [panel.data], width)
         for centre in range(LANES):
             line = lanes.gather([builder.extract_element(vector, INT32(centre)) for vector in vectors])
             line = lanes.most(line, lanes.constant(SINGLE, 0))
