@@ -1,6 +1,7 @@
 """k-means from start to finish: seeds, refinement, and Lloyd's iterations on every row."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from cartwheel.arrays import Floats
 from cartwheel.cluster.lloyd import Solution, lloyd
 from cartwheel.cluster.points import Cloud
 from cartwheel.cluster.refinement import breathe, polish, settle
-from cartwheel.cluster.seeding import greedy_seeds, random_seeds, representatives, sample_size
+from cartwheel.cluster.seeding import greedy_seeds, random_seeds, needs_sample, representatives
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
 
 _SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
-_FEW_ROWS = 1_000  # tables this small have many shallow minima, and restarts cost next to nothing
+_SMALL_WORK = 20_000  # rows x centres: small tables have many shallow minima, and starts cost them little
+_SMALL_STARTS = 6
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,10 @@ class Search:
         require_integer("max_iter", self.max_iter, 1)
         require_number("tol", self.tol, 0)
 
-    def starts(self, row_count: int) -> int:
+    def starts(self, work: int) -> int:
         if self.n_init != "auto":
             return int(self.n_init)
-        return 2 if self.refine and row_count <= _FEW_ROWS else 1
+        return _SMALL_STARTS if self.refine and work <= _SMALL_WORK else 1
 
 
 def _as_centres(init: Any) -> Floats:
@@ -68,25 +70,25 @@ def k_means(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Genera
 
 
 def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Floats:
-    if cloud.only_block and cloud.count <= sample_size(n_clusters):
+    if cloud.only_block and not needs_sample(cloud, n_clusters):
         one_block = shared = cloud
     else:
         sample = representatives(cloud, n_clusters, rng)
         one_block, shared = Cloud.single(*sample), Cloud.local(*sample, n_clusters, threads)
-    starts, solutions = search.starts(cloud.count), []
-    for _ in range(starts):
-        seeds = _SEEDINGS[str(search.init)](one_block, n_clusters, rng)
-        # Seeds run short where the rows are too few. Twins of the first become empty clusters, to be refilled.
-        seeds = np.concatenate([seeds, seeds[:1].repeat(n_clusters - len(seeds), axis=0)])
-        if search.refine:
-            solution = breathe(shared, settle(shared, seeds), rng)
-            solution = lloyd(shared, solution.centres, search.max_iter, search.tol)
-            solutions.append(lloyd(shared, polish(shared, solution), 0))
-        elif starts > 1:
-            solutions.append(lloyd(shared, seeds, search.max_iter, search.tol))
-        else:
-            return seeds
-        solutions = [min(solutions, key=lambda solution: solution.inertia)]
+    starts = search.starts(cloud.count * n_clusters)
+    seedings = (_padded(_SEEDINGS[search.init](one_block, n_clusters, rng), n_clusters) for _ in range(starts))
+    if starts == 1 and not search.refine:
+        return next(seedings)
+    run = partial(lloyd, shared, max_iter=search.max_iter, tol=search.tol)
+    best = min(map(partial(settle, shared) if search.refine else run, seedings), key=lambda start: start.inertia)
+    centres, weights = best.centres, best.weights
+    if search.refine:
+        best = run(breathe(shared, best, rng).centres)
+        centres, weights = polish(shared, best)
     # Largest first, so that the same clusters get the same numbers however they were found.
-    centres = solutions[0].centres[np.lexsort((*solutions[0].centres.T[2::-1], -solutions[0].weights))]
-    return np.concatenate([centres, centres[:1].repeat(n_clusters - len(centres), axis=0)])
+    return _padded(centres[np.lexsort((*centres.T[2::-1], -weights))], n_clusters)
+
+
+def _padded(centres: Floats, count: int) -> Floats:
+    """Centres run short where distinct rows do. Twins of the first become empty clusters, to be refilled or dropped."""
+    return np.concatenate([centres, centres[:1].repeat(count - len(centres), axis=0)])

@@ -1,5 +1,6 @@
 """A fitted clustering with all that it needs to meet a user's table."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -9,12 +10,12 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.distances import as_tiles, squares_to
-from cartwheel.cluster.points import Frame, arrange, as_block, nearest_centres
+from cartwheel.cluster.points import Block, Frame, arrange, as_block, nearest_centres
 from cartwheel.cluster.profiles import Profiles, Specimens
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows
-from cartwheel.data.encoding import encode
+from cartwheel.data.encoding import encode, refuse_infinite
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads, spans
 from cartwheel.kernels.cluster.lloyd import Centres
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from cartwheel.cluster.kernel.functions import Expansion
     from cartwheel.cluster.kernel.graph import Neighbourhood
 
-_TASK_CELLS = 1 << 18
+_TASK_CELLS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +72,30 @@ class ClusterModel:
         return self.space.coordinates(encode(X, self.schema, n_jobs=n_jobs))
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Integers:
-        return self._for_each_row(X, n_jobs, self.labels_at, np.int32)
+        matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)
+
+        def label(rows: Array) -> Integers:
+            # Making a block shows whether the rows are finite, which spares a pass over those that are.
+            if self.kernel is None and self.space.is_plain and math.isfinite((block := self._block(rows)).moments[-1]):
+                return nearest_centres(block.points, self._arranged)[0]
+            if np.isinf(rows).any():
+                refuse_infinite(matrix, self.schema)
+            return self.labels_at(self.space.coordinates(rows))
+
+        return self._in_parts(matrix, n_jobs, label, np.int32)
 
     def transform(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Each row's distance to each centre."""
-        return self._for_each_row(X, n_jobs, self.distances_at, np.dtype((np.float64, (self.n_clusters,))))
+        return self._for_each_point(X, n_jobs, self.distances_at, np.dtype((np.float64, (self.n_clusters,))))
 
     def errors(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Each row's squared distance to its centre."""
-        return self._for_each_row(X, n_jobs, self._errors_at, np.float64)
+        return self._for_each_point(X, n_jobs, self._errors_at, np.float64)
 
     def labels_at(self, points: Array) -> Integers:
         if self.kernel is not None:
             return self.kernel.scores(points).argmin(axis=1)
-        centres = self._arranged
-        block = as_block(Rows(points, None, None), Frame(centres.origin, centres.scale))
-        return nearest_centres(block.points, centres)[0]
+        return nearest_centres(self._block(points).points, self._arranged)[0]
 
     def distances_at(self, points: Array) -> Floats:
         if self.kernel is not None:
@@ -100,12 +109,18 @@ class ClusterModel:
         offsets = points - self.centres[self.labels_at(points)]
         return np.einsum("ij,ij->i", offsets, offsets)
 
-    def _for_each_row(self, X: Any, n_jobs: int | None, answer: Callable[[Array], Array], dtype: Any) -> Array:
+    def _block(self, points: Array) -> Block:
+        return as_block(Rows(points, None, None), Frame(self._arranged.origin, self._arranged.scale))
+
+    def _for_each_point(self, X: Any, n_jobs: int | None, answer: Callable[[Array], Array], dtype: Any) -> Array:
         matrix = encode(X, self.schema, n_jobs=n_jobs)
+        return self._in_parts(matrix, n_jobs, lambda rows: answer(self.space.coordinates(rows)), dtype)
+
+    def _in_parts(self, matrix: Array, n_jobs: int | None, answer: Callable[[Array], Array], dtype: Any) -> Array:
         answers = np.empty(len(matrix), dtype)
 
         def fill(span: slice) -> None:
-            answers[span] = answer(self.space.coordinates(matrix[span]))
+            answers[span] = answer(matrix[span])
 
         size = 2048 if self.kernel is not None else max(256, _TASK_CELLS // (len(self.space) + self.n_clusters))
         with Threads(n_jobs) as threads:

@@ -1,6 +1,7 @@
 """Rows and centres, made ready for the search for nearest centres."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -118,13 +119,19 @@ def frozen(values: Array) -> Array:
     return view
 
 
+@lru_cache(maxsize=2)
+def _ones(count: int) -> Floats:
+    return frozen(np.ones(count))
+
+
 def as_block(rows: Rows, frame: Frame) -> Block:
     count, width = rows.matrix.shape
-    weight = np.ones(count) if rows.weight is None else rows.weight
-    points = Points(frozen(rows.matrix), frozen(weight), np.empty((count, width + 1), np.float32))
-    sums = np.zeros(width)
-    squares = coarsen(points.matrix, points.weight, *frame, points.coarse, sums)
-    return Block(points, rows.first, (count, float(weight.sum()), sums, squares))
+    weight = _ones(count) if rows.weight is None else rows.weight
+    coarse = np.empty(count * (width + 1) + LANES, np.float32)[:-LANES].reshape(count, width + 1)
+    points, moments = Points(frozen(rows.matrix), frozen(weight), coarse), np.zeros(width + 2 * LANES)
+    coarsen(points.matrix, points.weight, *frame, coarse, moments)
+    total = float(count if rows.weight is None else weight.sum())
+    return Block(points, rows.first, (count, total, moments[LANES:-LANES], sum(moments[:LANES].tolist())))
 
 
 def arrange(centres: Array, frame: Frame, grouped: bool = True) -> Centres:

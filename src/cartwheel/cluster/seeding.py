@@ -19,7 +19,11 @@ class Sample(NamedTuple):
 
 
 def sample_size(n_clusters: int) -> int:
-    return max(16_384, 48 * n_clusters)
+    return max(min(512 * n_clusters, 16_384), 4_096, 32 * n_clusters)
+
+
+def needs_sample(cloud: Cloud, n_clusters: int) -> bool:
+    return cloud.count > 2 * sample_size(n_clusters)
 
 
 def greedy_seeds(sample: Cloud, n_clusters: int, rng: np.random.Generator) -> Floats:
@@ -55,7 +59,7 @@ def representatives(cloud: Cloud, n_clusters: int, rng: np.random.Generator) -> 
     smallness of their cluster, and weighted by the inverse of their chance.
     """
     size, seeds = sample_size(n_clusters), rng.integers(2**63, size=2).tolist()
-    if cloud.count <= size:
+    if not needs_sample(cloud, n_clusters):
         return _joined(cloud.blocks.reduce(_draw, np.inf, seeds[0]))
     even = _joined(cloud.blocks.reduce(_draw, max(1024, 8 * n_clusters) / cloud.weight, seeds[0]))
     rough = lloyd(cloud, greedy_seeds(Cloud.single(*even), n_clusters, rng), max_iter=0)

@@ -59,6 +59,14 @@ class Lanes:
         kind = ir.VectorType(pointer.type.pointee, LANES)
         return self.builder.load(self.builder.bitcast(self.at(pointer, place), kind.as_pointer()), align=1)
 
+    def load_first(self, count: Value, pointer: Value, place: Value) -> Value:
+        """Only the first `count` lanes, with zeros in the rest."""
+        lanes = self.gather([INT32(lane) for lane in range(LANES)])
+        wanted = self.builder.icmp_signed("<", lanes, self.spread(self.builder.trunc(count, INT32)))
+        zeros = self.constant(pointer.type.pointee, 0)
+        address = self.builder.bitcast(self.at(pointer, place), zeros.type.as_pointer())
+        return self._call(f"llvm.masked.load.{_suffix(zeros)}.p0", zeros.type, address, INT32(1), wanted, zeros)
+
     def store(self, vector: Value, pointer: Value, place: Value) -> None:
         self.builder.store(vector, self.builder.bitcast(self.at(pointer, place), vector.type.as_pointer()), align=4)
 
@@ -152,7 +160,7 @@ def _suffix(vector: Value) -> str:
 
 
 def emitted(emit: Callable[..., Any]) -> Callable[..., int]:
-    """Make `emit(lanes, *arguments)` a function that kernels call with `arguments`. It may return a count."""
+    """Make `emit(lanes, *arguments)` a function that kernels call with `arguments`. It returns a count, or 0."""
 
     def typed(typing_context: Any, *kinds: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.lanes import INT32, LANES, SINGLE, Lanes, Value, emitted
+from cartwheel.kernels.cluster.lanes import DOUBLE, INT32, LANES, SINGLE, Lanes, Value, emitted
 from cartwheel.kernels.compiler import kernel, step
 
 FAR = 1e37  # the squared distance to a lane that holds no centre
@@ -26,25 +26,44 @@ _CACHE_LINE = 16  # in floats
 _PREFETCHED = 6 * _CACHE_LINE  # the hardware follows longer rows by itself
 
 
-@kernel(fastmath={"reassoc", "contract", "nsz"})
-def coarsen(matrix: Array, weight: Floats, origin: Floats, scale: float, coarse: Array, sums: Floats) -> float:
-    """Fill `coarse`. Add the rows' weighted offsets from the origin to `sums`, and return their squares."""
-    width = matrix.shape[1]
-    squares = 0.0
-    for row in range(len(matrix)):
-        square, norm, row_weight = 0.0, 0.0, weight[row]
-        for column in range(width):
-            offset = matrix[row, column] - origin[column]
-            sums[column] += row_weight * offset
-            square += offset * offset
-            value = offset * scale
-            value = _REACH if value > _REACH else value
-            value = -_REACH if value < -_REACH else value
-            coarse[row, column] = value
-            norm += value * value
-        squares += row_weight * square
-        coarse[row, width] = norm
-    return squares
+@emitted
+def _coarsen(
+    lanes: Lanes, matrix: Value, weight: Value, origin: Value, scale: Value, coarse: Value, moments: Value
+) -> None:
+    builder, width = lanes.builder, lanes.size(matrix, 1)
+    last = builder.and_(lanes.plus(width, -1), lanes.whole(-LANES))
+    zeros = lanes.constant(DOUBLE, 0)
+
+    def add_row(row: Value, squares: Value) -> list[Value]:
+        source = lanes.at(matrix.data, lanes.times(row, width))
+        target = lanes.at(coarse.data, lanes.times(row, lanes.plus(width, 1)))
+        row_weight = lanes.spread(lanes.item(weight.data, row))
+
+        def add_columns(load: Any, column: Value, norm: Value, squares: Value) -> list[Value]:
+            offsets = builder.fsub(builder.fpext(load(source, column), zeros.type), load(origin.data, column))
+            weighted, place = builder.fmul(offsets, row_weight), lanes.plus(column, LANES)
+            lanes.store(builder.fadd(lanes.load(moments.data, place), weighted), moments.data, place)
+            values = lanes.least(builder.fmul(offsets, lanes.spread(scale)), lanes.constant(DOUBLE, _REACH))
+            values = lanes.most(values, lanes.constant(DOUBLE, -_REACH))
+            lanes.store(builder.fptrunc(values, lanes.constant(SINGLE, 0).type), target, column)
+            return [lanes.multiply_add(values, values, norm), lanes.multiply_add(offsets, weighted, squares)]
+
+        sums = lanes.fold(0, last, [zeros, squares], partial(add_columns, lanes.load), LANES)
+        norm, squares = add_columns(partial(lanes.load_first, builder.sub(width, last)), last, *sums)
+        builder.store(builder.fptrunc(lanes.total(norm), SINGLE), lanes.at(target, width))
+        return [squares]
+
+    lanes.store(lanes.fold(0, lanes.size(matrix, 0), [zeros], add_row)[0], moments.data, 0)
+
+
+@kernel
+def coarsen(matrix: Array, weight: Floats, origin: Floats, scale: float, coarse: Array, moments: Floats) -> None:
+    """Fill `coarse`, and sum the rows' weighted offsets from the origin.
+
+    The first eight `moments` add up to the sum of their squares, and the sum for each column follows. Both
+    outputs are written in eights, so each needs that much room after its end.
+    """
+    _coarsen(matrix, weight, origin, scale, coarse, moments)
 
 
 @step
