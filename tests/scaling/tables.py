@@ -24,7 +24,9 @@ def cut(table, *places):
 
 def of_parts(parts):
     with dask.config.set({"dataframe.convert-string": False}):
-        return dd.from_map(lambda place: parts[place], range(len(parts)), meta=parts[0].iloc[:0], enforce_metadata=False)
+        return dd.from_map(
+            lambda place: parts[place], range(len(parts)), meta=parts[0].iloc[:0], enforce_metadata=False
+        )
 
 
 def evenly(table, count):

@@ -1,33 +1,36 @@
 """From a user's table to a clustering, to a choice of k, or to silhouettes."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cartwheel import progress
-from cartwheel.arrays import Floats, Integers
+from cartwheel.arrays import Floats
 from cartwheel.cluster.choosing.choice import Choice, Trial, choose_for_rows
 from cartwheel.cluster.distances import silhouettes
+from cartwheel.cluster.embedding import embed
 from cartwheel.cluster.kmeans import k_means
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.points import Cloud, cut, refuse_overflow
+from cartwheel.cluster.points import cut, refuse_overflow
 from cartwheel.cluster.profiles import Specimens
 from cartwheel.cluster.settings import ClusterSettings
-from cartwheel.cluster.space import Space, learn_space
-from cartwheel.data.blocks import Blocks, Rows, in_blocks
+from cartwheel.cluster.space import learn_space
+from cartwheel.data.blocks import Rows, in_blocks
+from cartwheel.data.distributed import is_spread
 from cartwheel.data.encoding import learn
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import group_numbers, row_weights
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
-from cartwheel.tree.training import refuse_extreme
+from cartwheel.tree.training import refuse_weights
 
-_WEIGHT_LIMIT = 1e20
+if TYPE_CHECKING:
+    from cartwheel.cluster.spread import SpreadRows
 
 
 class Fit(NamedTuple):
     model: ClusterModel
-    labels: Integers
+    labels: Any  # lazy, for a table on Dask
     choice: Choice | None  # where k was chosen by `choose`
     notes: tuple[str, ...]
     shortfall: str  # why there are fewer clusters than were asked for, if there are
@@ -35,13 +38,14 @@ class Fit(NamedTuple):
 
 def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None) -> Fit:
     """Rows of weight zero are left out, as if they had never been there, and labelled afterwards."""
+    if is_spread(X):
+        from cartwheel.cluster.spread import SpreadRows
+
+        fit = fit_spread_clusters(SpreadRows.of(X, sample_weight, settings), settings, n_jobs)
+        return fit._replace(labels=fit.model.predict(X))
     with Threads(n_jobs) as threads:
         schema, every_row, rows = encoded(X, sample_weight, settings.categorical_features, threads)
-        if (settings.count or 1) > len(rows.matrix):
-            raise CartwheelError(
-                f"There are fewer rows than clusters: n_samples={len(rows.matrix)}, n_clusters={settings.count}."
-                + " Rows of weight zero do not count." * (rows is not every_row)
-            )
+        _refuse_few_rows(len(rows.matrix), settings, rows is not every_row)
         if settings.kernel == "linear":
             fit = _fit_centres(schema, rows, settings, threads)
         else:
@@ -54,6 +58,26 @@ def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n
         labels[~left_out] = fit.labels
         labels[left_out] = fit.model.labels_at(fit.model.space.coordinates(every_row.matrix[left_out]))
         fit = fit._replace(labels=labels)
+    return _with_shortfall(fit, settings)
+
+
+def fit_spread_clusters(rows: "SpreadRows", settings: ClusterSettings, n_jobs: int | None) -> Fit:
+    """With no labels."""
+    _refuse_few_rows(rows.row_count, settings, rows.some_left_out)
+    with Threads(n_jobs) as threads:
+        model, choice, notes = rows.fit(settings, threads)
+    return _with_shortfall(Fit(model, None, choice, notes, ""), settings)
+
+
+def _refuse_few_rows(row_count: int, settings: ClusterSettings, some_left_out: bool) -> None:
+    if (settings.count or 1) > row_count:
+        raise CartwheelError(
+            f"There are fewer rows than clusters: n_samples={row_count}, n_clusters={settings.count}."
+            + " Rows of weight zero do not count." * some_left_out
+        )
+
+
+def _with_shortfall(fit: Fit, settings: ClusterSettings) -> Fit:
     if (found := fit.model.n_clusters) < (settings.count or 0):
         exist = (
             "1 distinct row exists, so there is 1 cluster"
@@ -68,6 +92,10 @@ def choose_for_table(
     X: Any, trial: Trial, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None
 ) -> Choice:
     with Threads(n_jobs) as threads:
+        if is_spread(X):
+            from cartwheel.cluster.spread import SpreadRows
+
+            return SpreadRows.of(X, sample_weight, settings).choice(trial, settings, threads)
         schema, _, rows = encoded(X, sample_weight, settings.categorical_features, threads)
         space = learn_space(schema, in_blocks(rows, threads), settings.scale)
         return choose_for_rows(schema, space, rows, trial, settings.random_state, threads)
@@ -93,21 +121,8 @@ def encoded(X: Any, sample_weight: Any, categorical_features: Any, threads: Thre
     every_row = Rows(matrix, None, weight := row_weights(sample_weight, len(matrix)))
     if weight is None:
         return schema, every_row, every_row
-    refuse_extreme("sample_weight", weight.max(), _WEIGHT_LIMIT)
+    refuse_weights(weight.max())
     return schema, every_row, every_row if weight.all() else every_row.take(weight > 0)
-
-
-def embed(schema: Schema, rows: Blocks[Rows], scale: bool) -> tuple[Space, Cloud]:
-    """The space of some encoded rows, and the rows in it."""
-    if not scale and schema.is_plain and not any(column.has_missing for column in schema.columns):
-        cloud = Cloud.of(rows)
-        return Space.plain(cloud.mean), cloud
-    space = learn_space(schema, rows, scale)
-    return space, Cloud.of(rows.map(_in_space, space))
-
-
-def _in_space(rows: Rows, space: Space) -> Rows:
-    return rows._replace(matrix=space.coordinates(rows.matrix))
 
 
 def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads: Threads) -> Fit:

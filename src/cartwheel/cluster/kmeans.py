@@ -9,9 +9,11 @@ import numpy as np
 from cartwheel import progress
 from cartwheel.arrays import Floats
 from cartwheel.cluster.lloyd import Solution, lloyd
+from cartwheel.cluster.parallel_seeding import candidate_means
 from cartwheel.cluster.points import Cloud
 from cartwheel.cluster.refinement import breathe, polish, settle
 from cartwheel.cluster.seeding import greedy_seeds, random_seeds, needs_sample, representatives
+from cartwheel.data.blocks import LocalBlocks
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
 
@@ -73,7 +75,7 @@ def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.
     if cloud.only_block and not needs_sample(cloud, n_clusters):
         one_block = shared = cloud
     else:
-        sample = representatives(cloud, n_clusters, rng)
+        sample = (representatives if isinstance(cloud.blocks, LocalBlocks) else candidate_means)(cloud, n_clusters, rng)
         one_block, shared = Cloud.single(*sample), Cloud.local(*sample, n_clusters, threads)
     starts = search.starts(cloud.count * n_clusters)
     seedings = (_padded(_SEEDINGS[search.init](one_block, n_clusters, rng), n_clusters) for _ in range(starts))

@@ -134,9 +134,13 @@ def _labels(assigned: Assigned) -> list[Array]:
 
 
 def measured(assigned: Assigned, centres: Floats) -> tuple[Floats, Floats]:
+    return measured_from(assigned.block, centres, assigned.labels)
+
+
+def measured_from(block: Block, centres: Floats, labels: Array) -> tuple[Floats, Floats]:
     """Each row's squared distance to its centre, and the clusters' totals."""
-    squares, totals = np.empty(len(assigned.labels)), np.zeros(np.add(centres.shape, (0, 2)))
-    measure(assigned.block.points, centres, assigned.labels, squares, totals)
+    squares, totals = np.empty(len(labels)), np.zeros(np.add(centres.shape, (0, 2)))
+    measure(block.points, centres, labels, squares, totals)
     return squares, totals
 
 

@@ -15,8 +15,10 @@ from cartwheel.cluster.profiles import Profiles, Specimens
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows
+from cartwheel.data.distributed import is_spread, lazily
 from cartwheel.data.encoding import encode, refuse_infinite
 from cartwheel.data.schema import Schema
+from cartwheel.data.targets import row_weights
 from cartwheel.data.threads import Threads, spans
 from cartwheel.kernels.cluster.lloyd import Centres
 
@@ -72,7 +74,12 @@ class ClusterModel:
         return self.space.coordinates(encode(X, self.schema, n_jobs=n_jobs))
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Integers:
-        matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)
+        if is_spread(X):
+            return lazily(X, self.schema, self.predict, np.empty(0, np.int32), "prediction")
+        return self.labels_of(encode(X, self.schema, check_finite=False, n_jobs=n_jobs), n_jobs)
+
+    def labels_of(self, matrix: Array, n_jobs: int | None) -> Integers:
+        """Of encoded rows."""
 
         def label(rows: Array) -> Integers:
             # Making a block shows whether the rows are finite, which spares a pass over those that are.
@@ -86,11 +93,25 @@ class ClusterModel:
 
     def transform(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Each row's distance to each centre."""
+        if is_spread(X):
+            return lazily(X, self.schema, self.transform, np.empty((0, self.n_clusters)), range(self.n_clusters))
         return self._for_each_point(X, n_jobs, self.distances_at, np.dtype((np.float64, (self.n_clusters,))))
 
     def errors(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Each row's squared distance to its centre."""
         return self._for_each_point(X, n_jobs, self._errors_at, np.float64)
+
+    def total_error(self, X: Any, sample_weight: Any = None, n_jobs: int | None = None) -> float:
+        if is_spread(X):
+            from cartwheel.data.distributed.learning import encode_spread
+
+            return encode_spread(X, None, sample_weight, self.schema, None).reduce(self._error_of)
+        matrix = encode(X, self.schema, n_jobs=n_jobs)
+        return self._error_of(Rows(matrix, None, row_weights(sample_weight, len(matrix))), n_jobs)
+
+    def _error_of(self, rows: Rows, n_jobs: int | None = 1) -> float:
+        errors = self._in_parts(rows.matrix, n_jobs, lambda part: self._errors_at(self.space.coordinates(part)), float)
+        return float(errors.sum() if rows.weight is None else errors @ rows.weight)
 
     def labels_at(self, points: Array) -> Integers:
         if self.kernel is not None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel import progress
-from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows, in_blocks
@@ -62,16 +62,25 @@ class Specimens:
     def of(cls, rows: Rows, labels: Integers, sizes: Integers, rng: np.random.Generator) -> "Specimens":
         """An even sample, topped up with rows of the clusters that it would miss."""
         count, width = rows.matrix.shape
-        size = max(2_000, min(10_000, 500_000 // width))
-        chosen = some_rows(count, size, rng)
-        chances = np.full(len(sizes), len(chosen) / count)
-        if count > size and (small := sizes * chances < _LEAST_ROWS).any():
-            chances[small] = np.minimum(1, _LEAST_ROWS / sizes[small])
+        chosen = some_rows(count, cls.size_for(width), rng)
+        chances, small = cls.chances(sizes, len(chosen))
+        if small.any():
             extra = np.flatnonzero(small[labels])
             extra = extra[rng.random(len(extra)) < chances[labels[extra]]]
             chosen = np.concatenate([chosen[~small[labels[chosen]]], extra])
         weight = (1 if rows.weight is None else rows.weight[chosen] / rows.weight.max()) / chances[labels[chosen]]
         return cls(Rows(rows.matrix[chosen], labels[chosen].astype(np.float64), weight))
+
+    @staticmethod
+    def size_for(width: int) -> int:
+        return max(2_000, min(10_000, 500_000 // width))
+
+    @staticmethod
+    def chances(sizes: Integers, size: int) -> tuple[Floats, Mask]:
+        """Of a row of each cluster being kept, and the clusters for which an even sample of `size` is too thin."""
+        even = size / sizes.sum()
+        small = (sizes * even < _LEAST_ROWS) & (even < 1)
+        return np.where(small, np.minimum(1, _LEAST_ROWS / sizes), even), small
 
     def profiles(self, schema: Schema, space: Space, count: int) -> Profiles:
         rows = self.rows

@@ -60,15 +60,15 @@ def representatives(cloud: Cloud, n_clusters: int, rng: np.random.Generator) -> 
     """
     size, seeds = sample_size(n_clusters), rng.integers(2**63, size=2).tolist()
     if not needs_sample(cloud, n_clusters):
-        return _joined(cloud.blocks.reduce(_draw, np.inf, seeds[0]))
-    even = _joined(cloud.blocks.reduce(_draw, max(1024, 8 * n_clusters) / cloud.weight, seeds[0]))
+        return _joined(cloud.blocks.reduce(draw, np.inf, seeds[0]))
+    even = _joined(cloud.blocks.reduce(draw, max(1024, 8 * n_clusters) / cloud.weight, seeds[0]))
     rough = lloyd(cloud, greedy_seeds(Cloud.single(*even), n_clusters, rng), max_iter=0)
     by_error = size / 2 / rough.inertia if rough.inertia else 0.0
     by_cluster = size / 4 * (1 / cloud.weight + 1 / (len(rough.weights) * rough.weights))
     return _joined(rough.assigned.reduce(_draw_by_need, rough.centres, by_error, by_cluster, seeds[1]))
 
 
-def _draw(block: Block, rate: Floats | float, seed: int) -> list[Sample]:
+def draw(block: Block, rate: Floats | float, seed: int) -> list[Sample]:
     points = block.points
     chance = np.minimum(1, points.weight * rate)
     drawn = np.flatnonzero(np.random.default_rng([seed, block.first]).random(len(chance)) < chance)
@@ -76,7 +76,7 @@ def _draw(block: Block, rate: Floats | float, seed: int) -> list[Sample]:
 
 
 def _draw_by_need(assigned: Assigned, centres: Floats, by_error: float, by_cluster: Floats, seed: int) -> list[Sample]:
-    return _draw(assigned.block, measured(assigned, centres)[0] * by_error + by_cluster[assigned.labels], seed)
+    return draw(assigned.block, measured(assigned, centres)[0] * by_error + by_cluster[assigned.labels], seed)
 
 
 def _joined(parts: list[Sample]) -> Sample:

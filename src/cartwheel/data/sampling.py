@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Integers, Mask
-from cartwheel.data.blocks import Rows
+from cartwheel.data.blocks import Blocks, Rows
 
 
 def _scrambled(numbers: Array, seed: int) -> Array:
@@ -23,6 +23,22 @@ def one_in(rows: Rows, period: int, seed: int, turn: int = 0) -> Integers:
     shifts = (_scrambled(runs, seed) >> np.uint64(1)).astype(np.int64) % period
     picked = runs * period + (shifts + turn) % period - rows.first
     return picked[(picked >= 0) & (picked < count)]
+
+
+def rows_at(blocks: Blocks[Rows], places: Integers) -> Rows:
+    """Gather the rows at some rising places in the table."""
+    return joined(blocks.reduce(_rows_at, places))
+
+
+def _rows_at(rows: Rows, places: Integers) -> list[Rows]:
+    start, stop = np.searchsorted(places, [rows.first, rows.first + len(rows.matrix)])
+    return [rows.take(places[start:stop] - rows.first)]
+
+
+def joined(parts: list[Rows]) -> Rows:
+    matrices, targets, weights, _ = zip(*parts, strict=True)
+    target, weight = (None if column[0] is None else np.concatenate(column) for column in (targets, weights))
+    return Rows(np.concatenate(matrices), target, weight)
 
 
 class Fold(NamedTuple):

@@ -13,7 +13,6 @@ from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.fitting import fit_clusters
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
-from cartwheel.data.targets import row_weights
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.cluster_checks import KChoice
 from cartwheel.estimators.exporting import Exports
@@ -59,9 +58,7 @@ class ClusterEstimator(
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of the rows' squared distances to their centres."""
-        errors = self._model.errors(X, self.n_jobs)
-        weight = row_weights(sample_weight, len(errors))
-        return -float(errors.sum() if weight is None else errors @ weight)
+        return -self._model.total_error(X, sample_weight, self.n_jobs)
 
     def profile(self) -> Profile:
         """Each cluster's size, centre and most distinguishing columns, and a short rule with how well it fits."""

@@ -11,7 +11,7 @@ from cartwheel.arrays import Array, Integers
 from cartwheel.data.binning import Bins, bins_of, code_blocks, code_rows, codes_as_values, sample_columns
 from cartwheel.data.blocks import Rows
 from cartwheel.data.distributed.blocks import DaskBlocks
-from cartwheel.data.sampling import Fold
+from cartwheel.data.sampling import Fold, joined
 from cartwheel.data.threads import Threads
 from cartwheel.kernels.tree.criteria import Rule
 from cartwheel.tree.binned import BinnedProblem, BinnedSearch, histogram_bytes
@@ -107,10 +107,7 @@ def _dealt(rows: Rows, tree: Tree, homes: Integers, fold: Fold | None, bins: Bin
 def _subtrees(pieces: list[_Piece], top: Array, finish: _Finish) -> list[Shoot]:
     if not pieces:
         return []
-    columns = zip(*((*piece.rows[:3], piece.nodes) for piece in pieces), strict=True)
-    matrix, target, weight, nodes = (None if column[0] is None else np.concatenate(column) for column in columns)
-    assert matrix is not None and nodes is not None
-    rows = Rows(matrix, target, weight)
+    rows, nodes = joined([piece.rows for piece in pieces]), np.concatenate([piece.nodes for piece in pieces])
     return [
         Shoot(np.array([node]), _subtree(_taken(rows, members), top[node], finish)) for node, members in _groups(nodes)
     ]

@@ -85,7 +85,7 @@ def _magnitudes(rows: Rows) -> Floats:
 
 def _refuse_magnitudes(magnitudes: Floats) -> None:
     refuse_extreme("The target", magnitudes[0], _TARGET_LIMIT)
-    refuse_extreme("sample_weight", magnitudes[1], _WEIGHT_LIMIT)
+    refuse_weights(magnitudes[1])
     if not magnitudes[1]:
         raise CartwheelError("Every row has weight zero once class_weight is applied.")
 
@@ -110,6 +110,10 @@ def with_class_weights(rows: Rows, of_classes: Floats) -> Rows:
     assert rows.target is not None
     weight = np.append(of_classes, 1.0)[rows.target.astype(np.intp)]
     return rows._replace(weight=weight if rows.weight is None else weight * rows.weight)
+
+
+def refuse_weights(heaviest: float) -> None:
+    refuse_extreme("sample_weight", heaviest, _WEIGHT_LIMIT)
 
 
 def refuse_extreme(subject: str, magnitude: float, limit: float) -> None:

@@ -15,7 +15,8 @@ from cartwheel.cluster.points import Cloud
 from cartwheel.cluster.refinement import breathe, settle
 from cartwheel.cluster.seeding import greedy_seeds, some_rows
 from cartwheel.cluster.space import Space
-from cartwheel.data.blocks import Rows
+from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
+from cartwheel.data.sampling import rows_at
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import require_choice, require_integer
@@ -105,11 +106,17 @@ class Study:
 
 
 def choose_for_rows(schema: Schema, space: Space, rows: Rows, trial: Trial, seed: int, threads: Threads) -> Choice:
+    return choose_for_blocks(schema, space, LocalBlocks([rows], threads), len(rows.matrix), trial, seed, threads)
+
+
+def choose_for_blocks(
+    schema: Schema, space: Space, blocks: Blocks[Rows], row_count: int, trial: Trial, seed: int, threads: Threads
+) -> Choice:
     rng = np.random.default_rng(seed)
-    sample = rows.take(some_rows(len(rows.matrix), trial.sample_size(len(space)), rng))
+    sample = rows_at(blocks, some_rows(row_count, trial.sample_size(len(space)), rng))
     points = np.ascontiguousarray(space.coordinates(sample.matrix), np.float64)
     weight = np.ones(len(points)) if sample.weight is None else sample.weight
-    return choose(Study(points, weight, space.discrete(schema), len(rows.matrix)), trial, rng, threads)
+    return choose(Study(points, weight, space.discrete(schema), row_count), trial, rng, threads)
 
 
 def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Threads) -> Choice:

@@ -119,7 +119,7 @@ def encode_spread(X: Any, y: Any, sample_weight: Any, schema: Schema, classes: A
     if isinstance(column, DaskBlocks):
         column = _finished(column)
         refuse_other_length(target_subject(target_name(y)), int(column.bounds[-1]), row_count)
-    else:
+    elif y is not None:
         column = numeric_target(y, row_count) if classes is None else class_codes(y, classes, row_count)
     return _assembled(encoding.runner, parts, column, _weights(weights, row_count), schema, None)
 

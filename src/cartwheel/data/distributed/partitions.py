@@ -80,6 +80,4 @@ def _in_whole_rows(table: Any) -> Any:
         return table
     if not hasattr(table, "rechunk"):
         raise CartwheelError(f"A table on Dask must be a DataFrame or an array, not a {type(table).__name__}.")
-    return (
-        table.rechunk(dict.fromkeys(range(1, table.ndim), -1)) if any(n > 1 for n in table.numblocks[1:]) else table
-    )
+    return table.rechunk(dict.fromkeys(range(1, table.ndim), -1)) if any(n > 1 for n in table.numblocks[1:]) else table

@@ -1,0 +1,114 @@
+"""Clustering a table that lies in partitions. k-means sees every row; the rest works on a stated sample."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cartwheel import progress
+from cartwheel.arrays import Floats
+from cartwheel.cluster.choosing.choice import Choice, Trial, choose_for_blocks
+from cartwheel.cluster.embedding import embed
+from cartwheel.cluster.kmeans import k_means
+from cartwheel.cluster.model import ClusterModel
+from cartwheel.cluster.profiles import Specimens
+from cartwheel.cluster.seeding import some_rows
+from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.cluster.space import learn_space
+from cartwheel.data.blocks import Blocks, Rows
+from cartwheel.data.distributed.learning import learn_spread, without_weightless
+from cartwheel.data.sampling import joined, rows_at
+from cartwheel.data.schema import Schema
+from cartwheel.data.threads import Threads
+from cartwheel.errors import CartwheelError
+from cartwheel.tree.training import refuse_weights
+
+Fitted = tuple[ClusterModel, Choice | None, tuple[str, ...]]  # with notes
+
+_NYSTROM_ROWS = 50_000
+
+
+class SpreadRows(NamedTuple):
+    """Those that have weight."""
+
+    schema: Schema
+    blocks: Blocks[Rows]
+    row_count: int
+    some_left_out: bool
+
+    @classmethod
+    def of(cls, X: Any, sample_weight: Any, settings: ClusterSettings) -> "SpreadRows":
+        if settings.kernel == "precomputed":
+            raise CartwheelError("A precomputed kernel must be a matrix in memory, not one on Dask.")
+        schema, blocks, total, *_ = learn_spread(X, None, sample_weight, settings.categorical_features)
+        count = total
+        if sample_weight is not None:
+            refuse_weights(blocks.reduce(_heaviest, merge=max))
+            blocks, count = without_weightless(blocks)
+        return cls(schema, blocks, count, count < total)
+
+    def sample(self, size: int, rng: np.random.Generator) -> Rows:
+        return rows_at(self.blocks, some_rows(self.row_count, size, rng))
+
+    def choice(self, trial: Trial, settings: ClusterSettings, threads: Threads) -> Choice:
+        space = learn_space(self.schema, self.blocks, settings.scale)
+        return choose_for_blocks(self.schema, space, self.blocks, self.row_count, trial, settings.random_state, threads)
+
+    def fit(self, settings: ClusterSettings, threads: Threads) -> Fitted:
+        method = _fit_centres if settings.kernel == "linear" else _fit_sample
+        return method(self, settings, np.random.default_rng(settings.random_state), threads)
+
+
+def _fit_centres(rows: SpreadRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads) -> Fitted:
+    count, choice = settings.count, None
+    if count is None:
+        with progress.stage("Choosing k", 0, 0.3):
+            count = (choice := rows.choice(Trial(settings.k_max), settings, threads)).k
+    with progress.stage("Clustering", 0.3 if choice else 0, 1):
+        space, cloud = embed(rows.schema, rows.blocks, settings.scale)
+        found = k_means(cloud, count, settings.in_space(space), rng, threads)
+    undescribed: Any = None
+    model = ClusterModel(
+        rows.schema, space, settings, found.centres, found.sizes, found.weights, found.history, undescribed
+    )
+    del cloud, found  # frees the workers' memory
+    return replace(model, description=_specimens(rows, model, rng)), choice, choice.notes if choice else ()
+
+
+def _fit_sample(rows: SpreadRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads) -> Fitted:
+    from cartwheel.cluster.kernel.fitting import EXACT_ROWS, fit_kernel  # SciPy is slow to import
+
+    sample = rows.sample(EXACT_ROWS if settings.kernel == "neighbors" else _NYSTROM_ROWS, rng)
+    model, _, choice, notes = fit_kernel(rows.schema, sample, sample, settings, threads)
+    if len(sample.matrix) < rows.row_count:
+        stated = f"a random sample of {len(sample.matrix):,} of the {rows.row_count:,} rows"
+        notes = (f"Kernel k-means was fitted on {stated}. The sizes and the inertia are the sample's.", *notes)
+    return model, choice, notes
+
+
+def _specimens(rows: SpreadRows, model: ClusterModel, rng: np.random.Generator) -> Specimens:
+    size = min(rows.row_count, Specimens.size_for(len(rows.schema)))
+    sample = _labelled(rows.sample(size, rng), model)
+    chances, small = Specimens.chances(model.sizes, size)
+    if small.any():
+        assert sample.target is not None
+        extra = rows.blocks.reduce(_drawn_by_cluster, model, chances * small, int(rng.integers(2**63)))
+        sample = joined([sample.take(~small[sample.target.astype(np.intp)]), *extra])
+    assert sample.target is not None
+    weight = 1 if sample.weight is None else sample.weight / sample.weight.max()
+    return Specimens(sample._replace(weight=weight / chances[sample.target.astype(np.intp)]))
+
+
+def _labelled(rows: Rows, model: ClusterModel) -> Rows:
+    return rows._replace(target=model.labels_of(rows.matrix, 1).astype(np.float64))
+
+
+def _drawn_by_cluster(rows: Rows, model: ClusterModel, chances: Floats, seed: int) -> list[Rows]:
+    rows = _labelled(rows, model)
+    assert rows.target is not None
+    draws = np.random.default_rng([seed, rows.first]).random(len(rows.matrix))
+    return [rows.take(draws < chances[rows.target.astype(np.intp)])]
+
+
+def _heaviest(rows: Rows) -> float:
+    return 1.0 if rows.weight is None else float(rows.weight.max())
