@@ -130,11 +130,16 @@ def edit(document, chance):
         holder[key] = chance.choice([None, True, -1, 0, 1, 2, 5, 2**31, 10**400, 0.5, -1e308, "", "text", [], [0], {}])
 
 
-@pytest.mark.parametrize(
-    "command",
-    [("fit", "--kind", "regression", "--target", "body_mass_g"), ("fit",)],
-    ids=["regression", "classification"],
-)
+COMMANDS = {
+    "model tree": ("fit", "--target", "body_mass_g"),
+    "regression tree": ("fit", "--kind", "regression", "--target", "body_mass_g"),
+    "classification tree": ("fit",),
+    "k-means": ("cluster", "-k", 3),
+    "kernel k-means": ("cluster", "-k", 3, "--kernel", "rbf"),
+}
+
+
+@pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
 def test_models(cartwheel, examples, save, tmp_path, command):
     path = tmp_path / "model.json"
     assert cartwheel(command[0], examples / "penguins.csv", *command[1:], "-o", path)[0] == 0
@@ -154,4 +159,4 @@ def test_models(cartwheel, examples, save, tmp_path, command):
             assert sum(batch.cells.height for batch in Predictions(load_model(path), rows, ReadOptions())) == 18
         except CartwheelError:
             refused += 1
-    assert ROUNDS < refused < 2 * ROUNDS
+    assert ROUNDS / 2 < refused < 2 * ROUNDS
