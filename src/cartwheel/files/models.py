@@ -74,7 +74,7 @@ def read_model(document: Any, name: str = "This") -> Model:
         model = _CODECS[document["model"]].read(document)
         members = _members({key: value for key, value in document.items() if key != "checksum"})
         require(item(document, "checksum", str) == _checksum(members), "its checksum does not match its contents")
-    except (ValueError, RecursionError) as error:
+    except (ValueError, OverflowError, RecursionError) as error:
         raise CartwheelError(f"{name} is damaged or was edited: {error}") from None
     return model
 

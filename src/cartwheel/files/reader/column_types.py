@@ -18,7 +18,7 @@ from cartwheel.files.reader.survey import Survey, survey
 from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
 
 _NUMBER_HINT = re.compile(r"[-+−–－(]?[$€£¥₹₩￥]? ?-?[.,]?\d")
-_CODE = r"^0\d+$|^\d{20,}$"
+_CODE = r"^0\d+$|^\d{19,}$"
 _WITH_UNIT = r"^[-+]?\d[\d.,]* ?([^\d\s.,]\S{0,7})$|^([A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)-?\d[\d.,]*$"
 
 
