@@ -6,7 +6,7 @@ import typer
 
 from cartwheel.cli.options import Drop, Keep, reads_table
 from cartwheel.cli.output import AsJson, Jobs, Seed, note, progress_bar, show, show_json
-from cartwheel.errors import CartwheelError
+from cartwheel.errors import CartwheelError, require_choice, require_integer
 from cartwheel.files.read_options import ReadOptions
 
 if TYPE_CHECKING:
@@ -90,13 +90,15 @@ def _settings(
     k: str, k_max: int | None, scale: bool, kernel: str | None, gamma: float | None, neighbors: int | None, seed: int
 ) -> "ClusterSettings":
     from cartwheel.cluster.settings import KERNELS, ClusterSettings, kernel_name
-    from cartwheel.errors import require_choice
 
     count = k.strip().lower()
     if count != "auto" and not (count.isdecimal() and len(count) < 10 and int(count)):
         raise CartwheelError(f"-k must be a whole number of at least 1, or auto, not {k!r}.")
     if k_max is not None and count != "auto":
         raise CartwheelError("--k-max goes with -k auto.")
+    for option, value in ("--k-max", k_max), ("--neighbors", neighbors):
+        if value is not None:
+            require_integer(option, value, 1, 1_000)
     name = kernel_name((kernel or "linear").lower().replace("-", "_"))
     require_choice("--kernel", name, [known for known in KERNELS if known != "precomputed"])
     if gamma is not None and name not in ("rbf", "poly"):
