@@ -25,6 +25,15 @@ def examples():
     return ROOT / "src" / "cartwheel" / "examples"
 
 
+@pytest.fixture
+def cartwheel(capsys, tmp_path, monkeypatch):
+    """Runs a command in this process and an empty folder, and returns its exit code, output and notes."""
+    from cartwheel.cli.main import run
+
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: (run([str(argument) for argument in arguments]), *capsys.readouterr())
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

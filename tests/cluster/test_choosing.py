@@ -112,9 +112,14 @@ def test_weights_of_zero_hide_a_cluster():
 def test_silhouettes_are_exact(seed, shape):
     rows, columns, k = shape
     rng = np.random.default_rng(seed)
-    X, labels = rng.normal(size=(rows, columns)).round(seed % 3), rng.permutation(np.r_[0, 1, rng.integers(k, size=rows - 2)])
+    X, labels = (
+        rng.normal(size=(rows, columns)).round(seed % 3),
+        rng.permutation(np.r_[0, 1, rng.integers(k, size=rows - 2)]),
+    )
     np.testing.assert_allclose(cw.silhouette_samples(X, labels), naive.silhouettes(X, labels), atol=1e-12)
-    assert adjusted_rand(labels, other := rng.integers(3, size=rows)) == pytest.approx(adjusted_rand_score(labels, other))
+    assert adjusted_rand(labels, other := rng.integers(3, size=rows)) == pytest.approx(
+        adjusted_rand_score(labels, other)
+    )
 
 
 def test_silhouettes_take_any_labels_and_name_bad_ones():

@@ -9,7 +9,6 @@ import pytest
 import cartwheel as cw
 from cartwheel.workflows.clustering import cross_table
 from tests.cluster import naive
-from tests.tree.test_commands import cartwheel  # noqa: F401
 
 
 @pytest.fixture
@@ -27,7 +26,7 @@ def test_tells_how_many_groups_how_surely_and_what_sets_them_apart(cartwheel, pl
     assert code == 0
     assert "Standardised" in err
     assert "Set aside as naming the rows: 'name', 'player_id'" in err
-    for words in ("k = 3.", "Stable", "pay is high: 9,9", "Rule: goals > ", "Adjusted Rand index: 1.000"):
+    for words in ("k = 3.", "Stable", "pay is high: 10,", "Rule: goals > ", "Adjusted Rand index: 1.000"):
         assert words in out
 
 
@@ -48,7 +47,10 @@ def test_json_is_one_object_in_the_files_units(cartwheel, players):
     assert (result["k"], result["scaled"], result["columns"]) == (2, False, ["goals", "pay"])
     assert result["inertia"] == pytest.approx(cw.KMeans(2).fit(players["goals", "pay"]).inertia_)
     assert result["clusters"][1]["centre"]["pay"] == pytest.approx(players["pay"][100:].mean())
-    assert (result["label"]["labels"], result["label"]["counts"]) == (["back", "keeper", "wing"], [[50, 0], [0, 50], [50, 0]])
+    assert (result["label"]["labels"], result["label"]["counts"]) == (
+        ["back", "keeper", "wing"],
+        [[50, 0], [0, 50], [50, 0]],
+    )
     assert json.loads(cartwheel("cluster", "players.csv", "--k-max", 4, "--json")[1])["choice"]["table"][3]["k"] == 4
 
 

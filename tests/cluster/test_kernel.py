@@ -91,14 +91,15 @@ def test_a_precomputed_model_saves_and_chooses_k(tmp_path):
 
 
 def test_a_kernel_that_is_not_positive_still_settles():
-    K = np.tanh(3 * CLOUD[:80] @ CLOUD[:80].T) - 5 * np.eye(80)
+    K = np.tanh(3 * CLOUD[:80] @ CLOUD[:80].T) + np.sin(9 * cdist(CLOUD[:80], CLOUD[:80]))
     model = cw.KernelKMeans(3, kernel="precomputed").fit(K)
-    assert model.n_iter_ < 300
+    assert np.linalg.eigvalsh(K)[0] < -5
+    assert (model.n_clusters_, model.n_iter_ < 300) == (3, True)
     assert model.inertia_ == pytest.approx(naive.kernel_objective(K, model.labels_))
 
 
 @pytest.mark.parametrize(
-    ("matrix", "cause"), [(CLOUD, "square"), (CLOUD[:3], "symmetric"), (cdist(B, B), "as distances do")]
+    ("matrix", "cause"), [(CLOUD, "square"), (CLOUD[:3], "symmetric"), (cdist(B, B), "as with distances")]
 )
 def test_a_matrix_that_is_no_kernel_is_refused(matrix, cause):
     with pytest.raises(cw.CartwheelError, match=cause):

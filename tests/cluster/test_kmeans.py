@@ -219,7 +219,7 @@ def test_a_damaged_file_is_refused_for_its_fault(tmp_path, part, key, value):
 
 def expected_failures(estimator):
     reason = "Seeds and neighbours are drawn from rows, so repeating a row is not quite weighting it."
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if isinstance(estimator, cw.KernelKMeans) else {}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

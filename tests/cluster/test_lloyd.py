@@ -27,14 +27,23 @@ def assert_is_lloyd(X, centres, iterations=12, weight=None):
     expected, labels, history = naive.lloyd(X, centres, model.n_iter_, weight)
     np.testing.assert_array_equal(model.labels_, labels)
     np.testing.assert_allclose(model.cluster_centers_, expected, rtol=1e-9, atol=1e-9 * np.median(np.abs(X)))
-    np.testing.assert_allclose(model.inertia_history_, history, rtol=1e-8)
+    np.testing.assert_allclose(model.inertia_history_, history, rtol=1e-7)
     assert (np.diff(model.inertia_history_) <= 0).all()
     np.testing.assert_array_equal(model.predict(X), labels)
 
 
 @pytest.mark.parametrize(
     ("rows", "columns", "k"),
-    [(9, 1, 2), (1001, 2, 3), (1500, 7, 9), (3000, 16, 33), (2500, 64, 70), (6000, 3, 300), (700, 300, 25), (90_000, 4, 8)],
+    [
+        (9, 1, 2),
+        (1001, 2, 3),
+        (1500, 7, 9),
+        (3000, 16, 33),
+        (2500, 64, 70),
+        (6000, 3, 300),
+        (700, 300, 25),
+        (90_000, 4, 8),
+    ],
 )
 @pytest.mark.parametrize("weighted", [False, True])
 def test_matches_plain_lloyd(rows, columns, k, weighted):

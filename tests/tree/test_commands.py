@@ -5,15 +5,8 @@ import polars as pl
 import pytest
 
 import cartwheel as cw
-from cartwheel.cli.main import run
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.workflows.fitting import Labelled, fit_table
-
-
-@pytest.fixture
-def cartwheel(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda *arguments: (run([str(argument) for argument in arguments]), *capsys.readouterr())
 
 
 def test_fit_prints_the_top_and_saves_the_whole(cartwheel, shared):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,14 @@ class Block(NamedTuple):
     points: Points
     first: int
     moments: tuple[int, float, Floats, float]  # rows, weight, and weighted offsets and squares from the origin
+
+    def __reduce__(self) -> Any:
+        return _restored_block, tuple(self)
+
+
+def _restored_block(points: Points, *rest: Any) -> Block:
+    """Pickling can make arrays writable, and the kernels would be compiled again for those."""
+    return Block(points._replace(matrix=frozen(points.matrix), weight=frozen(points.weight)), *rest)
 
 
 @dataclass(frozen=True)

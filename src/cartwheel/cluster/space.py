@@ -84,14 +84,15 @@ def learn_space(schema: Schema, rows: Blocks[Rows], scale: bool) -> Space:
     levels, which is why indicators are left as they are, and a boolean is stretched to match.
     """
     feature, level = _axes(schema, rows)
-    mean, variance = np.zeros(len(feature)), np.zeros(len(feature))
+    mean = np.zeros(len(feature))
     for _ in range(2 if scale else 1):  # the second pass is centred, and mends the first's rounding
         weight, sums, squares = totals = rows.reduce(_moments, feature, level, mean, scale)
         refuse_overflow(totals)
         shift = sums / np.where(weight, weight, 1)
-        mean, variance = mean + shift, np.maximum(squares / np.where(weight, weight, 1) - shift**2, 0)
+        mean = mean + shift
     if not scale:
         return Space(feature, level, mean, np.zeros(len(feature)), np.ones(len(feature)))
+    variance = np.maximum(squares / np.where(weight, weight, 1) - shift**2, 0)
     boolean = np.array([schema[place].kind == "boolean" for place in feature], bool)
     numeric = (level == NUMBER) & ~boolean
     varies = numeric & (np.sqrt(variance) > 4 * np.spacing(np.abs(mean)))

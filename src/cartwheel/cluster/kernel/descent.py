@@ -52,7 +52,7 @@ def descend(gram: Gram, labels: Integers, count: int, max_iter: int, single_move
         together = together and not (len(history) > 1 and history[-1] > history[-2] + weight @ noise)
         moved: Array = np.flatnonzero(squares.min(axis=0) < own - noise) if together else rows[:0]
         targets = squares[:, moved].argmin(axis=0)
-        spare = np.where(np.bincount(labels)[labels] > 1, weight * (own - noise), 0)
+        spare = np.where(np.bincount(labels)[labels] > 1, weight * (np.abs(own) - noise), 0)
         if not weights.all() and spare.max() > 0:
             moved, targets = spare.argmax(0, keepdims=True), weights.argmin(0, keepdims=True)
         elif len(history) > max_iter:

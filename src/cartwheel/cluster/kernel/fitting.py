@@ -108,9 +108,9 @@ def _check_kernel_matrix(schema: Schema, matrix: Array) -> None:
     tolerance = 1e-5 * max(matrix.max(), -matrix.min())
     if any(np.abs(matrix[span] - matrix[:, span].T).max() > tolerance for span in spans(len(matrix), 128)):
         raise CartwheelError("A precomputed kernel must be symmetric, and this matrix is not.")
-    if not matrix.diagonal().any() and tolerance:
+    if matrix.diagonal().max() <= 0 < tolerance:
         raise CartwheelError(
-            "This matrix has zeros on its diagonal, as distances do. A precomputed kernel holds similarities, "
+            "Nothing on this matrix's diagonal is above 0, as with distances. A precomputed kernel holds similarities, "
             "such as exp(-gamma * distance**2)."
         )
 

@@ -155,7 +155,9 @@ def _decide(point: Array, centres: Centres, likely: int, bounds: Bounds, row: in
 
 
 @step
-def _move(matrix: Array, weight: Floats, rows: Array, olds: Array, news: Array, centres: Floats, totals: Floats) -> float:
+def _move(
+    matrix: Array, weight: Floats, rows: Array, olds: Array, news: Array, centres: Floats, totals: Floats
+) -> float:
     """Move rows between the clusters' totals, and return the fall in the objective."""
     fall = 0.0
     fetch(matrix, weight, rows)
@@ -224,10 +226,10 @@ def advance(centres: Centres, totals: Floats, course: Course) -> bool:
             mean = exact[centre, column] + line[column] / line[WEIGHT]
             move = mean - exact[centre, column]
             exact[centre, column] = mean
+            course.falls[iteration + 1] += move * (2 * line[column] - line[WEIGHT] * move)
             line[column] -= line[WEIGHT] * move  # what rounding left out counts next time
             square += move * move
         shift += square
-        course.falls[iteration + 1] += line[WEIGHT] * square
         centres.drift[centre] = np.sqrt(square) * centres.scale * UP
         if centres.drift[centre] > centres.group_drift[centres.group_of[centre]]:
             centres.group_drift[centres.group_of[centre]] = centres.drift[centre]

@@ -167,7 +167,10 @@ def screen(
             # Two panels take the rows in halves, so that the sums fit the registers and need fewer loads.
             numbers = [lanes.plus(panel, offset) for offset in range(step)]
             taken = [lanes.at(panels.data, lanes.times(number, panel_size)) for number in numbers]
-            parts = [_low_squares(lanes, rows[at : at + LANES // step], taken, width) for at in range(0, LANES, LANES // step)]
+            parts = [
+                _low_squares(lanes, rows[at : at + LANES // step], taken, width)
+                for at in range(0, LANES, LANES // step)
+            ]
             for number, *squares in zip(numbers, *parts, strict=True):
                 least, runner_up = _two_least(lanes, list(chain(*squares)))
                 first_slot = lanes.spread(builder.trunc(lanes.times(number, LANES), INT32))

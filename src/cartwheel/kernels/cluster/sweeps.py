@@ -79,7 +79,9 @@ def list_threatened(lanes: Lanes, upper: Value, line: Value, homes: Value, group
 
     def picks(place: Value) -> Value:
         away = builder.icmp_unsigned("!=", lanes.load(homes.data, place), lanes.spread(builder.trunc(group, INT32)))
-        return builder.and_(away, builder.fcmp_ordered("<=", lanes.load(line.data, place), lanes.load(upper.data, place)))
+        return builder.and_(
+            away, builder.fcmp_ordered("<=", lanes.load(line.data, place), lanes.load(upper.data, place))
+        )
 
     return _list_rows(lanes, lanes.size(upper, 0), queue, picks)
 
