@@ -14,6 +14,7 @@ def trees(training):
     X, y = training
     return {
         "regression": cw.RegressionTree(pruning=None).fit(X, y),
+        "model": cw.ModelTree().fit(X, y),
         "classification": cw.ClassificationTree(pruning=None).fit(X, classes_of(y)),
     }
 

@@ -30,7 +30,7 @@ def test_every_leaf_is_drawn_with_its_rows(trees):
         parts = drawn(tree.to_dot())
         assert sum(name.isdecimal() for name in parts) == 2 * tree.get_n_leaves() - 1
         for leaf, rows in tree.leaves().select("leaf", "rows").rows():
-            assert parts[str(leaf)][-1].startswith(f"{rows} rows")
+            assert parts[str(leaf)][-1].startswith(f"{rows:,} rows")
 
 
 @pytest.mark.parametrize("level", [*LEVELS, "\\N \\G", '"]; evil [label="'])

@@ -13,13 +13,14 @@ pytestmark = pytest.mark.parametrize("engine", ENGINES)
 FULL = {"pruning": None, "min_samples_leaf": 1}
 
 
-@pytest.mark.parametrize("kind", ["regression", "classification"])
+@pytest.mark.parametrize("kind", ["regression", "classification", "model"])
 def test_every_kind_of_column_gap_and_level(engine, kind, trees, training):
     assert_same(engine, trees[kind], pl.concat([training[0], strangers()]))
 
 
-def test_gaps_that_training_never_had(engine):
-    assert_same(engine, cw.RegressionTree(pruning=None).fit(*mixed(400, gaps=0)), strangers())
+@pytest.mark.parametrize("kind", [cw.RegressionTree, cw.ModelTree])
+def test_gaps_that_training_never_had(engine, kind):
+    assert_same(engine, kind(pruning=None).fit(*mixed(400, gaps=0)), strangers())
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,19 @@ def test_rows_on_and_one_bit_beside_thresholds_of_any_size(engine, split_point):
     cuts = tree.model_.tree.nodes["threshold"]
     probes = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])
     assert_same(engine, tree, pl.DataFrame({"x": probes}))
+
+
+def test_unclipped_equations(engine):
+    X = pl.DataFrame({"x": np.linspace(-1, 1, 80), "z": 1e7 * np.cos(np.arange(80))})
+    tree = cw.ModelTree.textbook(0.01, 10).fit(X, 5 + X["x"].abs() + X["z"] / 1e7)
+    assert_same(engine, tree, pl.concat([X, X * 1000]))
+
+
+def test_an_equation_of_many_terms(engine):
+    X = pl.DataFrame(np.random.default_rng(0).normal(size=(400, 120)))
+    tree = cw.ModelTree(max_depth=0, max_terms=120).fit(X, 1000 + X.sum_horizontal())
+    assert len(tree.model_.tree.terms) == 120
+    assert_same(engine, tree, X)
 
 
 def test_a_tree_deeper_than_any_engine_nests(engine):

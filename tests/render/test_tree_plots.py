@@ -28,7 +28,7 @@ def chinese_font():
 
 def test_a_large_tree_is_cut_says_so_and_stays_legible(trees):
     for tree in trees.values():
-        ax = plots.plot_tree(tree.model_)
+        ax = plots.plot_tree(tree.model_, max_leaves=4 if isinstance(tree, cw.ModelTree) else None)
         assert_legible(ax)
         assert "Cut to its top" in words_in(ax)
 
@@ -92,6 +92,29 @@ def test_the_steps_are_the_predictions_and_jump_at_the_thresholds():
     ends = [[np.nanmin(piece, axis=0).tolist(), np.nanmax(piece, axis=0).tolist()] for piece in pieces]
     assert ends == [[[0, 1], [19.5, 1]], [[19.5, 5], [39.5, 5]], [[39.5, 2], [59, 2]]]
     assert dots_in(ax) == np.column_stack([x, y]).tolist()
+
+
+def test_a_model_tree_shows_its_equations_and_line_pieces():
+    X = pl.DataFrame({"x": np.linspace(-1, 1, 101)})
+    y = 3 + (X["x"] * 2).abs() + 5 * (X["x"] > 0.01)
+    tree = cw.ModelTree.textbook(0.01, 10).fit(X, y)
+    assert re.search(r" 3 − 2 x RMSE .* 8 \+ 2 x RMSE", words_in(plots.plot_tree(tree.model_)))
+    places, values = plots.plot_fit(tree.model_, X, y).lines[1].get_data()
+    smooth = np.abs(places) > 0.03
+    np.testing.assert_allclose(values[smooth], tree.predict(pl.DataFrame({"x": places[smooth]})))
+
+
+@pytest.mark.parametrize("columns", [[NUMBER], [NUMBER, TEXT]])
+def test_the_comparison_shows_each_model_with_its_score(columns, training):
+    X, y = training[0].select(columns), training[1]
+    table = cw.compare(X[:300], y[:300], X[300:400], y[300:400])
+    figure = table.plot()
+    assert_legible(figure)
+    for ax, (name, r2) in zip(figure.axes, table.select("model", "r2").rows(), strict=True):
+        assert ax.get_title("left").lower() == name
+        assert f"R² {r2:.4f}" in ax.texts[0].get_text()
+        assert ax.get_ylim() == figure.axes[0].get_ylim()
+    pyplot.close(figure)
 
 
 def test_the_partition_has_a_border_for_each_split():

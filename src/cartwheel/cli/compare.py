@@ -52,7 +52,7 @@ def compare(
         test_table, test_notes = read_test(test, options, table, False, weights)
         note(*test_notes)
     with progress_bar():
-        scores, scored_on = compare_models(table, test_table, trees, jobs)
+        _, scores, scored_on = compare_models(table, test_table, trees, jobs)
     if as_json:
         show_json({"target": table.target.name, "scores": scores, "scored_on": scored_on, "notes": notes})
     else:

@@ -15,7 +15,7 @@ from cartwheel.render.words import counted, digits_for, printable, rounded
 def short(text: str, most: int = 32) -> str:
     """Cut in the middle, since similar names differ at their ends. Wide characters count twice."""
     text = printable(text)
-    if cell_len(text) <= most:
+    if 2 * len(text) <= most or cell_len(text) <= most:
         return text
     tail = (most - 1) * 2 // 5
     return chop_cells(text[:most], most - 1 - tail)[0] + "…" + chop_cells(text[: -most - 1 : -1], tail)[0][::-1]
@@ -23,6 +23,8 @@ def short(text: str, most: int = 32) -> str:
 
 def wrapped(text: str, width: int) -> list[str]:
     """Lines of about `width` characters. Only a word of twice that length is broken."""
+    if text and cell_len(text) <= width:
+        return [text]
     lines: list[str] = []
     for word in (part for whole in text.split(" ") for part in chop_cells(whole, 2 * width)):
         if lines and cell_len(lines[-1]) + cell_len(word) < width:

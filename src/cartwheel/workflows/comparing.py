@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,13 +22,37 @@ from cartwheel.tree.training import Training, prepare
 from cartwheel.workflows.fitting import FOLDS, fold_numbers
 from cartwheel.workflows.scoring import Scores, regression_scores
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _COLUMNS = {"r2": pl.Float64, "rmse": pl.Float64, "correlation": pl.Float64, "leaves": pl.Int64, "seconds": pl.Float64}
 _WARM_UP_ROWS = 200
 
 
+class Outcome(NamedTuple):
+    model: TreeModel  # fitted to all the training rows
+    rows: Rows  # that it was scored on
+    predicted: Floats
+
+
 class Comparison(NamedTuple):
-    scores: dict[str, Scores]  # by model
+    outcomes: dict[str, Outcome]  # by model
+    scores: dict[str, Scores]
     scored_on: str
+
+
+class ComparisonTable(pl.DataFrame):
+    """The scores, a row for each model. It keeps the scored rows and predictions for `plot`."""
+
+    _comparison: Comparison | None = None
+
+    def plot(self, *, ax: Any = None) -> "Figure":  # type: ignore[override]
+        """A panel a model: its fit to the one column, or else predicted against actual. `ax` may be three axes."""
+        from cartwheel.render.plots import plot_comparison, shown
+
+        if self._comparison is None:
+            raise CartwheelError("Only the table that compare returned can be plotted, not one made from it.")
+        return shown(plot_comparison(*self._comparison, ax=ax), ax)
 
 
 def compare(
@@ -42,7 +66,7 @@ def compare(
     random_state: int = 0,
     n_jobs: int | None = None,
     **parameters: Any,
-) -> pl.DataFrame:
+) -> ComparisonTable:
     """Linear regression, a regression tree and a model tree side by side, a row for each.
 
     R², RMSE and correlation are on the test rows or, without them, from five-fold cross-validation. `leaves`
@@ -54,9 +78,11 @@ def compare(
         raise CartwheelError(f"{min(unknown)!r} is not a parameter of a tree.")
     trees = [TreeSettings(kind, random_state=random_state, **parameters) for kind in ("regression", "model")]
     test = None if X_test is None else (X_test, y_test, test_weight)
-    scores = compare_models((X, y, sample_weight), test, trees, n_jobs).scores
-    rows = [{"model": name, **figures} for name, figures in scores.items()]
-    return pl.DataFrame(rows, {"model": pl.String, **_COLUMNS})
+    comparison = compare_models((X, y, sample_weight), test, trees, n_jobs)
+    rows = [{"model": name, **figures} for name, figures in comparison.scores.items()]
+    table = ComparisonTable(rows, {"model": pl.String, **_COLUMNS})
+    table._comparison = comparison
+    return table
 
 
 def compare_models(
@@ -69,16 +95,16 @@ def compare_models(
             raise CartwheelError("Comparing needs test rows, or at least 2 rows to cross-validate on.")
         rivals = {"linear regression": linear_regression(training.schema, training.row_count)}
         rivals |= {f"{settings.kind} tree": settings for settings in trees}
-        scores = {}
+        outcomes, scores = {}, {}
         for turn, (name, settings) in enumerate(rivals.items()):
             with progress.stage(name.capitalize(), turn / len(rivals), (turn + 1) / len(rivals)):
-                scores[name], scored_on = _assess(training, settings, test, threads)
-    return Comparison(scores, scored_on)
+                outcomes[name], scores[name], scored_on = _assess(training, settings, test, threads)
+    return Comparison(outcomes, scores, scored_on)
 
 
 def _assess(
     training: Training, settings: TreeSettings, test: tuple[Any, Any, Any] | None, threads: Threads
-) -> tuple[Scores, str]:
+) -> tuple[Outcome, Scores, str]:
     if test is None:
         rows, predicted = _cross_validated(training, settings, threads)
         scored_on = f"{counted(len(predicted), 'row')}, each predicted by models fitted without it"
@@ -95,7 +121,7 @@ def _assess(
     assert rows.target is not None
     figures = regression_scores(rows.target, predicted, rows.weight)
     figures |= {"leaves": len(model.tree.leaves), "seconds": seconds}
-    return {key: figures[key] for key in _COLUMNS}, scored_on
+    return Outcome(model, rows, predicted), {key: figures[key] for key in _COLUMNS}, scored_on
 
 
 def _cross_validated(training: Training, settings: TreeSettings, threads: Threads) -> tuple[Rows, Floats]:

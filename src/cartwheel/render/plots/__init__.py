@@ -6,6 +6,7 @@ They leave pyplot and its settings alone, so any thread may call them. `shown` h
 from cartwheel.render.plots.canvas import figure_bytes, shown
 from cartwheel.render.plots.cluster_checks import plot_choice, plot_silhouette
 from cartwheel.render.plots.clusters import plot_clusters
+from cartwheel.render.plots.comparison import plot_comparison
 from cartwheel.render.plots.diagnostics import plot_importances, plot_predictions, plot_pruning
 from cartwheel.render.plots.fit import plot_fit
 from cartwheel.render.plots.partition import plot_partition
@@ -17,6 +18,7 @@ __all__ = [
     "plot_centers",
     "plot_choice",
     "plot_clusters",
+    "plot_comparison",
     "plot_fit",
     "plot_importances",
     "plot_partition",

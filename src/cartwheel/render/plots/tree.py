@@ -71,7 +71,7 @@ def plot_tree(
 
     ax = panel(ax, ((width + 2 * _MARGIN) / 72, (bottom + 2 * _MARGIN) / 72))
     if is_own:
-        figure_of(ax).set_layout_engine("none")
+        figure_of(ax).set_layout_engine(None)
         ax.set_position((0, 0, 1, 1))
     ax.set(xlim=(-_MARGIN, width + _MARGIN), ylim=(bottom + _MARGIN, -_MARGIN), aspect="equal")
     ax.set_axis_off()
