@@ -38,16 +38,16 @@ def test_names_and_levels_stay_text(level):
     X = pl.DataFrame({TEXT: [level] * 10 + ["y", "z"] * 15})
     parts = drawn(cw.RegressionTree().fit(X, X[TEXT] == level).to_dot())
     assert set(parts) == {"tree", "0", "1", "2", "0->1", "0->2"}
-    assert " ".join(parts["0->1"]) == f"{TEXT} is {level_text(level)}"
+    assert " ".join(parts["1"][:-2]) == f"{TEXT} is {level_text(level)}"
 
 
 def test_a_cut_tree_says_what_lies_below(trees):
     tree = trees["regression"]
-    below = [lines[-1] for lines in drawn(tree.to_dot(max_depth=1)).values() if lines[-1].endswith("leaves below")]
+    below = [lines[-1] for lines in drawn(tree.to_dot(max_depth=1)).values() if "leaves below" in str(lines)]
     assert sum(int(line.split()[0]) for line in below) == tree.get_n_leaves()
 
 
 def test_thousands_of_long_levels_still_draw():
     X = pl.DataFrame({"shop": [f"{'branch ' * 30}{code}" for code in range(3000)]})
     parts = drawn(cw.RegressionTree(pruning=None, max_depth=1).fit(X, np.arange(3000) % 2).to_dot())
-    assert " ".join(parts["0->1"]).endswith("1,460 more}")
+    assert " ".join(parts["1"][:-2]).endswith("1,460 more}")

@@ -96,9 +96,9 @@ def test_the_steps_are_the_predictions_and_jump_at_the_thresholds():
 
 def test_a_model_tree_shows_its_equations_and_line_pieces():
     X = pl.DataFrame({"x": np.linspace(-1, 1, 101)})
-    y = 3 + (X["x"] * 2).abs() + 5 * (X["x"] > 0.01)
+    y = 3 + (X["x"] * 2).abs() + 5 * (X["x"] > 0.01).cast(float)
     tree = cw.ModelTree.textbook(0.01, 10).fit(X, y)
-    assert re.search(r" 3 − 2 x RMSE .* 8 \+ 2 x RMSE", words_in(plots.plot_tree(tree.model_)))
+    assert re.search(r"= 3 − 2 × x mean .*= 8 \+ 2 × x mean", words_in(plots.plot_tree(tree.model_)))
     places, values = plots.plot_fit(tree.model_, X, y).lines[1].get_data()
     smooth = np.abs(places) > 0.03
     np.testing.assert_allclose(values[smooth], tree.predict(pl.DataFrame({"x": places[smooth]})))

@@ -59,7 +59,9 @@ def equation_rows(view: TreeView, node: int, most_terms: int) -> list[tuple[str,
     rows = [(rounded(intercept, digits).replace("-", "−", intercept < 0), "")]
     for term in terms[listed]:
         sign = "−" if term["coefficient"] < 0 else "+"
-        rows.append((f"{sign} {rounded(abs(term['coefficient']), 3)}", input_text(model.schema[term["feature"]], term)))
+        rows.append(
+            (f"{sign} {rounded(abs(term['coefficient']))}", "× " + input_text(model.schema[term["feature"]], term))
+        )
     if len(listed) < len(order):
         rows.append(("+ …", f"{len(order) - len(listed):,} more terms"))
     return rows

@@ -63,10 +63,10 @@ class NodeColours:
         return self.groups.colours[self._model.node_classes[node]] if self.groups else self._shades[node] * 0.8
 
     def fill(self, node: int) -> Floats:
-        """Paler behind a bar of classes or the small print of an equation."""
+        """Always pale enough for dark text, and paler behind a bar of classes or the small print of an equation."""
         if self.groups:
             return tint(self.edge(node), 0.2)
-        return tint(self._shades[node], 1 if self._model.tree.terms is None else 0.35)
+        return tint(self._shades[node], 0.6 if self._model.tree.terms is None else 0.3)
 
 
 def cluster_colours(centres: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cartwheel.render.captions import branch_words, equation_rows, short, size_words, wrapped
-from cartwheel.render.colours import INK, RULE, NodeColours, hex_of, ink_on
+from cartwheel.render.colours import INK, RULE, NodeColours, hex_of
 from cartwheel.render.rules import footnotes
 from cartwheel.render.view import TreeView
 from cartwheel.render.words import counted, printable, rounded
@@ -22,22 +22,23 @@ def to_dot(model: TreeModel, max_leaves: int | None = None, max_depth: int | Non
     font = f'fontname="Helvetica", fontcolor="{INK}"'
     lines = [
         "digraph tree {",
-        f"  graph [{font}, label={_label([short(view.title, 200), *footnotes(model)])}, labelloc=t, ordering=out];",
+        f"  graph [{font}, label={_label([short(view.title, 200), *footnotes(model)])}, fontsize=11, ordering=out];",
         f'  node [{font}, fontsize=11, shape=box, style="rounded,filled", fillcolor=white, color="{RULE}"];',
-        f'  edge [{font}, fontsize=10, color="{RULE}", arrowhead=none];',
+        f'  edge [color="{RULE}", arrowhead=none];',
     ]
     for node in shown:
         is_cut = bool(view.lefts[node]) and not splits[node]
         words, look = _node_words(view, node), ""
         if not splits[node]:
             fill = colours.fill(node)
-            look = f', fillcolor="{hex_of(fill)}", fontcolor="{ink_on(fill)}"' + ", peripheries=2" * is_cut
+            look = f', fillcolor="{hex_of(fill)}"' + ", peripheries=2" * is_cut
             words += [f"{counted(leaf_counts[node], 'leaf', 'leaves')} below"] * is_cut
-        lines.append(f"  {node} [label={_label(words)}{look}];")
-        if node:
+        if node:  # in the box, because Graphviz sets an edge's label where it could belong to the next edge
             asked = wrapped(short(branch_words(view.condition(node), _MOST_LEVELS), _MOST_CHARACTERS), _WIDTH)
             thickness = 1 + 7 * view.counts[node] / view.counts[0]
-            lines.append(f"  {view.parents[node]} -> {node} [label={_label(asked)}, penwidth={thickness:.1f}];")
+            lines.append(f"  {view.parents[node]} -> {node} [penwidth={thickness:.1f}];")
+            words = [*asked, "", *words]
+        lines.append(f"  {node} [label={_label(words)}{look}];")
     return "\n".join([*lines, "}", ""])
 
 

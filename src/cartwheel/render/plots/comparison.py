@@ -48,8 +48,8 @@ def plot_comparison(
             each.set_ylabel("")
             each.tick_params(labelleft=False)
         r2, rmse = (score_text(key, scores[name][key]) for key in ("r2", "rmse"))
-        size = counted(len(model.tree.leaves), "leaf", "leaves")
-        finish(each, name.capitalize(), f"R² {r2} · RMSE {rmse} · {size}")
+        size = f" · {counted(len(model.tree.leaves), 'leaf', 'leaves')}" * name.endswith("tree")
+        finish(each, name.capitalize(), f"R² {r2} · RMSE {rmse}{size}")
     figure = figure_of(axes[0])
     if ax is None:
         figure.suptitle(f"Scored on {scored_on}.", x=0.012, ha="left", size=10.5, color=INK)

@@ -30,7 +30,7 @@ def plot_predictions(model: TreeModel, X: Any, y: Any, *, ax: Axes | None = None
     ax = panel(ax, (5.4, 5.4))
     drawn = against_actual(ax, truth, predicted, limits_of(truth, predicted), target)
     error = float(np.sqrt(np.mean((predicted - truth) ** 2)))
-    return finish(ax, "Predicted against actual", f"{drawn}. RMSE {rounded(error)}. The line is a perfect fit.")
+    return finish(ax, "Predicted against actual", f"{drawn}. RMSE {rounded(error)}. On the line, they are equal.")
 
 
 def against_actual(ax: Axes, truth: Floats, predicted: Floats, limits: Limits, target: str) -> str:
@@ -73,7 +73,7 @@ def _confusion(model: TreeModel, truth: Integers, predicted: Integers, *, ax: Ax
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0, labelcolor=INK)
     right = f"{np.count_nonzero(truth == predicted):,} of {counted(len(truth), 'row')} right"
-    return finish(ax, "Predicted against actual", f"{right}. Shaded by the share of each actual class.")
+    return finish(ax, "Predicted against actual", f"{right}. Shaded by share of the class.")
 
 
 def plot_pruning(model: TreeModel, *, ax: Axes | None = None) -> Axes:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.render.captions import short
@@ -84,6 +85,7 @@ def draw_curve(ax: Axes, places: Floats, values: Floats, colour: Any, joined: bo
     """Bold pieces, with a thin line at each jump. Unjoined, each pair of places is a piece."""
     breaks = np.flatnonzero(np.diff(places) == 0) + 1 if joined else np.arange(2, len(places), 2)
     pieces = np.insert(places, breaks, np.nan), np.insert(values, breaks, np.nan)
-    ax.plot(*pieces, color=colour, linewidth=2.2, solid_capstyle="butt", zorder=3, scalex=False, scaley=False)
+    [line] = ax.plot(*pieces, color=colour, linewidth=2.2, solid_capstyle="butt", zorder=3, scalex=False, scaley=False)
+    line.set_path_effects([withStroke(linewidth=3.8, foreground="white", alpha=0.7)])
     if joined:
         ax.plot(places, values, color=colour, linewidth=0.7, zorder=3, scalex=False, scaley=False)

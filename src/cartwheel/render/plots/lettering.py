@@ -1,5 +1,6 @@
 """Users' text in a picture: kept as text, cut to size, and set in a font that has its characters."""
 
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
@@ -45,19 +46,20 @@ def _characters(path: str) -> frozenset[int]:
 @cache
 def _family_with(character: int) -> str | None:
     for name, path in _installed():
-        try:
+        with suppress(OSError, RuntimeError):  # removed since matplotlib listed it, or a font of bitmaps
             if font_manager.get_font(path).get_char_index(character):
                 return name
-        except (OSError, RuntimeError):  # removed since matplotlib listed it, or a font of bitmaps
-            continue
     return None
 
 
 @cache
 def _installed() -> list[tuple[str, str]]:
     """Each family and a file of it, plain sans-serif first. Matplotlib's "Last Resort" has only placeholders."""
-    fonts = [
-        font for font in font_manager.fontManager.ttflist if font.style == "normal" and "Last Resort" not in font.name
-    ]
-    fonts.sort(key=lambda font: ("Sans" not in font.name, "Mono" in font.name, font.weight != 400, font.name))
-    return list({font.name: font.fname for font in reversed(fonts)}.items())[::-1]
+    manager = font_manager.fontManager
+    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+        with suppress(OSError, RuntimeError):  # matplotlib lists the system's fonts only once, on its first run
+            manager.addfont(path)
+    fonts = [font for font in manager.ttflist if font.style == "normal" and "Last Resort" not in font.name]
+    paths = {font.name: font.fname for font in sorted(fonts, key=lambda font: font.weight == 400)}
+    order = sorted(paths, key=lambda name: ("Sans" not in name, "Mono" in name, not name.endswith(" SC"), name))
+    return [(name, paths[name]) for name in order]

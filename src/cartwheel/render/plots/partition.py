@@ -16,7 +16,7 @@ from cartwheel.render.colours import INK, MUTED, tint
 from cartwheel.render.plots.canvas import panel
 from cartwheel.render.plots.marks import Ruler, limits_of, some_rows
 from cartwheel.render.plots.slices import chosen_features, class_groups, cuts_along, uses_others
-from cartwheel.render.plots.style import SHADES, Figures, dot_key, finish, frame, keep_as_text, legend
+from cartwheel.render.plots.style import SHADES, dot_key, finish, frame, keep_as_text, legend
 from cartwheel.render.words import counted
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of, numbers_at
@@ -45,7 +45,7 @@ def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None,
         bar = ax.figure.colorbar(scale, ax=ax, aspect=30, pad=0.025)
         frame(bar.ax, y_label=target, grid=None)
         bar.ax.spines[:].set_visible(False)
-        bar.formatter = Figures()
+        bar.ax.set_xticks([])
         keep_as_text(bar.ax)
     else:
         groups = class_groups(model)

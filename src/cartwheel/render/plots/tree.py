@@ -22,7 +22,7 @@ from cartwheel.render.view import TreeView
 from cartwheel.tree.model import TreeModel
 
 MOST_LEAVES = 256
-_USUAL_LEAVES, _USUAL_EQUATIONS = 16, 8
+_USUAL_LEAVES, _USUAL_EQUATIONS = 16, 12
 _PAGE = (1150.0, 1000.0)  # the room that a tree may take unasked
 _SMALLEST_SCALE = 0.7  # of the text, before leaves are given up to fit the caller's axes
 _MARGIN = 16.0

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cartwheel.render.captions import branch_words, equation_rows, short, size_words, wrapped
-from cartwheel.render.colours import INK, MUTED, OTHER, RULE, NodeColours, ink_on
+from cartwheel.render.colours import INK, MUTED, OTHER, RULE, NodeColours
 from cartwheel.render.plots.lettering import text_width
 from cartwheel.render.view import TreeView
 from cartwheel.render.words import counted, rounded
@@ -54,15 +54,15 @@ class Card:
         self.height += distance
 
     def write_table(self, rows: list[tuple[str, str]], size: float, colour: str) -> None:
-        """Numbers to the right of one column, and names to the left of the next."""
+        """A column of numbers, and one of names."""
         numbers, names = (max(text_width(text, size) for text in column) for column in zip(*rows, strict=True))
-        between = (numbers - names) / 2
-        for number, name in rows:
+        left = -(numbers + names + 3) / 2
+        for row in rows:
             y = self.height + size * _LEADING / 2
-            self.lines.append(Line(number, between - 2, y, size, colour, align="right"))
-            self.lines += [Line(name, between + 2, y, size, colour, align="left")] * bool(name)
+            places = zip(row, (left, left + numbers + 3), strict=True)
+            self.lines += [Line(text, x, y, size, colour, align="left") for text, x in places if text]
             self.height += size * _LEADING
-        self.width = max(self.width, numbers + names + 4 + 2 * PAD)
+        self.width = max(self.width, numbers + names + 3 + 2 * PAD)
 
 
 class Cards:
@@ -86,20 +86,19 @@ class Cards:
             card.top = card.height = card.height + 3
         if is_end:
             card.fill, card.edge = self._colours.fill(node), self._colours.edge(node)
-        ink = ink_on(card.fill)
-        faint = ink if is_end else MUTED
+        faint = INK if is_end else MUTED
 
         card.height += PAD - 2
         if has_equation:
-            card.write(f"mean {view.outcome(node)}", 10, ink, bold=True)
+            card.write(f"{short(view.model.target, 24)} =", 8.5, INK, bold=True)
             card.height += 2
             rows = equation_rows(view, node, _MOST_TERMS)
-            card.write_table([(number, short(name, 30)) for number, name in rows], 8, ink)
+            card.write_table([(number, short(name, 36)) for number, name in rows], 8, INK)
             card.height += 3
-            card.write(f"RMSE {rounded(view.errors[node], 3)}", 8, MUTED)
-            faint = MUTED
+            card.write(f"mean {view.outcome(node)} · RMSE {rounded(view.errors[node], 3)}", 8, INK)
         else:
-            card.write(short(view.outcome(node), 30), 10 if is_end else 9, ink, bold=is_end)
+            outcome = "mean " * (view.model.tree.terms is not None) + view.outcome(node)
+            card.write(short(outcome, 30), 10 if is_end else 9, INK, bold=is_end)
         if self.groups:
             shares, coloured = view.model.tree.values[node], self.groups.coloured
             card.shares = [(shares[group], self.groups.colours[group]) for group in coloured]
