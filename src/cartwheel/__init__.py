@@ -15,6 +15,7 @@ _HOMES = {
     "RegressionTree": "estimators.cart",
     "choose_k": "estimators.cluster_checks",
     "compare": "workflows.comparing",
+    "hold_out": "workflows.holding",
     "load": "estimators.loading",
     "read_table": "files.tables",
     "silhouette_samples": "estimators.cluster_checks",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from cartwheel.estimators.model_tree import ModelTree as ModelTree
     from cartwheel.files.tables import read_table as read_table
     from cartwheel.workflows.comparing import compare as compare
+    from cartwheel.workflows.holding import hold_out as hold_out
 
 
 def __getattr__(name: str) -> Any:

@@ -44,7 +44,8 @@ def test_branches_fold_and_open_and_never_overlap(report):
     boxes = nodes.evaluate_all("nodes => nodes.map(node => node.getBoundingClientRect().toJSON())")
     assert len(boxes) == 79
     assert all(
-        a["top"] != b["top"] or a["right"] < b["left"] or b["right"] < a["left"] for a, b in combinations(boxes, 2)
+        any(a[end] < b[start] or b[end] < a[start] for start, end in (("left", "right"), ("top", "bottom")))
+        for a, b in combinations(boxes, 2)
     )
     report.get_by_label("Reset the view").click()
     assert nodes.count() == at_first
@@ -52,12 +53,12 @@ def test_branches_fold_and_open_and_never_overlap(report):
 
 def test_the_tree_zooms_and_pans(report):
     root = report.locator('.node[data-key="0"]')
-    root.click()
+    root.locator("b").click()
     width = root.bounding_box()["width"]
     report.get_by_label("Zoom in").click()
     assert root.bounding_box()["width"] == pytest.approx(1.3 * width, rel=0.01)
     report.get_by_label("Fit to the frame").click()
-    root.click()
+    root.locator("b").click()
     report.mouse.wheel(0, 100)
     report.wait_for_function(f"() => document.querySelector('.node').getBoundingClientRect().width < {0.9 * width}")
     before = root.bounding_box()
@@ -107,14 +108,14 @@ def test_names_stay_text(page, tmp_path):
     assert not page.locator("#made, u, s").count()
 
 
-@pytest.mark.parametrize("rows", [1, 3_000])
+@pytest.mark.parametrize("rows", [1, 1_100])
 def test_a_single_leaf_and_a_very_deep_tree_show(page, tmp_path, rows):
     x = np.arange(rows)
     tree = cw.RegressionTree(pruning=None, min_samples_leaf=1).fit(x[:, None], x % 2)
     tree.report(path := tmp_path / "out.html")
     page.goto(path.as_uri())
     page.get_by_label("Open all branches").click()
-    assert page.locator(".node").count() == min(2 * rows - 1, 3_999)
+    assert page.locator(".node").count() == 2 * rows - 1
 
 
 def test_a_notebook_shows_the_same_view_twice_over(page, fitted, tmp_path):
@@ -124,6 +125,6 @@ def test_a_notebook_shows_the_same_view_twice_over(page, fitted, tmp_path):
     page.goto(path.as_uri())
     first, second = (page.frame_locator("iframe").nth(place) for place in (0, 1))
     first.locator('.node[data-key="0"] .fold').click()
-    second.locator('.node[data-key="2"]').click()
+    second.locator('.node[data-key="2"] b').click()
     assert (first.locator(".node").count(), second.locator(".node").count()) == (1, 3)
     assert "Leaf 2" in second.locator("#details").inner_text()

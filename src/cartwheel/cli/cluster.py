@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cartwheel.cli.options import Drop, Keep, reads_table
-from cartwheel.cli.output import AsJson, Jobs, Seed, note, progress_bar, show, show_json
+from cartwheel.cli.output import AsJson, Jobs, ReportFile, Seed, check_report, note, progress_bar, show, show_json
 from cartwheel.errors import CartwheelError, require_choice, require_integer
 from cartwheel.files.read_options import ReadOptions
 
@@ -39,6 +39,7 @@ def cluster(
     assignments: Annotated[
         str | None, _option("--assignments", "FILE", "Write every row with a column `cluster` added.")
     ] = None,
+    report: ReportFile = None,
     full: Annotated[bool, _option("--full", None, "Print every cluster and every centre.")] = False,
     as_json: AsJson = False,
     seed: Seed = 0,
@@ -57,6 +58,7 @@ def cluster(
 
     refuse_overwriting(output, file)
     refuse_overwriting(assignments, file)
+    check_report(report, output, assignments, file)
     check_table_path(assignments)
     if output is not None and assignments is not None and Path(output).resolve() == Path(assignments).resolve():
         raise CartwheelError("--output and --assignments name the same file.")
@@ -76,6 +78,11 @@ def cluster(
         said = len(reading.cells.origin.notes)
         reading.write_with({"cluster": result.labels}, assignments)
         note(*reading.cells.origin.notes[said:])
+    if report is not None:
+        from cartwheel.workflows.reporting import report_of_clusters
+
+        report_of_clusters(result, reading).save(report)
+        note(f"Wrote {report}.")
     if as_json:
         show_json(result.to_dict() | {"notes": [*reading.notes, *result.notes]})
     elif assignments != "-":

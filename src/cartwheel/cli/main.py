@@ -14,6 +14,7 @@ import typer
 from cartwheel import __version__
 from cartwheel.cli.cluster import cluster
 from cartwheel.cli.compare import compare
+from cartwheel.cli.explore import explore
 from cartwheel.cli.export import export
 from cartwheel.cli.fit import fit
 from cartwheel.cli.output import note
@@ -31,6 +32,7 @@ for _command in (
     compare,
     cluster,
     export,
+    explore,
 ):
     app.command()(_command)
 

@@ -17,6 +17,7 @@ from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.cluster_checks import KChoice
 from cartwheel.estimators.exporting import Exports
 from cartwheel.estimators.plotting import ClusterPlots
+from cartwheel.files.atomic import PathLike
 from cartwheel.render.clusters import Profile
 
 
@@ -63,6 +64,14 @@ class ClusterEstimator(
     def profile(self) -> Profile:
         """Each cluster's size, centre and most distinguishing columns, and a short rule with how well it fits."""
         return Profile(self._model)
+
+    def report(self, path: PathLike, X: Any = None, y: Any = None) -> None:
+        """Write one offline HTML page: a summary, the profiles, the centres and plots. `y` may hold known labels."""
+        from cartwheel.workflows.reporting import cluster_report_on_rows
+
+        cluster_report_on_rows(self._model, X, y, getattr(self, "choice_", None), getattr(self, "notes_", ())).save(
+            path
+        )
 
     def _adopt(self, model: ClusterModel) -> Self:
         self.n_clusters_ = self._n_features_out = model.n_clusters

@@ -1,6 +1,7 @@
 """What the three tree estimators share."""
 
 import warnings
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -70,10 +71,26 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
         """The leaf that each row reaches, numbered as in `leaves()`."""
         return self._model.apply(X, self.n_jobs)
 
-    def prune(self, X: Any = None, y: Any = None, sample_weight: Any = None, *, n_leaves: int | None = None) -> Self:
-        """A new estimator: the subtree that does best on held-out rows, or the one with `n_leaves` leaves."""
-        if (X is None) == (n_leaves is None):
-            raise CartwheelError("prune takes either held-out rows, as prune(X, y), or a size, as prune(n_leaves=8).")
+    def prune(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        n_leaves: int | None = None,
+        nodes: Iterable[int] | None = None,
+    ) -> Self:
+        """A new estimator: the subtree that does best on held-out rows, or the one with `n_leaves` leaves.
+
+        Or the tree in which `nodes`, numbered as the tree view numbers them, are leaves.
+        """
+        if sum(given is not None for given in (X, n_leaves, nodes)) != 1:
+            raise CartwheelError(
+                "prune takes either held-out rows, as prune(X, y), or a size, as prune(n_leaves=8), "
+                "or branches, as prune(nodes=[5, 6])."
+            )
+        if nodes is not None:
+            return copy(self)._adopt(self._model.collapsing(nodes))
         model = self._model.pruned_on(X, y, sample_weight) if n_leaves is None else self._model.pruned_to(n_leaves)
         return copy(self)._adopt(model)
 

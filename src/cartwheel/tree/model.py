@@ -1,6 +1,6 @@
 """A fitted tree with all that it needs to meet a user's table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -73,6 +73,13 @@ class TreeModel:
     def pruned_to(self, leaf_count: int) -> "TreeModel":
         require_integer("n_leaves", leaf_count, 1)
         return self.keeping(strongest_splits(self.tree, leaf_count))
+
+    def collapsing(self, nodes: Iterable[int]) -> "TreeModel":
+        splits = self.tree.is_split.copy()
+        for node in nodes if np.iterable(nodes) else [nodes]:
+            require_integer("Each of nodes", node, 0, len(splits) - 1)
+            splits[node] = False
+        return replace(self, tree=with_alphas(self.tree.keeping(splits)))
 
     def pruned_on(self, X: Any, y: Any, sample_weight: Any = None) -> "TreeModel":
         splits = splits_that_help(self.tree, self.blocks_of(X, y, sample_weight), self.classes is not None)

@@ -7,13 +7,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from cartwheel.cluster.choosing.choice import Choice
+from cartwheel.cluster.model import ClusterModel
 from cartwheel.data.blocks import Rows
+from cartwheel.data.targets import target_name
+from cartwheel.errors import CartwheelError
+from cartwheel.render.clusters import Profile
+from cartwheel.render.plots.clusters import label_codes
+from cartwheel.render.report.clusters import Findings, cluster_report
 from cartwheel.render.report.page import Report
 from cartwheel.render.report.trees import Evidence, tree_report
 from cartwheel.render.words import counted
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
+from cartwheel.workflows.clustering import ClusterResult, cross_table
 from cartwheel.workflows.fitting import FitResult, Labelled, fit_table
+from cartwheel.workflows.reading import Reading
 from cartwheel.workflows.scoring import class_scores, regression_scores
 
 
@@ -75,3 +84,21 @@ def _are_alike(first: TreeModel, second: TreeModel) -> bool:
     return np.array_equal(ours["count"], theirs["count"]) and np.allclose(
         ours["cost"], theirs["cost"], 1e-6, 1e-9 * ours["cost"][0]
     )
+
+
+def report_of_clusters(result: ClusterResult, reading: Reading) -> Report:
+    findings = Findings(reading.features, reading.target, result.choice, result.silhouette, result.cross_table)
+    return cluster_report(result.profile, findings, [*reading.notes, *result.notes])
+
+
+def cluster_report_on_rows(model: ClusterModel, X: Any, y: Any, choice: Choice | None, notes: Sequence[str]) -> Report:
+    """`y` holds known labels, to compare the clusters with."""
+    findings = Findings(X, y, choice)
+    if X is None and y is not None:
+        raise CartwheelError("Labels need their rows. Give X too.")
+    clusters = None if X is None else model.predict(X)  # a table that does not suit the model is refused here
+    if y is not None and clusters is not None:
+        names, codes = label_codes(y, len(clusters))
+        label = pl.Series(target_name(y) or "label", [*names, None]).gather(codes)
+        findings = findings._replace(cross_table=cross_table(label, clusters, model.n_clusters))
+    return cluster_report(Profile(model), findings, [note for note in notes if not choice or note not in choice.notes])

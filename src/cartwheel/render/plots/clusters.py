@@ -36,7 +36,7 @@ def plot_clusters(
     Without `X`, it draws the sample of training rows that a model keeps until it is saved, or else only the centres.
     """
     matrix, clusters = _rows(model, X, labels)
-    truth = None if labels is None else _label_codes(labels, len(matrix))
+    truth = None if labels is None else label_codes(labels, len(matrix))
     plane, colours = plane_for(model, matrix, columns), cluster_colours(model.centres)
     axes = [panel(ax, (6.4, 5))] if truth is None else panels(ax, 2, (11.6, 5))
 
@@ -48,7 +48,7 @@ def plot_clusters(
         _mark(axes[0], plane.centres, colours)
         drawn += ". The centres are marked."
     else:  # a ring's mean lies outside it
-        _mark(axes[0], _central_rows(plane, clusters), colours)
+        _mark(axes[0], central_rows(plane, clusters), colours)
         drawn += ". Each cluster's number is on one of its rows."
     finish(axes[0], counted(model.n_clusters, "cluster"), drawn)
     if truth is None:
@@ -78,7 +78,7 @@ def _rows(model: ClusterModel, X: Any, labels: Any) -> tuple[Array, Integers]:
     return np.empty((0, len(model.schema))), np.empty(0, np.intp)
 
 
-def _label_codes(labels: Any, row_count: int) -> tuple[list[str], Integers]:
+def label_codes(labels: Any, row_count: int) -> tuple[list[str], Integers]:
     """The names in use, and each row's place among them, or -1."""
     column = as_column(labels)
     if column.shape != (row_count,):
@@ -132,7 +132,7 @@ def _scatter(ax: Axes, plane: Plane, colours: Floats, groups: Integers) -> str:
     return drawn
 
 
-def _central_rows(plane: Plane, clusters: Integers) -> Floats:
+def central_rows(plane: Plane, clusters: Integers) -> Floats:
     places = np.column_stack([ruler.places for ruler in plane.rulers])
     spans = [np.ptp(ruler.limits) for ruler in plane.rulers]
     squares = np.nan_to_num((((places - plane.centres[clusters]) / spans) ** 2).sum(axis=1), nan=np.inf)

@@ -32,7 +32,7 @@ def plot_centers(
     if model.settings.kernel == "precomputed":
         raise CartwheelError("Clusters from a precomputed kernel have no columns to compare their centres on.")
     chosen, contrasts = _chosen_clusters(model, clusters), model.contrasts
-    axes = _chosen_axes(model, contrasts[chosen], columns)
+    axes = chosen_axes(model, contrasts[chosen], columns)
     names, values = model.space.names(model.schema), contrasts[np.ix_(chosen, axes)]
     colours = cluster_colours(model.centres)[chosen]
     if len(np.unique(colours, axis=0)) < len(chosen):
@@ -65,7 +65,7 @@ def _chosen_clusters(model: ClusterModel, clusters: Sequence[int] | None) -> lis
     return list(clusters)
 
 
-def _chosen_axes(model: ClusterModel, contrasts: Floats, columns: Any) -> list[int]:
+def chosen_axes(model: ClusterModel, contrasts: Floats, columns: Any) -> list[int]:
     if columns is None:
         order = np.argsort(-np.abs(contrasts).max(axis=0), kind="stable")
         return sorted(order[~_mirrors(model)[order]][:_USUAL_SPOKES].tolist())

@@ -17,7 +17,6 @@ from jinja2.utils import htmlsafe_json_dumps
 from cartwheel import __version__
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, write_text
-from cartwheel.render.plots import figure_bytes
 from cartwheel.render.report.tree_data import tree_data
 from cartwheel.render.rules import rules
 from cartwheel.render.view import TreeView
@@ -26,7 +25,7 @@ from cartwheel.tree.model import TreeModel
 
 STATIC = Path(__file__).with_name("static")
 
-_MODULES = ("dom", "layout", "camera", "tree", "details", "tables", "report")  # each after those that it imports
+_MODULES = ("dom", "layout", "cards", "camera", "tree", "details", "tables", "report")  # each after its imports
 _STYLES = ("theme", "tree", "report")
 _MOST_BYTES = 1_950_000
 _NOTEBOOK_HEIGHT = 520
@@ -88,6 +87,8 @@ class Report:
 
 def picture(caption: str, plot: Callable[..., Any], *data: Any, is_wide: bool = False) -> Iterator[Picture]:
     """A plot as pixels, from which no row can be read back. Nothing, if the data gives it nothing to show."""
+    from cartwheel.render.plots import figure_bytes  # a notebook's view does without matplotlib
+
     with suppress(CartwheelError):
         yield Picture(caption, figure_bytes(plot(*data), "png", dpi=_DRAWN_DPI), is_wide)
 

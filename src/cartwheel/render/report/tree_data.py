@@ -1,27 +1,28 @@
 """A tree as the plain data that static/tree.js shows."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import to_hex
 
 from cartwheel.arrays import Integers, Mask
 from cartwheel.render.captions import branch_words
-from cartwheel.render.colours import Groups, tint
+from cartwheel.render.colours import RAMP, Groups, hex_of, rgb, tint
 from cartwheel.render.conditions import Condition
 from cartwheel.render.equations import Equation
-from cartwheel.render.plots.slices import class_groups
-from cartwheel.render.plots.style import SHADES
 from cartwheel.render.view import TreeView
 from cartwheel.render.words import counted, exact, printable, rounded
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.pruning import splits_by_strength
 
-_LABEL_LENGTH, _LEVELS_IN_A_RULE = 34, 40
+_LABEL_LENGTH, _LEVELS_IN_A_RULE = 26, 40
 _MOST_SHARES = 8
-# Light enough to write on.
-_TONES = [to_hex(tint(SHADES(place)[:3], 0.55).tolist()) for place in np.linspace(0, 1, 33)]
+_TONES = [  # light enough to write on
+    hex_of(tint(colour, 0.52))
+    for low, high in pairwise(map(rgb, RAMP))
+    for colour in np.linspace(low, high, 6, endpoint=False)
+]
 
 
 def tree_data(
@@ -61,7 +62,7 @@ def tree_data(
         nodes.append(item)
     return {
         "target": printable(model.target),
-        "classes": named_colours(class_groups(model)) if view.class_names else [],
+        "classes": named_colours(Groups(view.class_names, tree.values[0])) if view.class_names else [],
         "tones": _TONES,
         "range": [view.outcome(lowest), view.outcome(highest)],
         "errorName": "Error rate" if view.class_names else "RMSE",
@@ -71,7 +72,7 @@ def tree_data(
 
 def named_colours(groups: Groups) -> list[dict[str, str]]:
     return [
-        {"name": name, "colour": to_hex(colour)} for name, colour in zip(groups.names, groups.colours, strict=False)
+        {"name": name, "colour": hex_of(colour)} for name, colour in zip(groups.names, groups.colours, strict=False)
     ]
 
 

@@ -36,7 +36,7 @@ def tree_report(model: TreeModel, evidence: Evidence | None = None, notes: Seque
     if evidence and evidence.scores:
         summary.insert(1, _how_well(evidence.scores, evidence.scored_on))
         ours = evidence.scores["tree"]
-        headlines = {_capital(LABELS[key]): _headline(key, ours[key]) for key in list(ours)[:2]}
+        headlines = {_capital(LABELS[key]): brief_score(key, ours[key]) for key in list(ours)[:2]}
         tables = [Table("Scores", f"On {evidence.scored_on}.", *score_cells(evidence.scores), stresses_first=True)]
     headlines |= {"Leaves": f"{len(model.tree.leaves):,}", "Training rows": f"{view.counts[0]:,}"}
     return Report(
@@ -62,10 +62,10 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _headline(key: str, value: float | None) -> str:
+def brief_score(key: str, value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.1%}" if "accuracy" in key else f"{value:z.3f}" if key == "r2" else rounded(value, 3)
+    return f"{value:.1%}" if "accuracy" in key else f"{value:z.3f}" if key == "r2" else rounded(value)
 
 
 def _what_it_does(view: TreeView) -> str:
@@ -90,9 +90,9 @@ def _how_well(scores: Scores, scored_on: str) -> str:
     if key == "accuracy":
         text = f"It gets {figure:.1%} of the classes right"
     else:
-        text = f"Its typical error (RMSE) is {rounded(figure, 3)}"
+        text = f"Its typical error (RMSE) is {rounded(figure)}"
     others = {_BASELINES.get(name, name): found[key] or 0.0 for name, found in scores.items() if name != "tree"}
-    text += f", against {listed([f'{_headline(key, value)} for {name}' for name, value in others.items()])}."
+    text += f", against {listed([f'{brief_score(key, value)} for {name}' for name, value in others.items()])}."
     text += f" That is on {scored_on}."
     if rivals := [
         name for name, value in others.items() if (value >= figure if key == "accuracy" else value <= figure)

@@ -1,6 +1,6 @@
 // Panning and zooming a sheet within a frame.
 
-const MARGIN = 20;
+const MARGIN = 12;
 const [LEAST_ZOOM, MOST_ZOOM] = [0.01, 2.5];
 
 export class Camera {

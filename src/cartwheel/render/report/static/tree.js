@@ -1,11 +1,12 @@
 // The tree view of reports, notebooks and the explorer. tree_data.py makes what it shows.
 
 import { Camera } from "./camera.js";
+import { nodeParts, nodeWidth } from "./cards.js";
 import { counted, fill, html, svg, swatch } from "./dom.js";
-import { CARD, layOut } from "./layout.js";
+import { CARD_HEIGHT, layOut, LEVEL, QUESTION_HEIGHT } from "./layout.js";
 
-const LEGIBLE = 0.72; // a large tree opens as far as it can at this zoom
-const BARELY_LEGIBLE = 0.5; // a tree that fits whole at this zoom opens whole
+const LEGIBLE = 0.8; // a large tree opens as far as it can at this zoom
+const BARELY_LEGIBLE = 0.62; // a tree that fits whole at this zoom opens whole
 const MOST_OPEN_AT_FIRST = 40;
 
 /** From the root to a node. */
@@ -15,16 +16,12 @@ export function pathTo(node) {
   return path.reverse();
 }
 
-export const ramp = (colours) => html("i", { class: "ramp", style: { background: `linear-gradient(90deg, ${colours})` } });
-
-const shareBar = (node, classes) =>
-  html("span", { class: "shares" }, node.shares.map(([place, share]) =>
-    html("i", { style: { width: `${100 * share}%`, background: classes[place].colour } })));
+const ramp = (colours) => html("i", { class: "ramp", style: { background: `linear-gradient(90deg, ${colours})` } });
 
 export class TreeView {
   /** `onSelect(node)` follows the selection. `onBeyond(node)` is asked for branches that the data leaves out. */
   constructor(host, { onSelect = () => {}, onBeyond = null } = {}) {
-    Object.assign(this, { onSelect, onBeyond, choices: new Map(), drawn: new Map(), nodes: new Map() });
+    Object.assign(this, { onSelect, onBeyond, choices: new Map(), traced: new Set(), drawn: new Map(), nodes: new Map() });
     this.branches = svg("svg", { class: "branches", "aria-hidden": "true" });
     this.cards = html("div", { role: "tree", "aria-label": "Tree. Arrow keys move, and Enter folds or opens." });
     const sheet = html("div", { class: "sheet" }, this.branches, this.cards);
@@ -56,6 +53,7 @@ export class TreeView {
     this.selected = this.nodes.get(before.findLast((node) => this.nodes.has(node.key))?.key) ?? data.nodes[0];
     if (!isSame) {
       this.choices.clear();
+      this.traced.clear();
       this.camera.isMoved = false;
     }
     fill(this.legend, data.classes.length
@@ -66,6 +64,7 @@ export class TreeView {
   }
 
   reset() {
+    this.traced.clear();
     this.choices.clear();
     this.camera.isMoved = false;
     this.refresh();
@@ -83,8 +82,14 @@ export class TreeView {
     for (const step of pathTo(this.selected.above)) if (!this.isOpen(step)) this.choices.set(step.key, true);
     this.draw();
     const { x, y } = this.layout.places.get(this.selected);
-    this.camera.include(x - CARD.width / 2, y, x + CARD.width / 2, y + CARD.height);
+    this.camera.include(x - 60, y - 16, x + 60, y + CARD_HEIGHT);
     this.onSelect(this.selected);
+  }
+
+  /** Select a node, and keep the way to it open only until another is traced. */
+  trace(key) {
+    this.traced = new Set(pathTo(this.nodes.get(key).above).map((node) => node.key));
+    this.select(key);
   }
 
   toggle(node) {
@@ -97,28 +102,34 @@ export class TreeView {
     if (!camera.isMoved && camera.zoom < BARELY_LEGIBLE) {
       camera.zoomBy(LEGIBLE / camera.zoom, camera.x + after.x * camera.zoom, camera.y + after.y * camera.zoom);
     } else if (camera.isMoved) camera.move(camera.x + (before.x - after.x) * camera.zoom, camera.y);
-    if (this.isOpen(node)) camera.include(after.x - CARD.across, after.y, after.x + CARD.across, after.y + 2 * CARD.down);
+    if (this.isOpen(node)) camera.include(after.x - 120, after.y, after.x + 120, after.y + LEVEL + CARD_HEIGHT);
     if (!node.children.length) this.onBeyond?.(node);
   }
 
   isOpen(node) {
-    return node.children.length > 0 && (this.choices.get(node.key) ?? node.rank < this.openRanks);
+    return node.children.length > 0 && (this.choices.get(node.key) ?? (this.fitting.has(node) || this.traced.has(node.key)));
   }
 
   /** Open as many of the strongest splits as the frame has room for. */
   refresh() {
-    const [root] = this.data.nodes;
-    const zoomWith = (count) =>
-      this.camera.zoomThatFits(layOut(root, (node) => node.children.length > 0 && node.rank < count));
-    const most = Math.min(root.leaves - 1, MOST_OPEN_AT_FIRST);
-    let count = most === root.leaves - 1 && zoomWith(most) >= BARELY_LEGIBLE ? most : Math.min(most, 3);
-    while (count < most && zoomWith(count + 1) >= Math.min(LEGIBLE, zoomWith(count))) count++;
-    this.openRanks = count;
+    const splits = this.data.nodes.filter((node) => node.children.length).sort((a, b) => a.rank - b.rank);
+    const zoomWith = (open) => this.camera.zoomThatFits(this.laidOut((node) => open.has(node)));
+    this.fitting = new Set(splits);
+    if (splits.length > MOST_OPEN_AT_FIRST || zoomWith(this.fitting) < BARELY_LEGIBLE) {
+      this.fitting = new Set(splits.slice(0, 2));
+      for (const node of splits.slice(2, MOST_OPEN_AT_FIRST)) {
+        if (this.fitting.has(node.above) && zoomWith(this.fitting.add(node)) < LEGIBLE) this.fitting.delete(node);
+      }
+    }
     this.draw();
   }
 
+  laidOut(isOpen) {
+    return layOut(this.data.nodes[0], isOpen, (node, open) => nodeWidth(node, open, this.data));
+  }
+
   draw() {
-    this.layout = layOut(this.data.nodes[0], (node) => this.isOpen(node));
+    this.layout = this.laidOut((node) => this.isOpen(node));
     const path = new Set(pathTo(this.selected));
     const current = [...path].findLast((node) => this.layout.places.has(node));
     const leftOver = this.drawn;
@@ -147,38 +158,26 @@ export class TreeView {
   drawCard(parts, node, { x, y }, isCurrent) {
     const { card } = parts;
     const isOpen = this.isOpen(node);
-    card.style.transform = `translate(${x - CARD.width / 2}px, ${y}px)`;
+    const width = nodeWidth(node, isOpen, this.data);
+    Object.assign(card.style, { width: `${width}px`, transform: `translate(${x - width / 2}px, ${y}px)` });
     card.tabIndex = isCurrent ? 0 : -1;
     card.ariaSelected = isCurrent;
     if (parts.node === node && parts.isOpen === isOpen) return;
     Object.assign(parts, { node, isOpen });
     const rows = counted(node.rows, "row");
-    const leaves = counted(node.leaves, "leaf", "leaves");
-    card.ariaLevel = Math.round(y / CARD.down) + 1;
+    card.ariaLevel = Math.round(y / LEVEL) + 1;
     card.ariaExpanded = node.leaves > 1 ? isOpen : null;
-    card.ariaLabel = card.title = `${node.above ? `${node.above.column} ${node.test}` : "All rows"}: ${node.outcome}, ${rows}`;
+    card.ariaLabel = card.title = `${node.above ? `${node.condition}` : "All rows"}: ${node.outcome}, ${rows}`;
     card.classList.toggle("leaf", node.leaves === 1);
-    card.style.setProperty("--tone", node.shares ? this.data.classes[node.shares[0][0]].colour : this.data.tones[node.tone]);
-    card.style.setProperty("--strength", `${node.shares ? 4 + 20 * node.shares[0][1] : 100}%`);
-    fill(card,
-      node.above && html("span", { class: "test" }, html("span", {}, node.test)),
-      html("div", { class: "face" },
-        html("b", {}, node.shares ? this.data.classes[node.shares[0][0]].name : node.outcome),
-        html("small", {}, node.shares ? `${node.outcome.match(/(\d+%)\)$/)[1]} of ${rows}` : rows),
-        node.shares && shareBar(node, this.data.classes),
-        node.leaves === 1
-          ? node.equation && html("span", { class: "brief" }, node.equation.brief)
-          : html("span", { class: "question" }, isOpen ? node.column : leaves)),
-      node.leaves > 1 && html("i", { class: "fold", title: isOpen ? "Fold" : "Open" }, isOpen ? "−" : "+"));
-    card.querySelector(".question")?.classList.toggle("narrow", isOpen && node.column.length > 16);
+    fill(card, nodeParts(node, isOpen, this.data));
   }
 
   drawBranch(branch, node, to) {
     const from = this.layout.places.get(node.above);
-    const [top, bottom] = [from.y + CARD.height - 2, to.y - 12];
+    const [top, bottom] = [from.y + QUESTION_HEIGHT - 2, to.y - 16];
     const middle = (top + bottom) / 2;
-    branch.setAttribute("d", `M${from.x} ${top}C${from.x} ${middle} ${to.x} ${middle - 6} ${to.x} ${bottom}V${to.y + 2}`);
-    branch.setAttribute("stroke-width", 1.5 + (12 * node.rows) / this.data.nodes[0].rows);
+    branch.setAttribute("d", `M${from.x} ${top}C${from.x} ${middle + 3} ${to.x} ${middle - 5} ${to.x} ${bottom}`);
+    branch.setAttribute("stroke-width", 1.2 + (9 * node.rows) / this.data.nodes[0].rows);
   }
 
   press(event) {

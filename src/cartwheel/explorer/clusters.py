@@ -1,0 +1,115 @@
+"""A clustering as the page asks for it: k is studied once, and then any k is fitted when the slider reaches it."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from cartwheel import progress
+from cartwheel.cluster.choosing.choice import Trial
+from cartwheel.cluster.fitting import choose_for_table
+from cartwheel.cluster.model import ClusterModel
+from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.data.encoding import encode
+from cartwheel.explorer.forms import Form, blaming, for_the_page
+from cartwheel.explorer.scripts import cluster_script
+from cartwheel.explorer.tables import Table
+from cartwheel.render import plots
+from cartwheel.render.clusters import verdict
+from cartwheel.render.plots.marks import some_rows
+from cartwheel.render.report.charts import MOST_DOTS
+from cartwheel.render.report.cluster_charts import centre_chart, choice_charts, scatter_chart
+from cartwheel.render.report.clusters import agreement_text, rule_fit
+from cartwheel.render.report.page import Report
+from cartwheel.render.words import counted, percent
+from cartwheel.workflows.clustering import ClusterResult, cluster_table
+from cartwheel.workflows.reporting import report_of_clusters
+
+_MOST_K = 100
+_KEPT_FITS = 12
+
+
+def cluster_settings(form: Form) -> ClusterSettings:
+    kernel = form.choice("kernel", ("linear", "neighbors", "rbf")) or "linear"
+    return ClusterSettings(
+        kind="kmeans" if kernel == "linear" else "kernel_kmeans", kernel=kernel, scale=form.flag("scale")
+    )
+
+
+class Clusterings:
+    noun = "clusters"
+
+    def __init__(self, table: Table, settings: ClusterSettings) -> None:
+        self.table, features, label = table, table.reading.features, table.reading.target
+        with progress.stage("Clustering", 0, 0.7 if settings.kernel == "neighbors" else 1):
+            self._recommended = cluster_table(features, settings, label)
+        with progress.stage("Trying each k", 0.7, 1):  # a graph finds its own k, and so has no curves
+            self._choice = self._recommended.choice or choose_for_table(features, Trial(), settings)
+        self._fitted = lru_cache(_KEPT_FITS)(lambda k: cluster_table(features, replace(settings, n_clusters=k), label))
+        self._dotted = some_rows(len(features), MOST_DOTS)
+        self._dots = encode(features[self._dotted], self._recommended.model.schema)
+
+    def result(self, form: Form) -> ClusterResult:
+        k = form.integer("k", 1, min(_MOST_K, len(self._recommended.labels)))
+        if k in (None, self._recommended.model.n_clusters):
+            return self._recommended
+        with blaming("k"):
+            return replace(self._fitted(k), choice=self._recommended.choice)
+
+    def model(self, form: Form) -> ClusterModel:
+        return self.result(form).model
+
+    def report(self, form: Form) -> Report:
+        return report_of_clusters(self.result(form), self.table.reading)
+
+    def picture(self, form: Form, of_fit: bool) -> Any:
+        if of_fit:
+            return plots.plot_centers(self.model(form))
+        return plots.plot_clusters(self.model(form), self.table.reading.features, columns=self._columns(form))
+
+    def script(self, form: Form) -> str:
+        model = self.model(form)
+        is_plain = model.settings.kind == "kmeans"  # a kernel that finds its own k may start from other rows
+        return cluster_script(
+            self.table, replace(model.settings, n_clusters=model.n_clusters) if is_plain else model.settings
+        )
+
+    def screen(self, form: Form) -> dict[str, Any]:
+        """All that the page shows."""
+        result, recommended = self.result(form), self._recommended
+        model, cross = result.model, result.cross_table
+        scatter = scatter_chart(model, self._dots, result.labels[self._dotted], self._columns(form))
+        if len(self._dotted) < len(result.labels):
+            scatter["note"] = f"A sample of {len(self._dotted):,} rows."
+        notes = verdict(recommended.choice)[1:] if recommended.choice else []
+        notes += ["The three curves are those of plain k-means."] * (model.kernel is not None)
+        notes += [note for note in dict.fromkeys([*result.notes, *recommended.notes]) if "--no-scale" not in note]
+        silhouette = "" if result.silhouette is None else f", silhouette {result.silhouette:z.2f}"
+        return {
+            "table": self.table.outline,
+            "title": counted(model.n_clusters, "cluster") + silhouette,
+            "k": model.n_clusters,
+            "kMax": max(self._choice.k_max, recommended.model.n_clusters),
+            "recommended": recommended.model.n_clusters,
+            "reason": recommended.choice.reason if recommended.choice else "",
+            "notes": [for_the_page(note).replace("Try a larger k_max", "Type a larger k") for note in notes],
+            "curves": choice_charts(self._choice, model.n_clusters),
+            "scatter": scatter | {"columns": model.schema.names},
+            "centres": centre_chart(model),
+            "profiles": [
+                {
+                    "size": f"{counted(cluster.size, 'row')} · {percent(cluster.share)}",
+                    "traits": [trait.text for trait in cluster.traits],
+                    "rule": cluster.rule,
+                    "fit": rule_fit(cluster),
+                }
+                for cluster in result.profile
+            ],
+            "crossTable": cross and cross.to_dict() | {"agreement": agreement_text(cross.adjusted_rand)},
+        }
+
+    def _columns(self, form: Form) -> list[str] | None:
+        """The two of the scatter, or None for principal components."""
+        names = self._recommended.model.schema.names
+        if (across := form.choice("across", names)) is None or len(names) < 2:
+            return None
+        return [across, next(name for name in (form.choice("up", names), *names) if name not in (None, across))]

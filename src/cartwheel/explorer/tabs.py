@@ -1,0 +1,42 @@
+"""What the server remembers for one tab of the browser.
+
+Every request says all that it depends on, so this is only a cache: losing it costs time, and changes no answer.
+"""
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from cartwheel.errors import CartwheelError
+from cartwheel.explorer.clusters import Clusterings, cluster_settings
+from cartwheel.explorer.forms import Form, mistake
+from cartwheel.explorer.sources import Sources
+from cartwheel.explorer.tables import Table, TableChoice, unread_description
+from cartwheel.explorer.trees import GrownTree, TreeChoice
+
+
+class Tab:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._table = table = lru_cache(maxsize=2)(Table)
+        self._tree = lru_cache(maxsize=2)(lambda choice: GrownTree(table(choice.table), choice))
+        self._clusters = lru_cache(maxsize=3)(lambda choice, settings: Clusterings(table(choice), settings))
+
+    def data(self, form: Form) -> dict[str, Any]:
+        choice = TableChoice.of(form, self._sources)
+        try:
+            return {"table": self._table(choice).description}
+        except CartwheelError as error:
+            return {"table": unread_description(choice), "fault": mistake(error)}
+
+    def tree(self, form: Form) -> GrownTree:
+        return self._tree(TreeChoice.of(form, TableChoice.of(form, self._sources)))
+
+    def clusters(self, form: Form) -> Clusterings:
+        """Until the user picks a label, a target that holds classes is the label."""
+        choice, label = TableChoice.of(form, self._sources), form.text("label")
+        if "label" not in form:
+            with suppress(CartwheelError):  # a table that is of no use for a tree may still have clusters
+                target = self._table(choice).reading.target
+                label = None if target is None or target.dtype.is_numeric() else target.name
+        return self._clusters(choice.aimed_at(label, supervised=False), cluster_settings(form))

@@ -1,0 +1,204 @@
+"""A tree as the page asks for it: grown once, then pruned and shown any number of ways."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cartwheel.arrays import Integers, Mask
+from cartwheel.explorer.forms import FieldError, Form, blaming
+from cartwheel.explorer.rows import tried_row
+from cartwheel.explorer.scripts import tree_script
+from cartwheel.explorer.tables import Table, TableChoice
+from cartwheel.render import plots
+from cartwheel.render.plots.marks import some_rows
+from cartwheel.render.report.charts import MOST_DOTS, Chart
+from cartwheel.render.report.page import Report
+from cartwheel.render.report.tree_charts import curve_chart, partition_chart, prediction_chart, pruning_chart
+from cartwheel.render.report.tree_data import error_text, tree_data
+from cartwheel.render.report.trees import brief_score
+from cartwheel.render.view import TreeView
+from cartwheel.tree.model import TreeModel
+from cartwheel.tree.routing import leaves_of
+from cartwheel.tree.settings import TreeSettings, textbook_parameters
+from cartwheel.workflows.fitting import Labelled, default_kind, encoded_target, fit_table
+from cartwheel.workflows.holding import held_out_rows
+from cartwheel.workflows.pruning import Pruned, Pruner
+from cartwheel.workflows.reporting import report_of_fit
+
+_HEADINGS = {"r2": "R²", "rmse": "RMSE", "accuracy": "Accuracy", "balanced_accuracy": "Balanced"}
+_SENT_LEAVES = 64  # deeper branches are sent when they are opened
+_EVERY_SIZE_UP_TO, _LARGER_SIZES = 40, 100
+
+
+@dataclass(frozen=True)
+class TreeChoice:
+    table: TableChoice
+    kind: Any
+    tol_s: float | None
+    tol_n: int | None
+    depth: int | None
+    is_classic: bool
+    all_rows: bool
+
+    @classmethod
+    def of(cls, form: Form, table: TableChoice) -> "TreeChoice":
+        kind = form.choice("kind", ("regression", "model", "classification"))
+        limits = form.number("tol_s", 0), form.integer("tol_n", 1), form.integer("depth", 0)
+        return cls(table, kind, *limits, form.flag("classic"), form.flag("all_rows"))
+
+    def parameters(self, kind: str) -> dict[str, Any]:
+        """The estimator's, where they are not its defaults."""
+        given = {"min_gain": self.tol_s, "min_samples_leaf": self.tol_n, "max_depth": self.depth}
+        preset = textbook_parameters(1, 4, kind) if self.is_classic else {}
+        return preset | {name: value for name, value in given.items() if value is not None}
+
+
+class GrownTree:
+    noun = "tree"
+
+    def __init__(self, table: Table, choice: TreeChoice) -> None:
+        features, target = table.reading.features, table.reading.target
+        assert target is not None
+        kind = choice.kind or default_kind(target)
+        if kind != "classification" and default_kind(target) == "classification":
+            raise FieldError("kind", f"{target.name} does not hold numbers, so it needs a classification tree.")
+        with blaming("kind" if choice.kind else "target"):
+            encoded_target(target, kind == "classification")
+        self.table, self.parameters = table, choice.parameters(kind)
+        self.rows, settings = Labelled(features, target), TreeSettings(kind, **self.parameters)
+        self.pruner = pruner = Pruner(fit_table(self.rows, settings, all_rows=choice.all_rows))
+        self.is_held_out = held_out_rows(target, settings) & (pruner.held_out is not None)
+
+        self._dotted = some_rows(len(target), MOST_DOTS)
+        self._dots = pruner.result.model.rows_of(features[self._dotted], target[self._dotted])
+        self._leading = np.argsort(-pruner.result.grown.importances, kind="stable").tolist()
+        larger = np.geomspace(1, pruner.grown_size, _LARGER_SIZES).round().astype(int)
+        self._sizes = np.union1d(
+            np.arange(min(pruner.grown_size, _EVERY_SIZE_UP_TO)) + 1, [*larger, pruner.chosen_size]
+        )
+
+    def pruned(self, form: Form) -> Pruned:
+        return self.pruner.pruned(form.integer("leaves", 1, self.pruner.grown_size), form.integers("collapsed"))
+
+    def model(self, form: Form) -> TreeModel:
+        return self.pruned(form).result.model
+
+    def report(self, form: Form) -> Report:
+        return report_of_fit(self.pruned(form).result, self.table.outline["notes"])
+
+    def picture(self, form: Form, of_fit: bool) -> Any:
+        model, features, (X, y, _) = self.model(form), self.axes(form), self.rows
+        if not of_fit:
+            return plots.plot_tree(model)
+        if not features:
+            return plots.plot_predictions(model, X, y)
+        return (
+            plots.plot_fit(model, X, y, features[0])
+            if len(features) == 1
+            else plots.plot_partition(model, X, y, features)
+        )
+
+    def script(self, form: Form) -> str:
+        return tree_script(self.table, self.parameters, self.pruned(form), self.pruner.chosen_size)
+
+    def screen(self, form: Form) -> dict[str, Any]:
+        """All that the page shows."""
+        pruner, pruned = self.pruner, self.pruned(form)
+        model = pruned.result.model
+        view, row = TreeView(model), tried_row(model, self.rows, self.is_held_out, self._leading, form)
+        opened = np.flatnonzero(np.isin(pruned.keys, form.integers("opened"))).tolist()
+        splits = _splits_to_send(view, [*opened, row["leaf"]], opened)
+        return {
+            "table": self.table.outline,
+            "kind": model.settings.kind,
+            "title": view.title,
+            "tree": tree_data(view, splits, pruned.held_out, pruned.keys),
+            "size": pruned.size,
+            "sizes": np.union1d(self._sizes, [pruned.size]).tolist(),
+            "chosenSize": pruner.chosen_size,
+            "isValidated": model.path.cv_error is not None,
+            "scores": _scores(pruned),
+            "cost": self._cost(pruned),
+            "fit": self._fit_chart(pruned, view, splits, form),
+            "curve": pruning_chart(pruner.training, pruner.held_out, self._sizes, pruned.size, pruner.chosen_size),
+            "row": row | {"key": int(pruned.keys[row["leaf"]])},
+        }
+
+    def axes(self, form: Form) -> list[int]:
+        """The columns across and up the chart of the fit. With none, it is predicted against actual."""
+        model = self.pruner.result.model
+        names = model.schema.names
+        if "across" not in form:
+            return sorted(self._leading[: 2 if model.classes is not None else len(names) == 1])
+        chosen = (form.choice(field, names) for field in ("across", "up"))
+        features = list(dict.fromkeys(names.index(name) for name in chosen if name is not None))
+        return features if form.text("across") else self._leading[: model.classes is not None]
+
+    def _fit_chart(self, pruned: Pruned, view: TreeView, splits: Mask, form: Form) -> Chart:
+        model, (matrix, truth) = view.model, self._dots[:2]
+        assert truth is not None
+        features, is_held_out = self.axes(form), self.is_held_out[self._dotted]
+        if np.isnan(matrix[:, features]).all(axis=0).any():
+            features = [feature for feature in range(matrix.shape[1]) if not np.isnan(matrix[:, feature]).all()][:1]
+        if len(features) == 2:
+            chart = partition_chart(model, matrix, truth, features)
+        elif features:
+            chart = curve_chart(model, matrix, truth, is_held_out, features[0])
+        else:
+            chart = prediction_chart(model, matrix, truth, is_held_out)
+        sent: Integers = pruned.keys[model.tree.reachable(splits)]
+        chart["dots"] |= {"keys": sent[leaves_of(model.tree.keeping(splits), matrix)].tolist()}
+        chart["dots"] |= {"rows": (self._dotted + 1).tolist()}
+        if len(self._dotted) < len(self.is_held_out):
+            chart["note"] = f"A sample of {len(self._dotted):,} rows. {chart.get('note', '')}".strip()
+        return chart | {"columns": model.schema.names, "chosen": [model.schema[feature].name for feature in features]}
+
+    def _cost(self, pruned: Pruned) -> dict[str, Any] | None:
+        """What the branches that were collapsed by hand were worth."""
+        if not pruned.collapsed:
+            return None
+        model = pruned.result.model
+        lines = [["Leaves", f"{pruned.size:,}", f"{len(model.tree.leaves):,}", ""]]
+        judged = (
+            ("Training", self.pruner.training, pruned.training),
+            ("Held-out", self.pruner.held_out, pruned.held_out),
+        )
+        for name, whole, part in judged:
+            if whole and part:
+                before, after = whole.by_size[pruned.size - 1], part.as_branches[0]
+                if model.classes is None:
+                    change = f"{after / before - 1:+z.1%}" if before > 1e-6 * whole.by_size[0] else ""
+                else:
+                    change = f"{100 * (after - before):+z.1f} pt"
+                texts = (error_text(error, model.classes is not None) for error in (before, after))
+                lines.append([f"{name} {'RMSE' if model.classes is None else 'errors'}", *texts, change])
+        return {"branches": len(pruned.collapsed), "lines": lines}
+
+
+def _splits_to_send(view: TreeView, reached: list[int], opened: list[int]) -> Mask:
+    """The strongest, those on the way to the `reached` nodes, and three levels below the `opened` ones."""
+    splits = view.top(_SENT_LEAVES)
+    for node in reached:
+        while (node := view.parents[node]) >= 0 and not splits[node]:
+            splits[node] = True
+    for _ in range(3):
+        opened = [node for node in opened if view.lefts[node]]
+        splits[opened] = True
+        opened = [view.lefts[node] + side for node in opened for side in (0, 1)]
+    return splits
+
+
+def _scores(pruned: Pruned) -> dict[str, Any]:
+    """On training rows and on new ones."""
+    new = pruned.result.scores
+    keys = [key for key in _HEADINGS if key in pruned.training_scores["tree"]]
+    rows = [
+        [
+            name.capitalize(),
+            *(brief_score(key, found.get(key)) for key in keys for found in (scores, new.get(name, {}))),
+        ]
+        for name, scores in pruned.training_scores.items()
+    ]
+    note = f"On {pruned.result.scored_on}." if new else "With no rows held out, this tree has no fair score."
+    return {"measures": [_HEADINGS[key] for key in keys], "rows": rows, "note": note}

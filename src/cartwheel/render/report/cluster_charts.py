@@ -1,0 +1,75 @@
+"""A clustering's charts as numbers. The plane and the spokes are those of the plots."""
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.cluster.choosing.choice import Choice
+from cartwheel.cluster.model import ClusterModel
+from cartwheel.render.captions import short
+from cartwheel.render.colours import BLUE, cluster_colours
+from cartwheel.render.plots.clusters import central_rows
+from cartwheel.render.plots.marks import limits_of
+from cartwheel.render.plots.plane import plane_for
+from cartwheel.render.plots.radar import chosen_axes
+from cartwheel.render.report.charts import Chart, Plane, Scale, hex_colours
+
+
+def choice_charts(choice: Choice, k: int) -> dict[str, Chart]:
+    """The three curves, with each method's pick marked and a cursor at `k`."""
+    counts, across = np.arange(1, choice.k_max + 1), Scale.of_counts("clusters, k", max(choice.k_max, k))
+
+    def curve(values: Floats, up: Scale, picks: dict[str, int]) -> Chart:
+        plane = Plane(across, up)
+        return plane.chart(
+            lines=[plane.series(counts, values, colour=BLUE, width=1.8, dotted=choice.k_max <= 25)],
+            marks=[{"x": across.places([pick])[0], "label": f"{name} {pick}"} for name, pick in picks.items()],
+            stops=list(zip(across.places(counts), counts.tolist(), strict=True)),
+            cursor=across.places([k])[0],
+        )
+
+    def roomy(label: str, values: Floats) -> Scale:
+        low, high = limits_of(np.zeros(1) if np.isnan(values).all() else values)
+        return Scale.between(label, (low, high + 0.25 * (high - low)), most_ticks=4)  # the marks' labels go on top
+
+    peak = {"peak at": choice.gap_peak} if choice.gap_peak != choice.gap else {}
+    shares = choice.inertias / (choice.inertias[0] or 1)
+    return {
+        "elbow": curve(shares, Scale.of_shares("inertia", (0, 1.08)), {"picks": choice.elbow}),
+        "silhouette": curve(choice.silhouettes, roomy("mean width", choice.silhouettes), {"picks": choice.silhouette}),
+        "gap": curve(choice.gaps, roomy("gap", choice.gaps), {"picks": choice.gap, **peak}),
+    }
+
+
+def scatter_chart(model: ClusterModel, matrix: Array, clusters: Integers, columns: list[str] | None) -> Chart:
+    found, colours = plane_for(model, matrix, columns), hex_colours(cluster_colours(model.centres))
+    across, up = found.rulers
+    plane = Plane(Scale.along(across), Scale.along(up) if up.label else Scale("", up.limits, {}))
+    centres = found.centres if model.kernel is None else central_rows(found, clusters)
+    return plane.chart(
+        dots=plane.series(across.places, up.places, colours=clusters.tolist()),
+        centres=plane.series(*centres.T, colours=colours),
+        palette=colours,
+        chosen=[ruler.column.name for ruler in found.rulers if ruler.column.name in model.schema.names],
+    )
+
+
+def centre_chart(model: ClusterModel) -> Chart:
+    """A radar or, with too few columns for one, the centres along a line for each."""
+    axes, names = chosen_axes(model, model.contrasts, None), model.space.names(model.schema)
+    values, colours = model.contrasts[:, axes], hex_colours(cluster_colours(model.centres))
+    spokes, (low, high) = [short(names[axis]) for axis in axes], limits_of(values, np.array([-0.5, 0.5]))
+    if len(axes) > 2:
+        hub = low - 0.2 * (high - low)
+        rings = [ring for ring in Scale.between("", (low, high), most_ticks=4).ticks if hub < ring < high]
+        return {
+            "spokes": spokes,
+            "rings": [(1, False), *(((ring - hub) / (high - hub), bool(ring == 0)) for ring in rings)],
+            "shapes": ((values - hub) / (high - hub)).round(3).tolist(),
+            "palette": colours,
+            "note": "Dashed: the mean of all rows. Outward is higher.",
+        }
+    across = Scale("", (-0.5, len(axes) - 0.5), {place: short(name, 20) for place, name in enumerate(spokes)})
+    plane = Plane(across, Scale.between("standard deviations from the mean", limits_of(np.array([low, high]))))
+    nudges = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1]
+    places = (np.arange(len(axes))[:, None] + nudges).ravel()
+    return plane.chart(centres=plane.series(places, values.T.ravel(), colours=colours))
