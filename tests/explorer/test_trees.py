@@ -36,8 +36,8 @@ def test_the_first_tree_is_the_command_lines(explorer, examples, capsys):
     explorer.example("concrete.csv")
     assert explorer.leaves == printed["leaves"]
     held_out = {name.lower(): figures[1] for name, figures in explorer.scores.items()}
-    assert held_out == {name: f"{scores['r2']:z.3f}" for name, scores in printed["scores"].items()}
-    assert any("linear" in name for name in held_out)
+    assert held_out == {name.split()[0]: f"{scores['r2']:z.3f}" for name, scores in printed["scores"].items()}
+    assert "linear" in held_out
 
 
 def test_the_slider_prunes_and_redraws_without_a_refit(concrete, parts, monkeypatch):
@@ -89,7 +89,7 @@ def test_collapsing_shows_its_cost_and_can_be_undone(concrete, parts):
 
 def test_on_all_rows_every_size_is_cross_validated(explorer):
     explorer.example("penguins.csv").pick("Fit on all rows").type("leaves", 1)
-    assert explorer.scores["Tree"] == explorer.scores["Commonest class"]
+    assert explorer.scores["Tree"] == explorer.scores["Commonest"]
     explorer.type("leaves", 3)
     assert float(explorer.scores["Tree"][1].rstrip("%")) > 90
     explorer.click(".node[data-key='1'] b").click("#collapse")

@@ -25,11 +25,18 @@ class _Cancelled(BaseException):
     pass
 
 
-class _Job:
+class _Job(logging.Handler):
+    """What Cartwheel logs, such as that it is compiling, is shown with the progress."""
+
     def __init__(self, work: Callable[[], Any]) -> None:
+        super().__init__()
+        self.aside = ""
         self.label, self.share, self.is_cancelled = "", 0.0, False
         self.last_line: Future[str] = Future()
         threading.Thread(target=self._run, args=[work], name="explorer job", daemon=True).start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.aside = record.getMessage()
 
     def _listen(self, label: str, share: float) -> None:
         if self.is_cancelled:
@@ -37,6 +44,7 @@ class _Job:
         self.label, self.share = label or self.label, max(share, self.share)
 
     def _run(self, work: Callable[[], Any]) -> None:
+        logging.getLogger("cartwheel").addHandler(self)
         try:
             with progress.listening(self._listen):
                 line = _line(result=work())
@@ -49,6 +57,7 @@ class _Job:
         except BaseException as error:  # a panic in polars is no Exception
             logging.getLogger("uvicorn.error").exception("A fault in Cartwheel")
             line = _line(error={"message": f"A fault in Cartwheel ({type(error).__name__}). The terminal has details."})
+        logging.getLogger("cartwheel").removeHandler(self)
         self.last_line.set_result(line)
 
 
@@ -60,7 +69,7 @@ def streamed(request: Request, work: Callable[[], Any]) -> StreamingResponse:
             while not (await asyncio.wait([finished], timeout=_REPORT_SECONDS))[0]:
                 if await request.is_disconnected():
                     return
-                yield _line(progress={"label": job.label, "share": job.share})
+                yield _line(progress={"label": job.label, "share": job.share, "aside": job.aside})
             yield finished.result()
         finally:
             job.is_cancelled = True

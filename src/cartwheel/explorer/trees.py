@@ -195,7 +195,7 @@ def _scores(pruned: Pruned) -> dict[str, Any]:
     keys = [key for key in _HEADINGS if key in pruned.training_scores["tree"]]
     rows = [
         [
-            name.capitalize(),
+            name.split()[0].capitalize(),
             *(brief_score(key, found.get(key)) for key in keys for found in (scores, new.get(name, {}))),
         ]
         for name, scores in pruned.training_scores.items()

@@ -1,6 +1,6 @@
 // Progress, and messages: beside their field if it is in view, and else in a bar.
 
-import { html } from "./view/dom.js";
+import { fill, html } from "./view/dom.js";
 
 const QUIET_MILLISECONDS = 300;
 const [busy, alert] = ["busy", "alert"].map((id) => document.getElementById(id));
@@ -14,7 +14,7 @@ function showProgress() {
   const task = tasks.at(-1);
   busy.hidden = !task;
   if (!task) return;
-  busy.firstChild.textContent = `${task.label}…`;
+  fill(busy.firstChild, `${task.label}…`, task.aside && html("small", {}, task.aside));
   if (task.share) busy.querySelector("progress").value = task.share;
   else busy.querySelector("progress").removeAttribute("value");
 }
@@ -32,8 +32,8 @@ export class Task extends AbortController {
     }, QUIET_MILLISECONDS);
   }
 
-  report = ({ label, share }) => {
-    Object.assign(this, { label: label || this.label, share });
+  report = ({ label, share, aside }) => {
+    Object.assign(this, { label: label || this.label, share, aside });
     showProgress();
   };
 

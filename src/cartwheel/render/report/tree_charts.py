@@ -93,7 +93,7 @@ def pruning_chart(training: Judgement, held_out: Judgement | None, sizes: Intege
         lines=[plane.series(x, y, colour=colour, width=1.8, dotted=len(sizes) <= 16) for _, colour, x, y in curves],
         key=[(name, colour) for name, colour, *_ in curves],
         stops=list(zip(plane.across.places(sizes), sizes.tolist(), strict=True)),
-        marks=[{"x": plane.across.places([chosen])[0], "label": "best"}] * (path.cv_error is not None),
+        marks=[{"x": plane.across.places([chosen])[0], "label": "picked"}] * (path.cv_error is not None),
         cursor=plane.across.places([size])[0],
     )
 

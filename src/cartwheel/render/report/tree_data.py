@@ -103,7 +103,7 @@ def _equation(equation: Equation) -> dict[str, Any]:
     return {
         "brief": brief if len(brief) <= 20 else counted(len(equation.terms), "term"),
         "intercept": exact(equation.intercept),
-        "terms": [(f"{'-' if factor < 0 else '+'}{exact(abs(factor))}", name) for factor, name in equation.terms],
+        "terms": [(f"{'−' if factor < 0 else '+'} {exact(abs(factor))}", name) for factor, name in equation.terms],
         "limits": equation.limits,
         "fills": equation.fills,
     }

@@ -13,8 +13,8 @@ function equationPart({ intercept, terms, limits, fills }, target) {
     items.length > 0 && html("details", {}, html("summary", {}, title), html("ul", {}, items.map((item) => html("li", {}, item))));
   return [
     html("div", { class: "equation" },
-      html("p", {}, `${target} =`),
-      [[intercept, ""], ...terms].map(([factor, name]) => [html("b", {}, factor), html("span", {}, name && `× ${name}`)])),
+      html("p", {}, `${target} = `, html("b", {}, intercept)),
+      terms.map(([factor, name]) => [html("b", {}, factor), html("span", {}, `× ${name}`)])),
     small("Clipped to", limits),
     small("If missing", fills),
   ];
@@ -40,6 +40,6 @@ export function nodeDetails(node, data, actions = null) {
       html("tbody", {}, errors("Training", node.rows, node.error, node.errorBelow),
         held && errors("Held out", held.rows, held.error, held.errorBelow))),
     actions,
-    node.equation && [html("h4", {}, isLeaf ? "Equation" : "Equation as a leaf"), equationPart(node.equation, data.target)],
+    node.equation && [!isLeaf && html("h4", {}, "Its equation as a leaf"), equationPart(node.equation, data.target)],
   ];
 }

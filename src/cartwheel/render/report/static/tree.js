@@ -58,7 +58,7 @@ export class TreeView {
     }
     fill(this.legend, data.classes.length
       ? data.classes.slice(0, 8).map(({ name, colour }) => html("span", {}, swatch(colour), name))
-      : html("span", {}, `${data.target}: ${data.range[0]}`, ramp(data.tones), data.range[1]));
+      : html("span", {}, `Mean ${data.target}: ${data.range[0]}`, ramp(data.tones), data.range[1]));
     this.refresh();
     this.onSelect(this.selected);
   }
