@@ -65,9 +65,9 @@ def redraws(page, work, moves):
 
 
 def trees(page, name, tol_ns):
-    for tree_kind in ("regression", "model"):
+    for tree_kind in ("model", "regression"):
         if not page.is_checked(kind(tree_kind)[0]):
-            page.evaluate(_TIMED, kind(tree_kind))
+            yield Figure(f"{name}: the first switch to a {tree_kind} tree", page.evaluate(_TIMED, kind(tree_kind)))
         yield redraws(page, f"{name}, {tree_kind} tree: pruning slider", [("#size", at) for at in _ALONG_THE_SLIDER])
         yield redraws(page, f"{name}, {tree_kind} tree: refit after typing tolN", [("[name=tol_n]", n) for n in tol_ns])
         page.evaluate(_TIMED, ("[name=tol_n]", ""))
@@ -77,7 +77,8 @@ def case_sine():
     with explorer(SINE) as (page, seconds):
         yield Figure("sine.txt: from the command to the first tree", seconds, note="kernels already compiled")
         yield from trees(page, "sine.txt", range(3, 13))
-        page.evaluate(_TIMED, ("[name=classic]", None))
+        page.evaluate(_TIMED, kind("model"))
+        yield Figure("sine.txt: the first switch to the classic algorithm", page.evaluate(_TIMED, ("[name=classic]", None)))
         yield redraws(
             page,
             "sine.txt, classic model tree: refit after typing tolS",

@@ -110,12 +110,12 @@ class Explorer {
     this.drawBar();
   }
 
-  /** A mistake that no control of the view answers for may lie in the file, which the Data view can put right. */
-  takesUp({ field }, panel) {
-    const isReading = field === "table" || Boolean(field && this.panels.data.controls[field]);
-    if (panel.name === "data" || !isReading) return false;
-    this.turnTo("data");
-    return true;
+  /** A fault in the file is put right in the Data view, which reads it as the Tree view does. */
+  refuse(mistake, panel) {
+    const isInFile = mistake.field === "table" || Boolean(mistake.field && this.panels.data.controls[mistake.field]);
+    if (isInFile && panel.name === "tree") this.turnTo("data");
+    else if (isInFile && panel.name !== "data") complain({ message: `${mistake.message} See the Data view.` });
+    else complain(mistake, panel.element);
   }
 
   drawBar() {

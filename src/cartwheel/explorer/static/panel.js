@@ -44,16 +44,12 @@ export class Panel {
     this.stop();
     if (request.next) this.send(request.next, true);
     withdraw(this.element, isAdjustment ? "[data-adjusts], .results *" : "*");
-    if (result instanceof Mistake) return this.fail(result, isAdjustment);
+    if (result instanceof Mistake) return this.app.refuse(result, this);
     if (result instanceof Error) throw result;
     Object.assign(this, { form, result });
     this.element.querySelector(".results").hidden = false;
     this.draw(result, isAdjustment);
     this.app.drawBar();
-  }
-
-  fail(mistake, isAdjustment) {
-    if (isAdjustment || !this.app.takesUp(mistake, this)) complain(mistake, this.element);
   }
 
   stop() {
