@@ -69,7 +69,7 @@ def cluster(
     reading = read_training(file, options, label, supervised=False, drop=drop or (), keep=keep or ())
     note(*reading.notes)
     with progress_bar():
-        result = cluster_table(reading.features, settings, reading.target, n_jobs=jobs)
+        result = cluster_table(reading.features, settings, reading.target, n_jobs=jobs, notation=reading.notation)
     note(*result.notes)
 
     if output is not None:

@@ -41,7 +41,7 @@ def compare(
 
     shared: dict[str, Any] = {"max_leaf_nodes": max_leaf_nodes, "random_state": seed}
     trees = [TreeSettings(kind, **preset(kind, textbook, tol_s, tol_n), **shared) for kind in ("regression", "model")]
-    table, notes = read_labelled(file, options, target, weights, drop or (), keep or ())
+    table, notes, notation = read_labelled(file, options, target, weights, drop or (), keep or ())
     note(*notes)
     if not table.target.dtype.is_numeric():
         raise CartwheelError(
@@ -49,7 +49,7 @@ def compare(
         )
     test_table = None
     if test is not None:
-        test_table, test_notes = read_test(test, options, table, False, weights)
+        test_table, test_notes = read_test(test, options, table, notation, False, weights)
         note(*test_notes)
     with progress_bar():
         _, scores, scored_on = compare_models(table, test_table, trees, jobs)

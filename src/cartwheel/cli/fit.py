@@ -107,7 +107,7 @@ def fit(
         "extrapolation": _number_or("none", "--extrapolation", extrapolation),
     }
 
-    table, notes = read_labelled(file, options, target, weights, drop or (), keep or ())
+    table, notes, notation = read_labelled(file, options, target, weights, drop or (), keep or ())
     note(*notes)
     kind = kind or default_kind(table.target)
     if kind != "model" and any(value is not None for value in for_equations.values()):
@@ -122,10 +122,10 @@ def fit(
     settings = TreeSettings(**parameters)
     test_table = None
     if test is not None:
-        test_table, test_notes = read_test(test, options, table, settings.classifies, weights)
+        test_table, test_notes = read_test(test, options, table, notation, settings.classifies, weights)
         note(*test_notes)
     with progress_bar():
-        result = fit_table(table, settings, test_table, all_rows or textbook, jobs)
+        result = fit_table(table, settings, test_table, all_rows or textbook, jobs, notation)
 
     if output is not None:
         save_model(result.model, output)

@@ -12,7 +12,7 @@ from cartwheel.arrays import Array
 from cartwheel.data.columns import Values, level_name, values_of
 from cartwheel.data.frames import Frame, frame_of, refuse_duplicates
 from cartwheel.data.limits import MOST_COLUMNS, MOST_ROWS, refuse_many_levels, refuse_past
-from cartwheel.data.schema import UNSEEN, Column, Schema
+from cartwheel.data.schema import DAY, UNSEEN, Column, Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, RowError, suggestion
 
@@ -22,7 +22,6 @@ NO_ROWS = "The table has no rows."
 NO_VALUES = "The table has no usable column: every value is missing."
 
 _THREADED_ROWS = 50_000
-_DAY = 86_400
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -74,13 +73,18 @@ def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | N
     places = column_places(frame, schema)
     if frame.numbers is not None and schema.is_plain:
         matrix = _floats(frame.numbers if places is None else frame.numbers[:, places])
+        if marks := schema.notation.missing_numbers:
+            is_number = np.array([column.kind == "number" for column in schema.columns])
+            matrix = np.where(np.isin(matrix, marks) & is_number, np.nan, matrix)
     else:
         sources = [frame.column(place) for place in places or range(len(schema))]
         matrix = np.empty((frame.shape[0], len(schema)), order="F")
 
         def encode_column(feature: int) -> None:
             column = schema[feature]
-            matrix[:, feature] = encode_values(values_of(sources[feature], f"column {column.name!r}"), column)
+            values = values_of(sources[feature], f"column {column.name!r}")
+            is_marked = schema.notation.missing
+            matrix[:, feature] = _unmarked(values, schema, feature) if is_marked else encode_values(values, column)
 
         _each_column(encode_column, matrix, n_jobs)
     if check_finite and not _surely_finite(matrix):
@@ -193,14 +197,25 @@ def encode_values(values: Values, column: Column) -> Array:
         return np.array([*numbers, np.nan])[values.array]
     match values.kind, column.kind:
         case "date", "datetime":
-            return values.array * _DAY
+            return values.array * DAY
         case "datetime", "date":
-            return np.floor(values.array / _DAY)
+            return np.floor(values.array / DAY)
         case ("number", "boolean") | ("boolean", "number"):
             return values.array
     if values.kind != column.kind and not values.missing().all():
         raise CartwheelError(f"Column {column.name!r} held {column.kind}s in training, but now holds {values.kind}s.")
     return values.array
+
+
+def _unmarked(values: Values, schema: Schema, feature: int) -> Array:
+    """`encode_values`, with NaN for what the training file's marks stand for."""
+    column, notation = schema[feature], schema.notation
+    if column.kind == "text":
+        codes = encode_values(values, schema.with_marks[feature])
+        return np.where(codes >= len(column.levels), np.nan, codes)
+    labels = ["" if label.strip() in notation.missing else label for label in values.labels]
+    numbers = encode_values(values._replace(labels=labels), column)
+    return np.where(np.isin(numbers, notation.missing_values(column.kind)), np.nan, numbers)
 
 
 def _codes(labels: Sequence[str], column: Column, came_as_text: bool) -> list[float]:

@@ -2,7 +2,7 @@
 
 from cartwheel.errors import CartwheelError
 
-MOST_ROWS = 2**31 - 1  # row numbers are 32-bit
+MOST_ROWS = 1_000_000_000  # the exact search has 30 bits for a row's number
 MOST_COLUMNS = 50_000
 MOST_LEVELS = 1_000_000
 MOST_CLASSES = 1_000

@@ -9,7 +9,7 @@ Every table is encoded as a matrix of floats, with NaN for a missing value:
     text      the level's place in `Column.levels`, or UNSEEN
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -19,6 +19,7 @@ from cartwheel.arrays import Integers
 
 Kind = Literal["number", "boolean", "date", "datetime", "text"]
 UNSEEN = -1
+DAY = 86_400  # seconds
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,31 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Notation:
+    """How the training file was written. Empty for a model that was fitted on a table in Python."""
+
+    missing: tuple[str, ...] = ()  # text that marks a missing value, in any column
+    missing_numbers: tuple[float, ...] = ()  # what the marks stand for in columns of numbers
+    missing_moments: tuple[float, ...] = ()  # and in columns of dates and datetimes, in seconds
+    decimal: str | None = None  # "." or ","
+    dates: str | None = None  # "day-first" or "month-first"
+    other_decimal: tuple[str, ...] = ()  # the columns that had the other decimal mark
+    separator: str | None = None  # of a text file. One that has another may be from another program
+
+    def missing_values(self, kind: Kind) -> tuple[float, ...]:
+        """The values that count as missing, in the encoding of a column that is not text."""
+        days = tuple(moment / DAY for moment in self.missing_moments)
+        return {"number": self.missing_numbers, "date": days, "datetime": self.missing_moments}.get(kind, ())
+
+
+NO_NOTATION = Notation()
+
+
+@dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
     named: bool = True  # False for an array, whose columns are called x0, x1, ... and matched by place
+    notation: Notation = NO_NOTATION
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -52,6 +75,17 @@ class Schema:
     def level_counts(self) -> Integers:
         """The number of levels of each column: 0 unless it is text."""
         return np.array([len(column.levels) for column in self.columns], dtype=np.int32)
+
+    @cached_property
+    def with_marks(self) -> tuple[Column, ...]:
+        """The columns, with the marks of missing values as further levels of each that is text."""
+        marks = self.notation.missing
+        return tuple(
+            replace(column, levels=(*column.levels, *(mark for mark in marks if mark not in column.codes)))
+            if marks and column.kind == "text"
+            else column
+            for column in self.columns
+        )
 
     @cached_property
     def is_plain(self) -> bool:

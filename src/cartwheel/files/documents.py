@@ -1,5 +1,6 @@
 """Pieces of a model file: how they are written, and how they are checked as they are read."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, TypeVar, get_args
@@ -7,7 +8,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from cartwheel.arrays import Array
-from cartwheel.data.schema import Column, Kind, Schema
+from cartwheel.data.schema import NO_NOTATION, Column, Kind, Notation, Schema
 from cartwheel.errors import CartwheelError
 
 Document = dict[str, Any]
@@ -59,7 +60,13 @@ def schema_document(schema: Schema) -> Document:
         | ({"levels": list(column.levels)} if column.kind == "text" else {})
         for column in schema.columns
     ]
-    return {"columns": columns, "named": schema.named}
+    notation = {key: _plain(value) for key, value in vars(schema.notation).items()}
+    notation["missing_numbers"] = [
+        str(number) if math.isinf(number) else number for number in notation["missing_numbers"]
+    ]
+    return {"columns": columns, "named": schema.named} | (
+        {} if schema.notation == NO_NOTATION else {"notation": notation}
+    )
 
 
 def read_schema(document: Document) -> Schema:
@@ -71,9 +78,24 @@ def read_schema(document: Document) -> Schema:
         require(set(map(type, levels)) <= {str}, f"column {name!r} has a level that is not text")
         require(levels == sorted(set(levels)), f"the levels of column {name!r} are repeated or out of order")
         columns.append(Column(name, kind, tuple(levels), item(entry, "has_missing", bool)))
-    schema = Schema(tuple(columns), item(document, "named", bool))
+    notation = _read_notation(item(document, "notation", dict)) if "notation" in document else NO_NOTATION
+    schema = Schema(tuple(columns), item(document, "named", bool), notation)
     require(0 < len(columns) == len(set(schema.names)), "the columns are absent or repeated")
     return schema
+
+
+def _read_notation(saved: Document) -> Notation:
+    marks, names, numbers = (item(saved, key, list) for key in ("missing", "other_decimal", "missing_numbers"))
+    require(set(map(type, marks + names)) <= {str}, "'notation' has a mark or a name that is not text")
+    require(
+        all(number in ("inf", "-inf") or type(number) in _JSON_TYPES["f"] for number in numbers),
+        "'missing_numbers' has an item of the wrong type",
+    )
+    decimal, dates, separator = (item(saved, key, str, type(None)) for key in ("decimal", "dates", "separator"))
+    require(decimal in (None, ".", ","), f"the decimal mark {decimal!r} is unknown")
+    require(dates in (None, "day-first", "month-first"), f"the order of dates {dates!r} is unknown")
+    moments = array_item(saved, "missing_moments").tolist()
+    return Notation(tuple(marks), tuple(map(float, numbers)), tuple(moments), decimal, dates, tuple(names), separator)
 
 
 def settings_document(settings: Any) -> Document:

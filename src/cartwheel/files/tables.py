@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from cartwheel.data.limits import MOST_ROWS, refuse_past
-from cartwheel.data.schema import Column
+from cartwheel.data.schema import Column, Schema
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions as ReadOptions
@@ -55,12 +55,14 @@ def read_table(
 
 
 def cell_batches(
-    path: PathLike, options: ReadOptions, expected: Collection[str] = (), streaming: bool = True, verbatim: bool = True
+    path: PathLike, options: ReadOptions, schema: Schema | None = None, streaming: bool = True, verbatim: bool = True
 ) -> Iterator[Cells]:
-    """A file's rows, empty ones too, a batch at a time. `expected` are the names that a model wants."""
+    """A file's rows, empty ones too, a batch at a time. `schema` is that of the model that they are for."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise CartwheelError(f"A table is read from the path of a file, not from {path!r:.60}.")
-    origin = Origin(path, options)
+    origin, expected = Origin(path, options), schema.names if schema else ()
+    if schema:
+        origin = Origin(path, replace(options, missing=(*options.missing, *schema.notation.missing)), schema.notation)
     with opened(path) as stream:
         mark = stream.peek(8)[:8]
         if mark.startswith(_WORKBOOK_MARKS):
@@ -87,9 +89,9 @@ def _large_cells(stream: Any, origin: Origin) -> Cells | None:
     return large_cells(text, origin)
 
 
-def read_cells(path: PathLike, options: ReadOptions, expected: Collection[str] = (), verbatim: bool = False) -> Cells:
+def read_cells(path: PathLike, options: ReadOptions, schema: Schema | None = None, verbatim: bool = False) -> Cells:
     """All of a file's rows that hold anything. Unless `verbatim`, numbers may come parsed."""
-    cells = joined(list(cell_batches(path, options, expected, streaming=False, verbatim=verbatim)))
+    cells = joined(list(cell_batches(path, options, schema, streaming=False, verbatim=verbatim)))
     cells = without_footnotes(cells.filter(cells.filled()))
     if not cells.table.height:
         raise no_rows(cells.origin)
@@ -114,7 +116,7 @@ def typed_without_totals(cells: Cells, known: Mapping[str, Column] | None = None
     if rows := totals_rows(cells, table):
         # Types and guesses are made afresh, as they would be for the file without those rows.
         totals_note = origin.notes[-1]
-        origin.notes[:], origin.conventions = notes, conventions
+        origin.notes[:], origin.conventions, origin.other_decimal = notes, conventions, set()
         cells = cells.filter(pl.repeat(True, cells.table.height, eager=True).scatter(rows, False))
         table = typed(cells, known)
         origin.note(totals_note)

@@ -1,6 +1,6 @@
 """Segment a table: choose k if need be, cluster, describe the clusters, and compare them with known labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import MOST_INDICATORS
 from cartwheel.data.columns import level_name
+from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
 from cartwheel.files.reader.cells import listed
 from cartwheel.render.clusters import Profile
@@ -83,7 +84,9 @@ def cluster_table(
     label: pl.Series | None = None,
     weight: Floats | None = None,
     n_jobs: int | None = None,
+    notation: Notation = NO_NOTATION,
 ) -> ClusterResult:
+    """`notation` is that of the file that the table was read from."""
     with progress.stage("Clustering", 0, 0.9):
         fit = fit_clusters(features, settings, weight, n_jobs)
     with progress.stage("Describing the clusters", 0.9, 1):
@@ -102,7 +105,8 @@ def cluster_table(
             if len(sample) < len(places):
                 notes.append(f"The silhouette is that of a random {len(sample):,} rows.")
     table = None if label is None else cross_table(label, fit.labels, fit.model.n_clusters)
-    return ClusterResult(fit.model, fit.labels, profile, fit.choice, silhouette, table, notes)
+    model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
+    return ClusterResult(model, fit.labels, profile, fit.choice, silhouette, table, notes)
 
 
 def cross_table(label: pl.Series, clusters: Integers, count: int) -> CrossTable:

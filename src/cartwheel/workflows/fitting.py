@@ -9,6 +9,7 @@ import polars as pl
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Mask
+from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.targets import class_codes, class_target, numeric_target, row_weights
 from cartwheel.render.words import counted
 from cartwheel.tree.fitting import fit_tree
@@ -53,8 +54,12 @@ def fit_table(
     test: Labelled | None = None,
     all_rows: bool = False,
     n_jobs: int | None = None,
+    notation: Notation = NO_NOTATION,
 ) -> FitResult:
-    """Without a test table, a fifth of the rows is held out, unless `all_rows` or a small table forbids it."""
+    """Without a test table, a fifth of the rows is held out, unless `all_rows` or a small table forbids it.
+
+    `notation` is that of the file that the table was read from.
+    """
     classes, truth = encoded_target(table.target, settings.classifies)
     if (weight := row_weights(table.weight, len(truth))) is not None:
         table, truth = table.where(weight > 0), truth[weight > 0]
@@ -65,6 +70,8 @@ def fit_table(
         scored_on = f"{len(test.target):,} held-out rows, which played no part in growing or pruning this tree"
     with progress.stage("Fitting", 0, 1 if test else 1 / (FOLDS + 1)):
         model, grown = fit_tree(table.features, table.target, settings, table.weight, n_jobs)
+    schema = replace(model.schema, notation=notation)
+    model, grown = replace(model, schema=schema), replace(grown, schema=schema)
     if test is not None:
         return FitResult(model, grown, table, test, score_beside_baselines(model, table, test, n_jobs), scored_on)
 

@@ -1,10 +1,13 @@
 """Files as the labelled rows that trees are fitted, scored and pruned on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
 
 from cartwheel.arrays import Array
 from cartwheel.data.encoding import learn
-from cartwheel.data.schema import Column, Schema
+from cartwheel.data.schema import Column, Notation, Schema
 from cartwheel.data.targets import row_weights
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
@@ -20,9 +23,10 @@ def read_labelled(
     weights: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
-) -> tuple[Labelled, list[str]]:
-    """Training rows, and notes on how they were read. `weights` names a column."""
-    return _labelled(read_training(path, options, target, drop=drop, keep=keep), weights)
+) -> tuple[Labelled, list[str], Notation]:
+    """Training rows, notes on how they were read, and what a model is to remember of it. `weights` names a column."""
+    reading = read_training(path, options, target, drop=drop, keep=keep)
+    return *_labelled(reading, weights), reading.notation
 
 
 def read_held_out(
@@ -33,18 +37,24 @@ def read_held_out(
 
 
 def read_test(
-    path: PathLike, options: ReadOptions, training: Labelled, classifies: bool, weights: str | None = None
+    path: PathLike,
+    options: ReadOptions,
+    training: Labelled,
+    notation: Notation,
+    classifies: bool,
+    weights: str | None = None,
 ) -> tuple[Labelled, list[str]]:
     """Rows with the columns and target of the training rows."""
     classes, _ = encoded_target(training.target, classifies)
-    return _read_like(path, options, learn(training.features)[0], training.target.name, classes, weights)
+    schema = replace(learn(training.features)[0], notation=notation)
+    return _read_like(path, options, schema, training.target.name, classes, weights)
 
 
 def _read_like(
     path: PathLike, options: ReadOptions, schema: Schema, target: str, classes: Array | None, weights: str | None
 ) -> tuple[Labelled, list[str]]:
     if weights is not None:
-        schema = Schema((*schema.columns, Column(weights)))
+        schema = replace(schema, columns=(*schema.columns, Column(weights)))
     return _labelled(read_for_model(path, options, schema, target, classes), weights)
 
 
@@ -54,4 +64,5 @@ def _labelled(reading: Reading, weights: str | None) -> tuple[Labelled, list[str
         return Labelled(reading.features, reading.target), reading.notes
     name = find_column(weights, reading.features.columns)
     weight = row_weights(reading.features[name], len(reading.target))
-    return Labelled(reading.features.drop(name), reading.target, weight), reading.notes
+    features = pl.DataFrame([column for column in reading.features if column.name != name])  # drop takes patterns
+    return Labelled(features, reading.target, weight), reading.notes

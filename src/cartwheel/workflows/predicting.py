@@ -36,7 +36,7 @@ class Predictions:
     def __iter__(self) -> Iterator[Batch]:
         schema = self.model.schema
         places: list[int] = []
-        for cells in _without_empty_end(cell_batches(self.path, self.options, schema.names)):
+        for cells in _without_empty_end(cell_batches(self.path, self.options, schema)):
             if not places:
                 places, sources = matched(cells, schema)
                 known = {sources[column.name]: column for column in schema.columns}

@@ -9,13 +9,14 @@ import polars as pl
 
 from cartwheel.arrays import Array
 from cartwheel.data.columns import level_name
-from cartwheel.data.schema import Column, Kind, Schema
+from cartwheel.data.schema import Column, Kind, Notation, Schema
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reader.cells import Cells, counted, folded, listed, quoted
 from cartwheel.files.reader.cells import find_column as find_column
 from cartwheel.files.reader.column_types import Typed
+from cartwheel.files.reader.marks import notation_of
 from cartwheel.files.tables import named_columns, read_cells, row_index, typed_without_totals, without_empty_columns
 from cartwheel.files.writing import extended, write_table
 from cartwheel.workflows.matching import features_of, is_numbered, matched
@@ -34,6 +35,11 @@ class Reading:
     notes: list[str]
     cells: Cells  # the same rows as the file has them, with all its columns
     columns: Mapping[str, pl.Series]  # those of its columns that were given a type
+
+    @property
+    def notation(self) -> Notation:
+        """For `fit_table` and `cluster_table`, whose models remember it."""
+        return notation_of(self.cells.origin)
 
     def write_with(self, added: Mapping[str, Any], path: PathLike | None) -> None:
         """Write the user's rows, with a value added to each for each item of `added`, in the format of `path`."""
@@ -96,7 +102,7 @@ def read_for_model(
     classes: Array | None = None,
 ) -> Reading:
     """Held-out rows, with the model's columns and a target, which is the last other column if it has no name."""
-    cells = read_cells(path, options, schema.names, verbatim=True)
+    cells = read_cells(path, options, schema, verbatim=True)
     places, sources = matched(cells, schema, spare=1)
     cells = cells.pick(places)
     others = [name for name in cells.table.columns if name not in sources.values()]

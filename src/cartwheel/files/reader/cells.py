@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
@@ -19,9 +20,11 @@ class Origin:
 
     path: PathLike
     options: ReadOptions
+    training: Notation = NO_NOTATION  # of the file that the model at hand was fitted on
     form: str = ""  # "comma-separated", "sheet 'Sales'" or "Parquet"
     separator: str | None = None  # None unless the file is text
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
+    other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
     notes: list[str] = field(default_factory=list)
 
     @property

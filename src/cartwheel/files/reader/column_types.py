@@ -13,6 +13,7 @@ from cartwheel.files.reader import parquet
 from cartwheel.files.reader.cells import Cells, matches, quoted
 from cartwheel.files.reader.conventions import Candidate, fault, observe, settled
 from cartwheel.files.reader.dates import DATE_HINT, date_if_possible, date_readings
+from cartwheel.files.reader.marks import notation_of, without_marks
 from cartwheel.files.reader.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
 from cartwheel.files.reader.survey import Survey, survey
 from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
@@ -32,13 +33,13 @@ class Typed(NamedTuple):
 
 def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     """`known` holds what a model knows of some columns, by their names in the file."""
-    origin, names = cells.origin, cells.table.columns
+    origin, names, known = cells.origin, cells.table.columns, known or {}
     verbatim = {name for wanted in origin.options.text for name in matches(wanted, names)}
     surveys = survey(cells.table, origin.options.missing)
     columns: dict[str, pl.Series] = {}
     candidates = []
     for name, stored in zip(names, cells.table, strict=True):
-        model = (known or {}).get(name)
+        model = known.get(name)
         if name not in surveys:
             found: pl.Series | Candidate = stored if origin.separator else _stored(stored, name in verbatim)
         elif model and model.kind == "text":
@@ -51,16 +52,20 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
             candidates.append(found)
         columns[name] = found.values if isinstance(found, Candidate) else found
 
-    observe(candidates, origin)
+    exceptions = {name for name, model in known.items() if model.name in origin.training.other_decimal}
+    observe([column for column in candidates if column.name not in exceptions], origin)
     faults = {}
     for column in candidates:
         try:
-            _refuse_strays(column, column.values, cells, (known or {}).get(column.name))
-            values = settled(column, cells)
-            _refuse_strays(column, values, cells, (known or {}).get(column.name))
+            _refuse_strays(column, column.values, cells, known.get(column.name))
+            values = settled(column, cells, column.name in exceptions)
+            _refuse_strays(column, values, cells, known.get(column.name))
             columns[column.name] = _narrowed(values, column.text)
         except CartwheelError as error:
             faults[column.name] = error
+    if origin.options.missing:
+        notation = notation_of(origin)
+        columns = {name: _narrowed(without_marks(column.alias(""), notation)) for name, column in columns.items()}
     levels = {name: distinct for name, (_, _, distinct) in surveys.items() if 0 < len(distinct) < FEW_LEVELS}
     return Typed({name: column.alias(name) for name, column in columns.items()}, faults, levels)
 

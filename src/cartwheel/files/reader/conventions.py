@@ -49,10 +49,16 @@ def observe(candidates: Sequence[Candidate], origin: Origin) -> None:
                 origin.note(f"{'Numbers' if option == 'decimal' else 'Dates'} are written {_WORDING[chosen]}.")
 
 
-def settled(column: Candidate, cells: Cells) -> pl.Series:
-    """The column's values under the file's convention."""
+def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Series:
+    """The column's values under the file's convention or, where it shows none, under that of the training file."""
     origin, best, readings = cells.origin, column.best, column.readings
     chosen = origin.conventions.get(column.option)
+    trained = getattr(origin.training, column.option)
+    if had_other_decimal:
+        chosen = None if chosen == trained and not origin.options.decimal else chosen
+        trained = "," if trained == "." else "."
+    if chosen is None and len(best) == 1:
+        return column.values
     if chosen in best:
         return readings[chosen]
     # A few values such as "1,2" among decimal points are more likely lists than numbers.
@@ -63,6 +69,7 @@ def settled(column: Candidate, cells: Cells) -> pl.Series:
         and (chosen == "," or column.values.n_unique() > 12)
     ):
         origin.note(f"Unlike other columns, {quoted(column.name)} is written {_WORDING[best[0]]}.")
+        origin.other_decimal.add(column.name)
         return column.values
     if chosen:
         telling = column.values.is_not_null() & (
@@ -80,7 +87,16 @@ def settled(column: Candidate, cells: Cells) -> pl.Series:
     if not differs.any():
         return first
     example = column.text[differs.arg_max() or 0]
-    if usual := _usual(column, example, origin):
+    usual = _usual(column, example, origin)
+    if trained and trained != usual:
+        # A file with another separator is probably from another program, whose conventions may differ too.
+        is_alike = origin.separator == origin.training.separator or len(cells.header or cells.table.columns) == 1
+        if is_alike:
+            origin.note(
+                f"{quoted(column.name)} is read {_WORDING[trained]}, as in training (--{column.option} sets this)."
+            )
+            return readings[trained]
+    elif usual:
         if "," in example or usual != ".":
             origin.note(
                 f"{quoted(example)} in {quoted(column.name)} is read {_WORDING[usual]} (--{column.option} sets this)."

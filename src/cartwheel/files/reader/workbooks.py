@@ -26,6 +26,15 @@ def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> 
         if origin.options.decimal == "," or (origin.options.decimal is None and any(map(_has_decimal_commas, grid))):
             origin.conventions["decimal"] = ","
             grid = _with_decimal_commas(grid, _load(book, sheet.name, "boolean").to_polars())
+        elif origin.options.decimal is None and origin.training.decimal == ",":
+            respelled = _with_decimal_commas(grid, truths := _load(book, sheet.name, "boolean").to_polars())
+            # The training file speaks for text such as "1.234", and never for the sheet's true numbers.
+            texts = (column.filter(truth.is_null()) for column, truth in zip(grid, truths, strict=True))
+            if any(text.str.contains(r"^\D*\d{1,3}[.,]\d{3}\D*$").any() for text in texts):
+                origin.conventions["decimal"], grid = ",", respelled
+                origin.note("Text such as '1.234' is read with a decimal comma, as in training (--decimal sets this).")
+            else:
+                origin.conventions["decimal"] = "."
     except BaseException as error:
         # A Rust panic is not an Exception.
         if not isinstance(error, fastexcel.FastExcelError) and type(error).__name__ != "PanicException":

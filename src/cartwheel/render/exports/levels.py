@@ -4,7 +4,7 @@ import numpy as np
 
 from cartwheel.data.columns import Values
 from cartwheel.data.encoding import encode_values
-from cartwheel.data.schema import Column
+from cartwheel.data.schema import Column, Schema
 
 
 def spellings(column: Column) -> list[list[str]]:
@@ -18,3 +18,9 @@ def spellings(column: Column) -> list[list[str]]:
         if code >= 0:
             known[code].append(variant)
     return known
+
+
+def missing_texts(schema: Schema, feature: int) -> list[str]:
+    """The spellings of the training file's marks of missing values, in a column of text."""
+    marks = spellings(schema.with_marks[feature])[len(schema[feature].levels) :] if schema.notation.missing else []
+    return [text for texts in marks for text in texts]

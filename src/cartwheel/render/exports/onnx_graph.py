@@ -11,7 +11,7 @@ from cartwheel import __version__
 from cartwheel.arrays import Array
 from cartwheel.data.schema import UNSEEN, Schema
 from cartwheel.errors import CartwheelError
-from cartwheel.render.exports.levels import spellings
+from cartwheel.render.exports.levels import missing_texts, spellings
 
 ML = "ai.onnx.ml"
 MISSING_CODE = UNSEEN - 1  # stands for NaN in a column of level codes
@@ -91,13 +91,17 @@ class Graph:
                 self._columns[feature] = self.add("Cast", self._codes(feature), to=TensorProto.DOUBLE)
             else:
                 days = self.add("Floor", column.name) if column.kind == "date" else column.name
+                for mark in self.schema.notation.missing_values(column.kind):
+                    days = self.add("Where", self.add("Equal", days, mark), np.nan, days)
                 self._columns[feature] = self.add("Unsqueeze", days, [1])
         return self._columns[feature]
 
     def _codes(self, feature: int) -> str:
         """As in `encode`, text that is no level gets a second try without the spaces around it."""
         column = self.schema[feature]
-        codes = {text: code for code, texts in enumerate(spellings(column)) for text in texts} | {"": MISSING_CODE}
+        codes = {text: code for code, texts in enumerate(spellings(column)) for text in texts}
+        marks = missing_texts(self.schema, feature)
+        codes |= dict.fromkeys(["", *marks], MISSING_CODE)
         trimmed, given = self.fresh("trimmed"), self.add("Unsqueeze", column.name, [1])
         self.nodes.append(helper.make_node("StringSplit", [column.name], [trimmed, self.fresh("parts")], maxsplit=0))
         # The split has no column at all where every row is blank, so the text as given comes again as a third.
@@ -105,4 +109,9 @@ class Graph:
         lookup: dict[str, Any] = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
         found = self.add("LabelEncoder", tries, domain=ML, default_int64=UNSEEN, **lookup)
         exact, second = (self.add("Gather", found, [place], axis=1) for place in (0, 1))
-        return self.add("Where", self.add("Equal", exact, UNSEEN), self.add("Max", second, UNSEEN), exact)
+        retried = self.add("Max", second, UNSEEN)
+        if marks:  # a mark with spaces around it is missing too, unlike spaces alone
+            lookup = {"keys_strings": marks, "values_int64s": [MISSING_CODE] * len(marks)}
+            marked = self.add("LabelEncoder", tries, domain=ML, default_int64=len(column.levels), **lookup)
+            retried = self.add("Min", retried, self.add("Gather", marked, [1], axis=1))
+        return self.add("Where", self.add("Equal", exact, UNSEEN), retried, exact)

@@ -1,12 +1,13 @@
 """The innermost query of an export: it reads the user's table, and encodes the columns that the model uses."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from cartwheel.data.limits import refuse_past
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError
 from cartwheel.render.exports.dialects import Dialect
-from cartwheel.render.exports.levels import spellings
+from cartwheel.render.exports.levels import missing_texts, spellings
 
 
 class Inputs:
@@ -72,7 +73,7 @@ class Inputs:
 
     def _encoded(self, feature: int) -> str:
         column = self.schema[feature]
-        value = self.dialect.encodings[column.kind].format(f"source.{self.dialect.name(column.name)}")
+        value = self._unmarked(feature, f"source.{self.dialect.name(column.name)}")
         if column.kind != "text":
             return value
         # Spaces around a value count only where a level has them.
@@ -82,6 +83,23 @@ class Inputs:
             if padded
             else f"trim({value}, ' ')"
         )
+
+    def _unmarked(self, feature: int, source: str) -> str:
+        """A column in its encoding, with NULL for what the training file's marks of missing values stand for."""
+        dialect, notation, kind = self.dialect, self.schema.notation, self.schema[feature].kind
+        if kind == "text":
+            texts = missing_texts(self.schema, feature)
+        else:  # whole numbers are compared as values below, and in SQLite 0 is also false
+            texts = [mark for mark in notation.missing if not mark.removeprefix("-").isdecimal()]
+        if texts:
+            listed = ", ".join(map(dialect.text, texts))
+            source = f"CASE WHEN trim(CAST({source} AS TEXT), ' ') IN ({listed}) THEN NULL ELSE {source} END"
+        value = dialect.encodings[kind].format(source)
+        tests = [
+            f"{value} = {dialect.threshold(mark)}" if math.isfinite(mark) else f"{'-' * (mark < 0)}({value}) > 1e308"
+            for mark in notation.missing_values(kind)
+        ]
+        return f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE {value} END" if tests else value
 
     def _refuse_twins(self, names: list[str], subject: str) -> None:
         seen: dict[bytes, str] = {}

@@ -1,0 +1,60 @@
+"""The marks given with --missing. One that is a number or a date stands for that value, however a file spells it."""
+
+import math
+import re
+
+import numpy as np
+import polars as pl
+
+from cartwheel.data.schema import Notation
+from cartwheel.files.reader.cells import Origin
+from cartwheel.files.reader.dates import date_readings
+from cartwheel.files.reader.numbers import number_readings
+
+
+def notation_of(origin: Origin) -> Notation:
+    """How the file is written, as far as it has been read."""
+    marks = sorted({mark.strip() for mark in origin.options.missing} - {""})
+    decimal, dates = origin.conventions.get("decimal"), origin.conventions.get("dates")
+    numbers, moments = set(), set()
+    for mark in marks:
+        text = pl.Series([mark])
+        number = _value(number_readings(text, text.cast(pl.Float64, strict=False)), decimal or ".")
+        if number is not None and not math.isnan(number) and not re.match(r"-?0\d", mark):  # 00 is a code, and not 0
+            numbers |= {number, _in_single_precision(number)}
+        readings = {order: found.dt.epoch("us") / 1e6 for order, found in date_readings(text).items()}
+        if (moment := _value(readings, dates or "day-first")) is not None:
+            moments.add(moment)
+    return Notation(
+        tuple(marks),
+        tuple(sorted(numbers)),
+        tuple(sorted(moments)),
+        decimal,
+        dates,
+        tuple(sorted(origin.other_decimal)),
+        origin.separator if decimal or dates else None,
+    )
+
+
+def without_marks(column: pl.Series, notation: Notation) -> pl.Series:
+    """A typed column, with null for each value that a mark stands for."""
+    if column.dtype == pl.String:
+        values, marks = column, list(notation.missing)
+    elif column.dtype.is_numeric():
+        values, marks = column.cast(pl.Float64), list(notation.missing_numbers)
+    elif column.dtype in (pl.Date, pl.Datetime):
+        values, marks = column.dt.epoch("us") / 1e6, list(notation.missing_moments)
+    else:
+        return column
+    return column.set(values.is_in(marks), None) if marks else column
+
+
+def _value(readings: dict[str, pl.Series], convention: str) -> float | None:
+    values = {name: float(found[0]) for name, found in readings.items() if found[0] is not None}
+    return values.get(convention, next(iter(values.values()), None))
+
+
+def _in_single_precision(number: float) -> float:
+    """What a column of 32-bit floats holds for -999.9. Not for 99999999, which it cannot tell from 1e8."""
+    single = np.float32(number if abs(number) < 3e38 else 0)
+    return float(single) if float(str(single)) == number else number
