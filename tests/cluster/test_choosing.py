@@ -56,6 +56,11 @@ def test_levels_that_go_with_nothing_are_not_clusters():
     assert cw.choose_k(table, scale=True).k == 1
 
 
+@pytest.mark.parametrize(("values", "columns"), [(5, 2), (2, 6)])
+def test_whole_numbers_are_not_clusters_by_being_whole(values, columns):
+    assert cw.choose_k(np.random.default_rng(0).integers(values, size=(500, columns)), scale=True).k == 1
+
+
 @pytest.mark.parametrize("reference", ["pca", "uniform"])
 def test_the_gap_follows_its_definition(reference):
     X = B[:100] @ np.array([[1.0, 1], [-1, 1]])

@@ -86,6 +86,11 @@ def test_bad_input_is_named(kind, X, weight, parameters, cause):
         kind(**{"n_clusters": 3} | parameters).fit(X, sample_weight=weight)
 
 
+def test_values_whose_squares_vanish_are_not_taken_for_equal():
+    with pytest.raises(cw.CartwheelError, match="squares vanish"):
+        cw.KMeans(3).fit(B * 1e-170)
+
+
 def test_predict_fills_gaps_and_refuses_infinity():
     model = cw.KMeans(3).fit(B)
     assert model.predict([[10, np.nan]]) == model.predict([[10, B[:, 1].mean()]])

@@ -26,6 +26,18 @@ def squares_to(points: Array, tiles: Floats) -> Floats:
     return squares
 
 
+def shortest_tree(apart: Floats) -> list[tuple[int, int]]:
+    """The links of least total length that join all the items, by Prim's algorithm."""
+    reach, source = np.full(len(apart), np.inf), np.zeros(len(apart), int)
+    outside, newest, links = np.ones(len(apart), bool), 0, []
+    for _ in range(len(apart) - 1):
+        outside[newest] = False
+        source[apart[newest] < reach], reach = newest, np.minimum(apart[newest], reach)
+        newest = int(np.where(outside, reach, np.inf).argmin())
+        links.append((int(source[newest]), newest))
+    return links
+
+
 def silhouettes(points: Array, labels: Integers, threads: Threads) -> Floats:
     """Each row's silhouette. Labels run from 0 with none unused, and there are at least two.
 

@@ -12,7 +12,7 @@ from cartwheel.cluster.lloyd import Solution, lloyd
 from cartwheel.cluster.parallel_seeding import candidate_means
 from cartwheel.cluster.points import Cloud
 from cartwheel.cluster.refinement import breathe, polish, settle
-from cartwheel.cluster.seeding import greedy_seeds, random_seeds, needs_sample, representatives
+from cartwheel.cluster.seeding import greedy_seeds, needs_sample, random_seeds, representatives
 from cartwheel.data.blocks import LocalBlocks
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number

@@ -67,6 +67,8 @@ class Cloud:
         blocks = rows.map(as_block, frame)
         count, weight, sums, squares = blocks.reduce(_moments)
         refuse_overflow(squares)
+        if frame.scale > 1e149 and squares < 1e-280 * weight:
+            raise CartwheelError("The values are so small that their squares vanish. Multiply them by a constant.")
         return cls(
             blocks,
             frame,

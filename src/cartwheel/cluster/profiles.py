@@ -21,7 +21,7 @@ from cartwheel.tree.training import Training
 _RULE_TREE = TreeSettings("classification", criterion="entropy", max_depth=4, min_samples_leaf=1, pruning=None)
 _COLUMN_PRICE, _CLAUSE_PRICE = 0.035, 0.005  # in F1: what a longer rule must gain
 _LEAST_ROWS = 30  # of each cluster, in the sample
-_MOST_CELLS = 60_000_000  # sorted for all the rules together; past it, each rule sees only some other rows
+_MOST_CELLS = 20_000_000  # sorted for all the rules together; past it, each rule sees only some other rows
 
 
 class Clause(NamedTuple):

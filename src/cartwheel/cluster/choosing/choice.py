@@ -102,6 +102,7 @@ class Study:
     points: Floats
     weight: Floats
     discrete: list[Integers]  # the axes of each text or boolean column
+    steps: Floats  # 1 in the column's units along each axis of whole numbers, and 0 along the others
     row_count: int  # of the whole table
 
 
@@ -116,7 +117,9 @@ def choose_for_blocks(
     sample = rows_at(blocks, some_rows(row_count, trial.sample_size(len(space)), rng))
     points = np.ascontiguousarray(space.coordinates(sample.matrix), np.float64)
     weight = np.ones(len(points)) if sample.weight is None else sample.weight
-    return choose(Study(points, weight, space.discrete(schema), row_count), trial, rng, threads)
+    whole = ~(np.nan_to_num(sample.matrix) % 1).any(axis=0) & [column.kind == "number" for column in schema.columns]
+    study = Study(points, weight, space.discrete(schema), whole[space.feature] / space.spread, row_count)
+    return choose(study, trial, rng, threads)
 
 
 def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Threads) -> Choice:
@@ -205,8 +208,11 @@ def _recommend(
     rng: np.random.Generator,
     threads: Threads,
 ) -> tuple[int, str]:
+    # The empty ground between one whole number and the next is no valley.
+    blurred = study.points + study.steps * rng.uniform(-0.5, 0.5, study.points.shape)
+
     def valleys_at(k: int) -> list[Valley]:
-        return valleys(study.points, study.weight, fits[k - 1].centres, labels[k - 1])
+        return valleys(blurred, study.weight, fits[k - 1].centres, labels[k - 1])
 
     peak = picks.gap_peak
     if peak == 1:

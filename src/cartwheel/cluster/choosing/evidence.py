@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Floats, Integers
+from cartwheel.cluster.distances import as_tiles, shortest_tree, squares_to
 
 _WINDOW = 1 / 8  # either way, as a share of the distance between two centres
 _BETWEEN = np.linspace(0.3, 0.7, 5)
@@ -30,7 +31,7 @@ def valleys(points: Floats, weight: Floats, centres: Floats, labels: Integers) -
     between two places never holds less than at both. A valley therefore rules out all of them.
     """
     found, weight = [], weight / weight.mean()
-    for first, second in _shortest_tree(centres):
+    for first, second in shortest_tree(squares_to(centres, as_tiles(centres))[:, : len(centres)]):
         line, offsets = centres[second] - centres[first], points - centres[first]
         along = np.einsum("ij,j->i", offsets, line) / (line @ line)
         squares = np.einsum("ij,ij->i", offsets, offsets)
@@ -40,19 +41,6 @@ def valleys(points: Floats, weight: Floats, centres: Floats, labels: Integers) -
         counts = (np.abs(along[near] - np.r_[0, 1, _BETWEEN][:, None]) <= _WINDOW) @ weight[near]
         found.append(Valley(counts[:2].min(), counts[2:].min()))
     return found
-
-
-def _shortest_tree(centres: Floats) -> list[tuple[int, int]]:
-    """Prim's algorithm."""
-    reach, source = np.full(len(centres), np.inf), np.zeros(len(centres), int)
-    outside, newest, links = np.ones(len(centres), bool), 0, []
-    for _ in range(len(centres) - 1):
-        outside[newest] = False
-        squares = ((centres - centres[newest]) ** 2).sum(axis=1)
-        source[squares < reach], reach = newest, np.minimum(squares, reach)
-        newest = int(np.where(outside, reach, np.inf).argmin())
-        links.append((int(source[newest]), newest))
-    return links
 
 
 def adjusted_rand(first: Integers, second: Integers) -> float:

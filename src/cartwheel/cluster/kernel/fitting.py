@@ -15,6 +15,7 @@ from cartwheel.cluster.distances import as_tiles, squares_to
 from cartwheel.cluster.kernel.descent import Gram, descend
 from cartwheel.cluster.kernel.functions import Expansion, Formula
 from cartwheel.cluster.kernel.graph import Graph, Neighbourhood, usual_neighbour_count
+from cartwheel.cluster.kernel.spectrum import spectrum
 from cartwheel.cluster.kmeans import Search, k_means
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.points import Cloud, refuse_overflow
@@ -31,6 +32,7 @@ from cartwheel.errors import CartwheelError
 EXACT_ROWS = 10_000  # more rows are sampled for a graph, or projected for a formula
 MOST_CLUSTERS = 500
 _START_RANK, _NYSTROM_RANK = 64, 256
+_GRAPH_CELLS = 1_000_000  # the search for neighbours grows with the columns, so wide tables link fewer rows
 _GRAPH_K_MAX = 20
 # The eigenvalues of a plain chain of rows grow by a factor of up to 4.
 _CLEAR_JUMP, _LEAST_JUMP = 6.0, 4.0
@@ -117,7 +119,7 @@ def _check_kernel_matrix(schema: Schema, matrix: Array) -> None:
 
 def _cut_graph(job: _Job) -> _Found:
     settings, total = job.settings, len(job.points)
-    sample = some_rows(total, EXACT_ROWS, job.rng)
+    sample = some_rows(total, min(EXACT_ROWS, max(4_000, _GRAPH_CELLS // job.points.shape[1])), job.rng)
     support, copies = np.unique(job.points[sample], axis=0, return_inverse=True)
     weight = job.weight[sample] / job.weight[sample].mean()
     mass, size = np.bincount(copies, weight).astype(float), len(support)
@@ -126,14 +128,14 @@ def _cut_graph(job: _Job) -> _Found:
     neighbours = min(settings.n_neighbors or usual_neighbour_count(size), size - 1)
     with progress.stage("Linking neighbours", 0, 0.6):
         graph = Graph.of(support, mass, mass**2 - np.bincount(copies, weight**2), neighbours, job.threads)
-        values, places = graph.spectrum(min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size), job.rng)
+        values, places = spectrum(graph, min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size), job.rng)
     count, notes = (len(values), []) if settings.count else _count_by_eigenvalues(values)
     choice = None
     if not count:
         with progress.stage("Choosing k", 0.6, 0.6):
             choice = job.choose()
         count, notes = choice.k, [*notes, *choice.notes]
-        places = places if count <= len(values) else graph.spectrum(min(count, size), job.rng)[1]
+        places = places if count <= len(values) else spectrum(graph, min(count, size), job.rng)[1]
     gram = graph.gram
     with progress.stage("Cutting the graph", 0.6, 0.9):
         start = job.start(places[:, :count], gram.weight, count, support)

@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph, linalg
+from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.distances import as_tiles, squares_to
+from cartwheel.cluster.distances import as_tiles, shortest_tree, squares_to
 from cartwheel.cluster.kernel.descent import Gram
 from cartwheel.data.threads import Threads, spans
+from cartwheel.kernels.cluster.lanes import LANES
+from cartwheel.kernels.cluster.pairs import keep_least
 
 _SHARPNESS = 4
-_TREE_WIDTH = 8  # a k-d tree is no help in more dimensions
-_DENSE_ROWS = 200
-_FACTORED_BAND = 400  # a graph with a narrower band has a cheap factorisation, and needs it
+_TREE_WIDTH = 5  # a k-d tree is no help in more dimensions
 _FAR = 1e150  # beyond it distances overflow, and no row is nearest
-_SHIFT = 1e-7
 
 
 def usual_neighbour_count(row_count: int) -> int:
@@ -40,12 +39,12 @@ class Finder:
         def search(span: slice) -> tuple[Floats, Integers]:
             if isinstance(self.index, KDTree):
                 return self.index.query(points[span], range(1, count + 1))
-            squares = squares_to(points[span], self.index)[:, : self.count]
-            places = np.argpartition(squares, count - 1, axis=1)[:, :count]
-            places = np.take_along_axis(places, np.take_along_axis(squares, places, 1).argsort(axis=1), 1)
-            return np.sqrt(np.take_along_axis(squares, places, 1)), places
+            squares = squares_to(points[span], self.index)
+            least, places = np.full((len(squares), count), np.inf), np.zeros((len(squares), count), np.intp)
+            keep_least(squares, self.count, least, places)
+            return np.sqrt(least), places
 
-        size = 2048 if isinstance(self.index, KDTree) else 64
+        size = 2048 if isinstance(self.index, KDTree) else 32
         distances, places = zip(*threads.map(search, spans(len(points), size)), strict=True)
         return np.concatenate(distances), np.concatenate(places)
 
@@ -94,6 +93,7 @@ class Neighbourhood:
 class Graph:
     links: Any  # a symmetric sparse matrix A, with degrees D
     reach: Floats
+    parts: Integers  # what the graph would fall into without its bridges
 
     @classmethod
     def of(cls, points: Floats, mass: Floats, loops: Floats, n_neighbors: int, threads: Threads) -> "Graph":
@@ -101,18 +101,15 @@ class Graph:
         count = len(points)
         distances, places = Finder(points).nearest(points, n_neighbors + 1, threads)
         reach = np.maximum(distances[:, -1], np.finfo(float).tiny)
-        edges: tuple[Array, ...]
-        edges = np.arange(count).repeat(n_neighbors), places[:, 1:].ravel(), distances[:, 1:].ravel()
-        while True:
-            firsts, seconds, lengths = edges
-            strengths = affinity(lengths, reach[firsts], reach[seconds]) * mass[firsts] * mass[seconds]
-            # Weak links in sparse ground draw the cuts into it.
-            strengths /= np.clip(np.maximum(reach[firsts], reach[seconds]) / np.median(reach), 1e-4, 1e4) ** 2
-            links = sparse.csr_array((strengths, (firsts, seconds)), shape=(count, count))
-            part_count, parts = csgraph.connected_components(links, directed=False)
-            if part_count == 1:
-                return cls(links.maximum(links.T) + sparse.diags_array(loops), reach)
-            edges = tuple(map(np.concatenate, zip(edges, _bridges(points, parts, part_count, threads), strict=True)))
+        edges = [(np.arange(count).repeat(n_neighbors), places[:, 1:].ravel(), distances[:, 1:].ravel())]
+        linked = sparse.csr_array((np.ones(len(edges[0][0])), edges[0][:2]), shape=(count, count))
+        parts = csgraph.connected_components(linked, directed=False)[1]
+        firsts, seconds, lengths = map(np.concatenate, zip(*edges, *_bridges(points, parts, threads), strict=True))
+        strengths = affinity(lengths, reach[firsts], reach[seconds]) * mass[firsts] * mass[seconds]
+        # Weak links in sparse ground draw the cuts into it.
+        strengths /= np.clip(np.maximum(reach[firsts], reach[seconds]) / np.median(reach), 1e-4, 1e4) ** 2
+        links = sparse.csr_array((strengths, (firsts, seconds)), shape=(count, count))
+        return cls(links.maximum(links.T) + sparse.diags_array(loops), reach, parts)
 
     @property
     def gram(self) -> Gram:
@@ -122,46 +119,27 @@ class Graph:
         kernel = (inverse + inverse @ self.links @ inverse).tocsr()
         return Gram(kernel.diagonal(), degree, lambda rows, coefficients: kernel[rows].T @ coefficients)
 
-    def spectrum(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """The least eigenvalues of the normalised Laplacian, and the rows' places along their eigenvectors."""
-        size, root = self.links.shape[0], 1 / np.sqrt(self.links.sum(axis=1))
-        laplacian = sparse.eye_array(size) - sparse.diags_array(root) @ self.links @ sparse.diags_array(root)
-        if size <= max(_DENSE_ROWS, 4 * count):
-            values, vectors = np.linalg.eigh(laplacian.toarray())
-        elif _band(self.links) <= _FACTORED_BAND:
-            shifted = (laplacian + _SHIFT * sparse.eye_array(size)).tocsc()
-            factors = linalg.splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-            inverse = linalg.LinearOperator((size, size), factors.solve, dtype=float)
-            values, vectors = linalg.eigsh(
-                laplacian, count, sigma=-_SHIFT, OPinv=inverse, v0=rng.random(size), tol=1e-8
-            )
-        else:
-            flipped = (2 * sparse.eye_array(size) - laplacian).tocsr()
-            basis = min(size, max(2 * count + 1, 40))
-            values, vectors = linalg.eigsh(flipped, count, which="LA", v0=rng.random(size), ncv=basis, tol=1e-10)
-            values = 2 - values
-        order = np.argsort(values)[:count]
-        return values[order], vectors[:, order] * root[:, None]
 
+def _bridges(points: Floats, parts: Integers, threads: Threads) -> list[tuple[Array, Array, Array]]:
+    """The shortest edges that join all the parts, each as its two ends and its length."""
+    order, sizes = np.argsort(parts, kind="stable"), np.bincount(parts)
+    ends, ordered = np.cumsum(sizes), points[order]
+    tiles, starts = as_tiles(ordered), ends - sizes
 
-def _band(links: Any) -> float:
-    """The mean width of the band that a good order of the rows leaves."""
-    places = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
-    return float(np.mean(np.maximum(places - np.minimum.reduceat(places[links.indices], links.indptr[:-1]), 0)))
+    def to_later_parts(task: tuple[int, slice]) -> Floats:
+        part, span = task
+        skipped = ends[part] // LANES * LANES
+        squares = squares_to(ordered[starts[part] : ends[part]][span], tiles[skipped // LANES :]).min(axis=0)
+        return np.minimum.reduceat(squares[: len(points) - skipped], starts[part + 1 :] - skipped)
 
-
-def _bridges(points: Floats, parts: Integers, part_count: int, threads: Threads) -> tuple[Integers, Integers, Floats]:
-    """The shortest edge out of each part but the largest. Any two parts differ in some bit of their numbers."""
-    lengths, ends = np.full(len(points), np.inf), np.zeros(len(points), np.intp)
-    leaves = parts != np.bincount(parts).argmax()
-    for bit in range((part_count - 1).bit_length()):
-        for side in (0, 1):
-            here, there = np.flatnonzero((parts >> bit & 1 == side) & leaves), np.flatnonzero(parts >> bit & 1 != side)
-            if len(here):
-                distances, places = Finder(points[there]).nearest(points[here], 1, threads)
-                distances, places = distances[:, 0], places[:, 0]
-                nearer = distances < lengths[here]
-                lengths[here[nearer]], ends[here[nearer]] = distances[nearer], there[places[nearer]]
-    order = np.flatnonzero(leaves)[np.argsort(lengths[leaves], kind="stable")]
-    starts = order[np.unique(parts[order], return_index=True)[1]]
-    return starts, ends[starts], lengths[starts]
+    tasks = [(part, span) for part, size in enumerate(sizes[:-1]) for span in spans(size, 32)]
+    apart = np.full((len(sizes), len(sizes)), np.inf)
+    for (part, _), squares in zip(tasks, threads.map(to_later_parts, tasks), strict=True):
+        np.minimum(apart[part, part + 1 :], squares, out=apart[part, part + 1 :])
+    bridges = []
+    for pair in shortest_tree(np.minimum(apart, apart.T)):
+        here, there = sorted((order[starts[part] : ends[part]] for part in pair), key=len)
+        lengths, places = Finder(points[there]).nearest(points[here], 1, threads)
+        best = lengths.argmin(axis=0)
+        bridges.append((here[best], there[places[best, 0]], lengths[best, 0]))
+    return bridges

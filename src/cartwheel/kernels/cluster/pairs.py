@@ -115,3 +115,19 @@ def sum_distances(
                 sums[1, row] = sums[2, row] / (ends[cluster] - start)
             sums[2, row] = 0
         start = ends[cluster]
+
+
+@kernel
+def keep_least(squares: Floats, count: int, least: Floats, places: Array) -> None:
+    """The least of the first `count` values of each line, in order, and where they stand. `least` starts infinite."""
+    last = least.shape[1] - 1
+    for row in range(len(squares)):
+        limit = least[row, last]
+        for place in range(count):
+            if squares[row, place] < limit:
+                slot = last
+                while slot and least[row, slot - 1] > squares[row, place]:
+                    least[row, slot], places[row, slot] = least[row, slot - 1], places[row, slot - 1]
+                    slot -= 1
+                least[row, slot], places[row, slot] = squares[row, place], place
+                limit = least[row, last]
