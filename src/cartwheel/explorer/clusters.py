@@ -1,7 +1,7 @@
 """A clustering as the page asks for it: k is studied once, and then any k is fitted when the slider reaches it."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from cartwheel import progress
@@ -39,12 +39,13 @@ class Clusterings:
     noun = "clusters"
 
     def __init__(self, table: Table, settings: ClusterSettings) -> None:
-        self.table, features, label = table, table.reading.features, table.reading.target
+        self.table, reading, features = table, table.reading, table.reading.features
+        clustered = partial(cluster_table, features, label=reading.target, notation=reading.notation)
         with progress.stage("Clustering", 0, 0.7 if settings.kernel == "neighbors" else 1):
-            self._recommended = cluster_table(features, settings, label)
+            self._recommended = clustered(settings)
         with progress.stage("Trying each k", 0.7, 1):  # a graph finds its own k, and so has no curves
             self._choice = self._recommended.choice or choose_for_table(features, Trial(), settings)
-        self._fitted = lru_cache(_KEPT_FITS)(lambda k: cluster_table(features, replace(settings, n_clusters=k), label))
+        self._fitted = lru_cache(_KEPT_FITS)(lambda k: clustered(replace(settings, n_clusters=k)))
         self._dotted = some_rows(len(features), MOST_DOTS)
         self._dots = encode(features[self._dotted], self._recommended.model.schema)
 

@@ -67,7 +67,8 @@ class GrownTree:
             encoded_target(target, kind == "classification")
         self.table, self.parameters = table, choice.parameters(kind)
         self.rows, settings = Labelled(features, target), TreeSettings(kind, **self.parameters)
-        self.pruner = pruner = Pruner(fit_table(self.rows, settings, all_rows=choice.all_rows))
+        result = fit_table(self.rows, settings, all_rows=choice.all_rows, notation=table.reading.notation)
+        self.pruner = pruner = Pruner(result)
         self.is_held_out = held_out_rows(target, settings) & (pruner.held_out is not None)
 
         self._dotted = some_rows(len(target), MOST_DOTS)

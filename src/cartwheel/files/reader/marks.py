@@ -38,6 +38,7 @@ def notation_of(origin: Origin) -> Notation:
 
 def without_marks(column: pl.Series, notation: Notation) -> pl.Series:
     """A typed column, with null for each value that a mark stands for."""
+    marks: list[str] | list[float]
     if column.dtype == pl.String:
         values, marks = column, list(notation.missing)
     elif column.dtype.is_numeric():
