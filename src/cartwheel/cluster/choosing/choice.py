@@ -208,7 +208,7 @@ def _recommend(
     rng: np.random.Generator,
     threads: Threads,
 ) -> tuple[int, str]:
-    # The empty ground between one whole number and the next is no valley.
+    # The empty ground between one whole number and the next is no sign of clusters.
     blurred = study.points + study.steps * rng.uniform(-0.5, 0.5, study.points.shape)
 
     def valleys_at(k: int) -> list[Valley]:
@@ -233,10 +233,10 @@ def _recommend(
         reason = "It is the elbow's pick. At none of the picks are all the clusters clearly parted."
 
     # A box that spans the rows is larger than they are, and so can lose to rows that are merely uniform.
-    matched = Reference.like(study.points, study.discrete, "matched")
+    matched = Reference.like(blurred, study.discrete, "matched")
     logs = _reference_logs(study, matched, k, 4 if len(study.points) > 1_000 else 16, rng, threads)
-    falls, own = logs[:, -1] - logs[:, 0], _logs(np.array([fits[0].inertia, fits[k - 1].inertia]))
-    lead = falls.mean() - (own[1] - own[0])
+    cloud, falls = Cloud.single(blurred, study.weight), logs[:, -1] - logs[:, 0]
+    lead = falls.mean() - _logs(np.array([1, settle(cloud, fits[k - 1].centres).inertia / cloud.error]))[1]
     if lead <= 2.5 * _standard_errors(falls):
         return 1, f"No clusters found: {k} groups fit the rows no better than they fit rows spread evenly."
     # In a table of a few rows no valley can be sure, and an empty one with a large lead must do.
