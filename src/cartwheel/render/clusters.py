@@ -179,7 +179,7 @@ def rule_text(rule: Rule, schema: Schema) -> str:
 def choice_text(choice: Choice) -> str:
     """The curves with each method's pick marked, and the recommendation."""
     picks = {"elbow": choice.elbow, "silhouette": choice.silhouette, "gap": choice.gap}
-    picks |= {"highest gap": choice.gap_peak} if choice.gap_peak != choice.gap else {}
+    picks |= {"gap (whole range)": choice.gap_peak} if choice.gap_peak != choice.gap else {}
     rows = [["k", "inertia", "silhouette", "gap", "± s.e."]]
     curves = zip(choice.inertias, choice.silhouettes, choice.gaps, choice.gap_errors, strict=True)
     for k, (inertia, width, gap, error) in enumerate(curves, 1):

@@ -220,7 +220,8 @@ def _recommend(
     allies = [f"the {name}" for name in ("elbow", "silhouette") if getattr(picks, name) == peak]
     candidates = {picks.elbow, picks.silhouette, picks.elbow if gap_still_rises else peak}
     if allies:
-        k, reason = peak, f"{', '.join(allies).capitalize()} and the gap statistic's highest peak agree."
+        over = "" if picks.gap == peak else ", over its whole range,"
+        k, reason = peak, f"{', '.join(allies).capitalize()} and the gap statistic{over} agree."
     elif len(candidates) == 1:
         k, reason = picks.elbow, "The elbow and the silhouette agree, and the gap statistic has no peak in the range."
     elif parted := [k for k in candidates if min(valley.depth for valley in valleys_at(k)) >= _FAIR_VALLEY]:
@@ -265,11 +266,11 @@ def _notes(study: Study, k: int, picks: Picks, stability: float | None, at_edge:
     if len(study.points) < study.row_count:
         notes.append(f"k was chosen on a random sample of {len(study.points):,} of the {study.row_count:,} rows.")
     if set(picks) != {k} and (k > 1 or picks.gap > 1):
-        peak = "" if picks.gap_peak == picks.gap else f" (its highest peak is at {picks.gap_peak})"
+        peak = "" if picks.gap_peak == picks.gap else f" ({picks.gap_peak} over its whole range)"
         said = f"the elbow picks {picks.elbow}, the silhouette {picks.silhouette} and the gap {picks.gap}{peak}"
         notes.append(f"The methods disagree: {said}." if k > 1 else f"Taken alone, {said}.")
     if k > 1 and at_edge:
-        notes.append("A pick sits at the edge of the range, so there may be more clusters. Try a larger k_max.")
+        notes.append("A pick sits at the edge of the range, so there may be more clusters. Raise k_max (--k-max).")
     if stability is not None and stability < 0.75:
         notes.append("The clusters change much when the rows are resampled. Treat them as one division among several.")
     return tuple(notes)

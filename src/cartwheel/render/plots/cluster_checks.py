@@ -50,7 +50,7 @@ def plot_choice(choice: Choice, *, ax: Any = None) -> Figure:
     _curve(gap, choice, choice.gaps, "gap, ± 1 standard error")
     _mark_pick(gap, choice.gaps, choice.gap, "pick", is_below=choice.gap != choice.gap_peak)
     if choice.gap != choice.gap_peak:
-        _mark_pick(gap, choice.gaps, choice.gap_peak, "highest peak")
+        _mark_pick(gap, choice.gaps, choice.gap_peak, "whole range")
     finish(gap, "Gap statistic", "The lead over rows with no clusters.")
 
     figure = figure_of(gap)
