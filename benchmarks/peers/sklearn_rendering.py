@@ -25,7 +25,8 @@ def tree_picture(model, max_depth):
 
 
 def predictions_picture(model, X, y):
-    PredictionErrorDisplay.from_estimator(model, X, y, kind="actual_vs_predicted", subsample=None, ax=(ax := new_axes()))
+    ax = new_axes()
+    PredictionErrorDisplay.from_estimator(model, X, y, kind="actual_vs_predicted", subsample=None, ax=ax)
     return png(ax)
 
 

@@ -38,7 +38,8 @@ def test_two_thousand_leaves_with_rows_on_their_thresholds(engine, large):
 @pytest.mark.parametrize("split_point", ["midpoint", "value"])
 def test_rows_on_and_one_bit_beside_thresholds_of_any_size(engine, split_point):
     rng = np.random.default_rng(0)
-    x = np.append(rng.normal(size=400) * 10.0 ** rng.integers(-290, 290, 400), rng.normal(size=400))
+    misread_by_sqlite = [0.076439, 0.3638488, 0.7892845, 0.9988649]
+    x = np.concatenate([rng.normal(size=400) * 10.0 ** rng.integers(-290, 290, 400), misread_by_sqlite])
     tree = cw.RegressionTree(**FULL, split_point=split_point).fit(pl.DataFrame({"x": x}), 1 + np.argsort(np.argsort(x)))
     cuts = tree.model_.tree.nodes["threshold"]
     probes = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])
