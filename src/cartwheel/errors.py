@@ -7,6 +7,8 @@ from importlib import import_module
 from numbers import Integral, Real
 from types import ModuleType
 
+ON_WORKERS = "fit, cluster and predict can work on it in pieces: add --workers N, or --scheduler ADDRESS for a cluster."
+
 
 class CartwheelError(ValueError):
     """Something is wrong with the data, a setting or a file. The message names the cause."""

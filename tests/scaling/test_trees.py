@@ -154,3 +154,11 @@ def test_pruning_on_held_out_partitions():
     tree = cw.ClassificationTree(pruning=None, class_weight="balanced").fit(X[::2], y[::2])
     held_out = X[1::2], y[1::2], weight[1::2]
     assert tree.prune(*(evenly(part, 3) for part in held_out)).rules() == tree.prune(*held_out).rules() != tree.rules()
+
+
+@pytest.mark.parametrize(
+    ("tree", "class_count"), [(cw.RegressionTree(), 0), (cw.ClassificationTree(class_weight="balanced"), 3)]
+)
+def test_the_score_is_summed_over_partitions(tree, class_count):
+    table = awkward_frame(600, class_count)
+    assert tree.fit(*table).score(*(evenly(part, 3) for part in table)) == pytest.approx(tree.score(*table))

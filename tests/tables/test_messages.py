@@ -67,7 +67,7 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet(workbook):
 
 
 def test_paths(tmp_path):
-    for path, message in [(tmp_path / "absent.csv", "No such file"), (tmp_path, "directory"), (7, "path of a file")]:
+    for path, message in [(tmp_path / "absent.csv", "No such file"), (tmp_path, "has no .csv"), (7, "path of a file")]:
         with pytest.raises(CartwheelError, match=message):
             read_table(path)
 

@@ -6,6 +6,7 @@ import typer
 
 from cartwheel.cli.options import Drop, Keep, reads_table
 from cartwheel.cli.output import AsJson, Jobs, ReportFile, Seed, check_report, note, progress_bar, show, show_json
+from cartwheel.cli.scaling import Table, predictions_kind, scales, write_predictions
 from cartwheel.errors import CartwheelError, require_choice, require_integer
 from cartwheel.files.read_options import ReadOptions
 
@@ -21,8 +22,9 @@ def _option(name: str, metavar: str | None, text: str, default: str | bool = Fal
 
 
 @reads_table
+@scales
 def cluster(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="The table, or - for standard input.")],
+    file: Table,
     options: ReadOptions,
     k: Annotated[str, _option("--clusters", "N|auto", "The number of clusters.", True, "-k")] = "auto",
     k_max: Annotated[int | None, _option("--k-max", "N", "The largest k that auto tries.", "10 or more")] = None,
@@ -46,6 +48,7 @@ def cluster(
     jobs: Jobs = None,
     drop: Drop = None,
     keep: Keep = None,
+    spread: bool = False,
 ) -> None:
     """Find how many groups a table has, how sure that is, and what sets each one apart."""
     from pathlib import Path
@@ -66,22 +69,32 @@ def cluster(
         raise CartwheelError("--json and --assignments - would both write to standard output. Name a file.")
     settings = _settings(k, k_max, scale, kernel, gamma, neighbors, seed)
 
-    reading = read_training(file, options, label, supervised=False, drop=drop or (), keep=keep or ())
+    if spread:
+        from cartwheel.workflows.spread.clustering import cluster_spread
+        from cartwheel.workflows.spread.reading import read_spread
+
+    read: Any = read_spread if spread else read_training
+    reading = read(file, options, label, supervised=False, drop=drop or (), keep=keep or ())
     note(*reading.notes)
     with progress_bar():
-        result = cluster_table(reading.features, settings, reading.target, n_jobs=jobs, notation=reading.notation)
+        if spread:
+            result = cluster_spread(reading, settings, jobs)
+        else:
+            result = cluster_table(reading.features, settings, reading.target, n_jobs=jobs, notation=reading.notation)
     note(*result.notes)
 
     if output is not None:
         save_model(result.model, output)
-    if assignments is not None:
+    if assignments is not None and spread:
+        write_predictions(predictions_kind(spread)(result.model, file, options, column="cluster"), assignments)
+    elif assignments is not None:
         said = len(reading.cells.origin.notes)
         reading.write_with({"cluster": result.labels}, assignments)
         note(*reading.cells.origin.notes[said:])
     if report is not None:
         from cartwheel.workflows.reporting import report_of_clusters
 
-        report_of_clusters(result, reading).save(report)
+        report_of_clusters(result, reading.shown() if spread else reading).save(report)
         note(f"Wrote {report}.")
     if as_json:
         show_json(result.to_dict() | {"notes": [*reading.notes, *result.notes]})

@@ -6,6 +6,7 @@ import typer
 
 from cartwheel.cli.options import Drop, Keep, reads_table
 from cartwheel.cli.output import AsJson, Jobs, ReportFile, Seed, check_report, note, progress_bar, show, show_json
+from cartwheel.cli.scaling import Table, scales
 from cartwheel.cli.trees import Full, Target, Textbook, TolN, TolS, Weights, preset, shaping, tree_blocks, tree_summary
 from cartwheel.errors import CartwheelError, require_choice
 from cartwheel.files.read_options import ReadOptions
@@ -25,8 +26,9 @@ def _number_or(word: str, option: str, text: str | None) -> float | str | None:
 
 
 @reads_table
+@scales
 def fit(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="The table, or - for standard input.")],
+    file: Table,
     options: ReadOptions,
     target: Target = None,
     kind: Annotated[
@@ -73,6 +75,7 @@ def fit(
     ] = None,
     drop: Drop = None,
     keep: Keep = None,
+    spread: bool = False,
 ) -> None:
     """Fit a tree, print its rules, and score it on rows that it has not seen."""
     from cartwheel.files.atomic import refuse_overwriting
@@ -107,7 +110,16 @@ def fit(
         "extrapolation": _number_or("none", "--extrapolation", extrapolation),
     }
 
-    table, notes, notation = read_labelled(file, options, target, weights, drop or (), keep or ())
+    if spread and textbook:
+        raise CartwheelError("--textbook tries every value of every column, which workers cannot. Leave one out.")
+    if spread:
+        from cartwheel.workflows.spread.fitting import fit_spread
+        from cartwheel.workflows.spread.reading import read_spread
+
+        parts = read_spread(file, options, target, weights, drop=drop or (), keep=keep or ())
+        table, notes = parts.sample, parts.notes
+    else:
+        table, notes, notation = read_labelled(file, options, target, weights, drop or (), keep or ())
     note(*notes)
     kind = kind or default_kind(table.target)
     if kind != "model" and any(value is not None for value in for_equations.values()):
@@ -121,18 +133,24 @@ def fit(
             parameters[name] = None if value == "none" else value
     settings = TreeSettings(**parameters)
     test_table = None
-    if test is not None:
+    if test is not None and not spread:
         test_table, test_notes = read_test(test, options, table, notation, settings.classifies, weights)
         note(*test_notes)
     with progress_bar():
-        result = fit_table(table, settings, test_table, all_rows or textbook, jobs, notation)
+        if spread:
+            result: Any = fit_spread(parts, settings, test, all_rows, jobs)
+        else:
+            result = fit_table(table, settings, test_table, all_rows or textbook, jobs, notation)
+    if spread:
+        note(*result.notes)
+        notes = [*notes, *result.notes]
 
     if output is not None:
         save_model(result.model, output)
     if report is not None:
         from cartwheel.workflows.reporting import report_of_fit
 
-        report_of_fit(result, notes).save(report)
+        (result.report(notes) if spread else report_of_fit(result, notes)).save(report)
         note(f"Wrote {report}.")
     if as_json:
         show_json(tree_summary(result.model) | {"scores": result.scores, "scored_on": result.scored_on, "notes": notes})

@@ -20,7 +20,7 @@ from cartwheel.cli.fit import fit
 from cartwheel.cli.output import note
 from cartwheel.cli.predict import predict
 from cartwheel.cli.prune import prune
-from cartwheel.errors import CartwheelError
+from cartwheel.errors import ON_WORKERS, CartwheelError
 
 MISTAKE, INTERRUPTED, READER_LEFT = 2, 130, 141
 
@@ -56,14 +56,17 @@ def run(arguments: Sequence[str]) -> int:
     except CartwheelError as error:
         note(*f"Error: {error}".split("\n"))
     except MemoryError:
-        note("Error: This does not fit in memory.")
+        note("Error: This does not fit in memory.", ON_WORKERS)
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export the class of its usage errors
             raise
         context = getattr(error, "ctx", None)
-        note(f"Error: {error.format_message()}", f"See {context.command_path if context else 'cartwheel'} --help.")
+        message, advice = error.format_message(), f"See {context.command_path if context else 'cartwheel'} --help."
+        if "extra argument" in message:
+            advice = f"For a table in many files, give their folder, or a pattern in quotes. {advice}"
+        note(f"Error: {message}", advice)
     return MISTAKE
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.estimators.tree_base import TreeEstimator
+from cartwheel.estimators.tree_base import ScoredInPlace, TreeEstimator
 from cartwheel.tree.settings import textbook_parameters
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class RegressionTree(RegressorMixin, TreeEstimator):
+class RegressionTree(ScoredInPlace, RegressorMixin, TreeEstimator):
     """A CART tree that predicts the mean of each leaf. By default, cross-validation chooses its size."""
 
     _kind = "regression"
@@ -27,7 +27,7 @@ class RegressionTree(RegressorMixin, TreeEstimator):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ClassificationTree(ClassifierMixin, TreeEstimator):
+class ClassificationTree(ScoredInPlace, ClassifierMixin, TreeEstimator):
     """A CART tree that predicts the commonest class of each leaf. By default, cross-validation chooses its size.
 
     `criterion` is "gini" or "entropy". `class_weight` is "balanced", or a weight for each class.

@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from sklearn.exceptions import DataConversionWarning
 
 from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.data.distributed import is_spread
 from cartwheel.errors import CartwheelError
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.exporting import Exports
@@ -22,6 +23,18 @@ from cartwheel.tree.settings import TreeKind, TreeSettings
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+class ScoredInPlace:
+    """Stands before scikit-learn's mixins, whose score would gather a Dask table's target and predictions."""
+
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², or for classes the accuracy."""
+        if not is_spread(X):
+            return super().score(X, y, sample_weight)  # type: ignore[misc]
+        scores = self._model.scores_on(replace(self._model, class_weights=None).blocks_of(X, y, sample_weight))
+        # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
+        return scores.get("accuracy", scores.get("r2")) or float(scores.get("rmse") == 0)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cartwheel.errors import CartwheelError
+from cartwheel.files.listing import table_files
 
 PathLike = str | os.PathLike[str]
 
@@ -33,6 +34,23 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.unlink()
 
 
+@contextmanager
+def new_folder(path: PathLike) -> Iterator[Path]:
+    """A draft folder, which becomes `path` if the block succeeds. Files that are there already are never replaced."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(6)}")
+    try:
+        if target.exists() and any(target.iterdir()):
+            raise CartwheelError(f"{os.fspath(path)} has files in it. Choose a new or empty folder.")
+        draft.mkdir()
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        raise CartwheelError(f"Cannot write {os.fspath(path)}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
@@ -41,6 +59,8 @@ def write_text(path: PathLike, text: str) -> None:
 def refuse_overwriting(output: PathLike | None, *inputs: PathLike | None) -> None:
     """Stop a command, before it does any work, from writing over a file that it reads."""
     if output is not None and os.path.isfile(output):
-        for source in inputs:
-            if source is not None and os.path.exists(source) and os.path.samefile(source, output):
+        for source in (
+            file for path in inputs if path for file in (table_files(path) or {"": os.fspath(path)}).values()
+        ):
+            if os.path.exists(source) and os.path.samefile(source, output):
                 raise CartwheelError(f"{os.fspath(output)} is an input of this command. Choose another output file.")

@@ -13,6 +13,7 @@ from cartwheel.data.limits import MOST_ROWS, refuse_past
 from cartwheel.data.schema import Column, Schema
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
+from cartwheel.files.listing import table_files
 from cartwheel.files.read_options import ReadOptions as ReadOptions
 from cartwheel.files.reader.cells import Cells, Origin, find_column, joined
 from cartwheel.files.reader.column_types import Typed, typed
@@ -33,7 +34,7 @@ def read_table(
     keep: str | Sequence[str] = (),
     **overrides: Any,
 ) -> pl.DataFrame:
-    """Read a table as the command line does. `path` may be "-" for standard input.
+    """Read a table as the command line does. `path` may be a folder, a pattern, or "-" for standard input.
 
     The overrides are the command line's options: `encoding`, `sheet`, `separator`, `header`, `skip_rows`,
     `skip_line`, `decimal`, `dates`, `missing`, `text` and `keep_totals`. `drop` names columns to leave out.
@@ -60,18 +61,38 @@ def cell_batches(
     """A file's rows, empty ones too, a batch at a time. `schema` is that of the model that they are for."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise CartwheelError(f"A table is read from the path of a file, not from {path!r:.60}.")
-    origin, expected = Origin(path, options), schema.names if schema else ()
-    if schema:
-        origin = Origin(path, replace(options, missing=(*options.missing, *schema.notation.missing)), schema.notation)
-    with opened(path) as stream:
+    origin, expected = origin_for(path, options, schema), schema.names if schema else ()
+    if table_files(path):
+        from cartwheel.files.pieces import folder_batches
+
+        return folder_batches(origin, expected, streaming)
+    return file_cells(origin, expected, streaming, verbatim)
+
+
+def origin_for(path: PathLike, options: ReadOptions, schema: Schema | None) -> Origin:
+    if schema is None:
+        return Origin(path, options)
+    return Origin(path, replace(options, missing=(*options.missing, *schema.notation.missing)), schema.notation)
+
+
+def is_parquet(mark: bytes) -> bool:
+    return mark.startswith(b"PAR1") and not mark.decode("latin-1").isprintable()
+
+
+def is_workbook(mark: bytes) -> bool:
+    return mark.startswith(_WORKBOOK_MARKS)
+
+
+def file_cells(origin: Origin, expected: Collection[str], streaming: bool, verbatim: bool) -> Iterator[Cells]:
+    with opened(origin.path) as stream:
         mark = stream.peek(8)[:8]
-        if mark.startswith(_WORKBOOK_MARKS):
+        if is_workbook(mark):
             from cartwheel.files.reader.workbooks import workbook_cells
 
             yield workbook_cells(stream.read(), origin, expected)
-        elif mark.startswith(b"PAR1") and not mark.decode("latin-1").isprintable():
+        elif is_parquet(mark):
             yield from parquet_cells(disk_path(stream) or stream.read(), origin, streaming)
-        elif not verbatim and (cells := _large_cells(stream, Origin(path, options))):
+        elif not verbatim and (cells := _large_cells(stream, Origin(origin.path, origin.options))):
             yield cells
         else:
             yield from delimited_cells(stream, origin, expected)

@@ -12,6 +12,7 @@ from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
 from cartwheel.data.distributed import is_spread, lazily
 from cartwheel.data.encoding import encode, refuse_infinite
 from cartwheel.data.schema import Schema
+from cartwheel.data.scores import Outcomes, Scores, summed_class_scores, summed_regression_scores
 from cartwheel.data.targets import class_codes, numeric_target, row_weights
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import require_integer
@@ -84,6 +85,18 @@ class TreeModel:
     def pruned_on(self, X: Any, y: Any, sample_weight: Any = None) -> "TreeModel":
         splits = splits_that_help(self.tree, self.blocks_of(X, y, sample_weight), self.classes is not None)
         return replace(self, tree=with_alphas(self.tree.keeping(splits)))
+
+    def scores_on(self, rows: Blocks[Rows]) -> Scores:
+        outcomes = rows.map(self._outcomes)
+        if self.classes is None:
+            return summed_regression_scores(outcomes)
+        return summed_class_scores(outcomes, len(self.classes))
+
+    def _outcomes(self, rows: Rows) -> Outcomes:
+        assert rows.target is not None
+        leaves = leaves_of(self.tree, rows.matrix)
+        found = numbers_at(self.tree, rows.matrix, leaves) if self.classes is None else self.node_classes.take(leaves)
+        return Outcomes(rows.target, found, rows.weight)
 
     def blocks_of(self, X: Any, y: Any, sample_weight: Any = None) -> Blocks[Rows]:
         """As `rows_of`, for a table that may lie on a cluster."""

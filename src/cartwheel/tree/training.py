@@ -1,7 +1,7 @@
 """From a user's table, target and weights to the rows that a tree is fitted on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads:
     classes, target = class_target(y, len(matrix)) if settings.classifies else (None, numeric_target(y, len(matrix)))
     rows, of_classes = Rows(matrix, target, weight), None
     if classes is not None and settings.class_weight is not None:
-        of_classes = class_weights(settings.class_weight, classes, _class_totals(rows, len(classes)))
+        of_classes = class_weights(settings.class_weight, classes, class_totals(rows, len(classes)))
         rows = with_class_weights(rows, of_classes)
     _refuse_magnitudes(_magnitudes(rows))
     if rows.weight is not None and not rows.weight.all():
@@ -62,17 +62,26 @@ def _prepare_spread(X: Any, y: Any, sample_weight: Any, settings: TreeSettings) 
 
     kind = "classes" if settings.classifies else "numbers"
     schema, blocks, row_count, classes, name = learn_spread(X, y, sample_weight, settings.categorical_features, kind)
-    of_classes = None
-    if classes is not None and settings.class_weight is not None:
-        of_classes = class_weights(settings.class_weight, classes, blocks.reduce(_class_totals, len(classes)))
-        blocks = blocks.map(with_class_weights, of_classes)
     _refuse_magnitudes(blocks.reduce(_magnitudes, merge=np.maximum))
-    if sample_weight is not None or of_classes is not None:
+    if sample_weight is not None:
         blocks, row_count = without_weightless(blocks)
-    return Training(schema, name or "y", classes, of_classes, row_count, blocks, None)
+    return weighed(Training(schema, name or "y", classes, None, row_count, blocks, None), settings)
 
 
-def _class_totals(rows: Rows, class_count: int) -> Array:
+def weighed(training: Training, settings: TreeSettings) -> Training:
+    """Rows on a cluster, with their classes' weights."""
+    from cartwheel.data.distributed.learning import without_weightless
+
+    if (classes := training.classes) is None or settings.class_weight is None:
+        return training
+    of_classes = class_weights(settings.class_weight, classes, training.blocks.reduce(class_totals, len(classes)))
+    blocks = training.blocks.map(with_class_weights, of_classes)
+    _refuse_magnitudes(blocks.reduce(_magnitudes, merge=np.maximum))
+    blocks, row_count = without_weightless(blocks)
+    return replace(training, class_weights=of_classes, blocks=blocks, row_count=row_count)
+
+
+def class_totals(rows: Rows, class_count: int) -> Array:
     assert rows.target is not None
     return np.bincount(rows.target.astype(np.intp), rows.weight, class_count)
 

@@ -11,19 +11,21 @@ from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.choosing.evidence import adjusted_rand
 from cartwheel.cluster.distances import silhouettes
-from cartwheel.cluster.fitting import fit_clusters
+from cartwheel.cluster.fitting import Fit, fit_clusters
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import MOST_INDICATORS
+from cartwheel.data.blocks import Rows
 from cartwheel.data.columns import level_name
+from cartwheel.data.encoding import encode
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
 from cartwheel.files.reader.cells import listed
 from cartwheel.render.clusters import Profile
 from cartwheel.render.words import aligned, printable
 
-_SILHOUETTE_ROWS = 10_000
+SILHOUETTE_ROWS = 10_000
 _MOST_LABELS = 20  # shown in a cross-tabulation
 _OTHERS, _MISSING = "(others)", "(missing)"
 
@@ -53,7 +55,8 @@ class CrossTable:
 @dataclass(frozen=True)
 class ClusterResult:
     model: ClusterModel
-    labels: Integers
+    labels: Integers  # None for a table on a cluster
+    row_count: int
     profile: Profile
     choice: Choice | None  # its own notes are not repeated in `notes`
     silhouette: float | None  # None with one cluster, or with a kernel, whose clusters need not be round
@@ -66,7 +69,7 @@ class ClusterResult:
             "kind": model.settings.kind,
             "kernel": model.settings.kernel,
             "k": model.n_clusters,
-            "rows": len(self.labels),
+            "rows": self.row_count,
             "columns": list(model.schema.names),
             "scaled": bool(model.settings.scale),
             "inertia": model.inertia,
@@ -89,41 +92,51 @@ def cluster_table(
     """`notation` is that of the file that the table was read from."""
     with progress.stage("Clustering", 0, 0.9):
         fit = fit_clusters(features, settings, weight, n_jobs)
+    places = np.arange(len(fit.labels)) if weight is None else np.flatnonzero(weight)
+    chosen = places[some_rows(len(places), SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))]
+    matrix = encode(features[chosen], fit.model.schema)
+    sample = Rows(matrix, fit.labels[chosen], None if weight is None else weight[chosen])
+    table = None if label is None else cross_table(label, fit.labels, fit.model.n_clusters)
+    return described(fit, sample, len(fit.labels), table, notation, n_jobs)
+
+
+def described(
+    fit: Fit, sample: Rows, row_count: int, table: CrossTable | None, notation: Notation, n_jobs: int | None
+) -> ClusterResult:
+    """`sample` holds random rows, with their clusters as the target."""
     with progress.stage("Describing the clusters", 0.9, 1):
         profile = Profile(fit.model)
     notes = _preparation_notes(fit.model) + [fit.shortfall] * bool(fit.shortfall)
     notes += [note for note in fit.notes if not fit.choice or note not in fit.choice.notes]
     silhouette = None
     if fit.model.kernel is None:
-        places = np.arange(len(fit.labels)) if weight is None else np.flatnonzero(weight)
-        sample = places[some_rows(len(places), _SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))]
-        used, labels = np.unique(fit.labels[sample], return_inverse=True)
+        used, labels = np.unique(np.asarray(sample.target), return_inverse=True)
         if len(used) > 1:
             with Threads(n_jobs) as threads, progress.stage("Measuring the silhouette", 1, 1):
-                widths = silhouettes(fit.model.coordinates(features[sample]), labels, threads)
-            silhouette = float(np.average(widths, weights=None if weight is None else weight[sample]))
-            if len(sample) < len(places):
-                notes.append(f"The silhouette is that of a random {len(sample):,} rows.")
-    table = None if label is None else cross_table(label, fit.labels, fit.model.n_clusters)
+                widths = silhouettes(fit.model.space.coordinates(sample.matrix), labels, threads)
+            silhouette = float(np.average(widths, weights=sample.weight))
+            if len(labels) < fit.model.sizes.sum():
+                notes.append(f"The silhouette is that of a random {len(labels):,} rows.")
     model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
-    return ClusterResult(model, fit.labels, profile, fit.choice, silhouette, table, notes)
+    return ClusterResult(model, fit.labels, row_count, profile, fit.choice, silhouette, table, notes)
 
 
-def cross_table(label: pl.Series, clusters: Integers, count: int) -> CrossTable:
-    """The commonest labels get a line each, in their own order."""
+def cross_table(label: pl.Series, clusters: Integers, count: int, repeats: Integers | None = None) -> CrossTable:
+    """The commonest labels get a line each, in their own order. `repeats` are the rows that each pair stands for."""
+    repeats = np.ones(len(label), int) if repeats is None else repeats
     known = label.is_not_null().to_numpy()
     present = label.drop_nulls()
     codes = present.rank("dense").to_numpy().astype(np.intp) - 1
     values = present.unique().sort()
-    shown = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LABELS])
+    shown = np.sort(np.argsort(-np.bincount(codes, repeats[known]), kind="stable")[:_MOST_LABELS])
     line_of = np.full(len(values), len(shown))
     line_of[shown] = np.arange(len(shown))
     lines = np.full(len(label), len(shown) + 1)
     lines[known] = line_of[codes]
-    counts = np.bincount(lines * count + clusters, minlength=(len(shown) + 2) * count).reshape(-1, count)
+    counts = np.bincount(lines * count + clusters, repeats, (len(shown) + 2) * count).astype(int).reshape(-1, count)
     names = [*map(level_name, values.gather(shown)), _OTHERS, _MISSING]
     filled = np.flatnonzero(counts.any(axis=1))
-    agreement = adjusted_rand(codes, clusters[known]) if len(codes) else None
+    agreement = adjusted_rand(codes, clusters[known], repeats[known]) if len(codes) else None
     return CrossTable(label.name, [names[line] for line in filled], counts[filled], agreement)
 
 

@@ -19,8 +19,8 @@ from cartwheel.tree.settings import TreeKind, TreeSettings
 from cartwheel.workflows.scoring import Scores, class_scores, regression_scores
 
 FOLDS = 5
-_LEAST_ROWS_TO_SPARE = 100
-_MOST_HELD_OUT = 50_000
+LEAST_ROWS_TO_SPARE = 100
+MOST_HELD_OUT = 50_000
 
 
 class Labelled(NamedTuple):
@@ -65,7 +65,7 @@ def fit_table(
         table, truth = table.where(weight > 0), truth[weight > 0]
     folds = fold_numbers(truth, settings)
     scored_on = "" if test is None else counted(len(test.target), "test row")
-    if test is None and not all_rows and len(truth) >= _LEAST_ROWS_TO_SPARE:
+    if test is None and not all_rows and len(truth) >= LEAST_ROWS_TO_SPARE:
         table, test = table.where(folds != 0), table.where(folds == 0)
         scored_on = f"{len(test.target):,} held-out rows, which played no part in growing or pruning this tree"
     with progress.stage("Fitting", 0, 1 if test else 1 / (FOLDS + 1)):
@@ -112,10 +112,10 @@ def fold_numbers(truth: Floats, settings: TreeSettings) -> Array:
     if settings.classifies:
         order = order[np.argsort(truth[order].astype(np.int16), kind="stable")]
     folds = np.empty(len(truth), np.int64)
-    folds[order] = np.arange(len(truth)) % max(FOLDS, len(truth) // _MOST_HELD_OUT)
+    folds[order] = np.arange(len(truth)) % max(FOLDS, len(truth) // MOST_HELD_OUT)
     if settings.classifies:  # a class's only row stays in training
         codes = truth.astype(np.intp)
-        folds[(np.bincount(codes)[codes] == 1) & (folds == 0) & (len(truth) >= _LEAST_ROWS_TO_SPARE)] = 1
+        folds[(np.bincount(codes)[codes] == 1) & (folds == 0) & (len(truth) >= LEAST_ROWS_TO_SPARE)] = 1
     return folds
 
 

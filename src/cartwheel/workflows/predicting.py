@@ -26,6 +26,7 @@ class Predictions:
     options: ReadOptions
     probabilities: bool = False
     n_jobs: int | None = None
+    column: str = "prediction"
     row_count: int = 0
     notes: list[str] = field(default_factory=list)
 
@@ -34,9 +35,12 @@ class Predictions:
             raise CartwheelError("--probabilities needs a classification tree, and this model is not one.")
 
     def __iter__(self) -> Iterator[Batch]:
+        return self.of(cell_batches(self.path, self.options, self.model.schema))
+
+    def of(self, batches: Iterable[Cells]) -> Iterator[Batch]:
         schema = self.model.schema
         places: list[int] = []
-        for cells in _without_empty_end(cell_batches(self.path, self.options, schema)):
+        for cells in _without_empty_end(batches):
             if not places:
                 places, sources = matched(cells, schema)
                 known = {sources[column.name]: column for column in schema.columns}
@@ -57,7 +61,7 @@ class Predictions:
 
     def _added_names(self) -> list[str]:
         classes = self.model.classes if self.probabilities else ()
-        return ["prediction", *(f"probability_{level_name(name)}" for name in classes)]
+        return [self.column, *(f"probability_{level_name(name)}" for name in classes)]
 
     def _predicted(self, features: pl.DataFrame) -> dict[str, Any]:
         shares = self.model.predict_proba(features).T if self.probabilities else ()

@@ -12,6 +12,7 @@ from cartwheel.data.columns import level_name
 from cartwheel.data.schema import Column, Kind, Notation, Schema
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
+from cartwheel.files.memory import refuse_too_large
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reader.cells import Cells, counted, folded, listed, quoted
 from cartwheel.files.reader.cells import find_column as find_column
@@ -61,7 +62,16 @@ def read_training(
     keep: Sequence[str] = (),
 ) -> Reading:
     """Without `supervised`, `target` is an optional label, which rows may lack."""
+    refuse_too_large(path)
     cells, table = typed_without_totals(without_empty_columns(read_cells(path, options)))
+    names, target = chosen_columns(cells, table, target, supervised, drop, keep)
+    return _reading(cells, table, {name: name for name in names}, target, supervised)
+
+
+def chosen_columns(
+    cells: Cells, table: Typed, target: str | None, supervised: bool, drop: Sequence[str], keep: Sequence[str]
+) -> tuple[list[str], str | None]:
+    """The features and the target."""
     origin, columns, faults = cells.origin, table.columns, table.faults
     dropped, kept = named_columns(drop, columns), named_columns(keep, columns)
     empty = [name for name, column in columns.items() if column.null_count() == len(column) and name not in faults]
@@ -91,7 +101,7 @@ def read_training(
             f"{origin.name} has no usable column{f' besides {quoted(target)}' if target else ''}."
             + " If it should have more, give --separator." * (len(columns) == 1 and origin.separator is not None)
         )
-    return _reading(cells, table, {name: name for name in names}, target, supervised)
+    return names, target
 
 
 def read_for_model(
@@ -102,6 +112,7 @@ def read_for_model(
     classes: Array | None = None,
 ) -> Reading:
     """Held-out rows, with the model's columns and a target, which is the last other column if it has no name."""
+    refuse_too_large(path)
     cells = read_cells(path, options, schema, verbatim=True)
     places, sources = matched(cells, schema, spare=1)
     cells = cells.pick(places)
@@ -128,7 +139,7 @@ def _reading(cells: Cells, table: Typed, sources: Mapping[str, str], target: str
     columns = {name: column for name, column in table.columns.items() if name not in table.faults}
     features = features_of(cells, table, sources)
     values = None if target is None else features_of(cells, table, {target: target}).to_series()
-    summary = f"Read {counted(cells.table.height, 'row')} and {counted(cells.table.width, 'column')} from {origin.name}"
+    summary = f"Read {counted(cells.table.height, 'row')} and {counted(cells.table.width, 'column')}"
     if supervised and values is not None and values.has_nulls():
         if values.null_count() == len(values):
             raise CartwheelError(f"The target {quoted(values.name)} is missing in every row of {origin.name}.")
@@ -136,7 +147,7 @@ def _reading(cells: Cells, table: Typed, sources: Mapping[str, str], target: str
         present = values.is_not_null()
         cells, features, values = cells.filter(present), features.filter(present), values.filter(present)
         columns = {name: column.filter(present) for name, column in columns.items()}
-    return Reading(features, values, [f"{summary} ({origin.form}).", *origin.notes], cells, columns)
+    return Reading(features, values, [f"{summary} from {origin.described}.", *origin.notes], cells, columns)
 
 
 def _identifies(column: pl.Series, table: Typed) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,10 @@ from cartwheel.tree.model import TreeModel
 from cartwheel.workflows.clustering import ClusterResult, cross_table
 from cartwheel.workflows.fitting import FitResult, Labelled, fit_table
 from cartwheel.workflows.reading import Reading
-from cartwheel.workflows.scoring import class_scores, regression_scores
+from cartwheel.workflows.scoring import Scores, class_scores, regression_scores
+
+if TYPE_CHECKING:
+    from cartwheel.workflows.spread.reading import Shown
 
 
 def report_of_fit(result: FitResult, notes: Sequence[str] = ()) -> Report:
@@ -31,6 +34,16 @@ def report_of_fit(result: FitResult, notes: Sequence[str] = ()) -> Report:
     return tree_report(
         result.model, Evidence(result.scores, result.scored_on, rows, result.held_out is not None), notes
     )
+
+
+def report_on_sample(
+    model: TreeModel, scores: dict[str, Scores], scored_on: str, rows: Rows, are_new: bool, notes: Sequence[str]
+) -> Report:
+    """For a fit whose rows lie on a cluster."""
+    assert rows.target is not None
+    rows = rows if model.classes is None else rows.take(rows.target >= 0)
+    table = _as_table(model, rows)._replace(weight=rows.weight)
+    return tree_report(model, Evidence(scores, scored_on, table, are_new), notes)
 
 
 def report_on_rows(model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None) -> Report:
@@ -63,13 +76,15 @@ def report_on_rows(model: TreeModel, X: Any = None, y: Any = None, n_jobs: int |
 
 
 def _as_table(model: TreeModel, rows: Rows) -> Labelled:
-    """Encoded rows as a table that gives the same tree. Dates and booleans may stay numbers."""
+    """Encoded rows as a table that gives the same tree. Booleans may stay numbers."""
     assert rows.target is not None
     columns = []
     for column, values in zip(model.schema.columns, rows.matrix.T, strict=True):
         series = pl.Series(column.name, values, nan_to_null=True)
         if column.kind == "text":
-            series = pl.Series(column.name, column.levels, pl.String).gather(series.cast(pl.Int64))
+            series = pl.Series(column.name, [*column.levels, "(unseen)"], pl.String).gather(series.cast(pl.Int64))
+        elif column.kind in ("date", "datetime"):
+            series = series.cast(pl.Date) if column.kind == "date" else (series * 1e6).round().cast(pl.Datetime("us"))
         columns.append(series)
     if model.classes is None:
         return Labelled(pl.DataFrame(columns), pl.Series(model.target, rows.target))
@@ -86,7 +101,7 @@ def _are_alike(first: TreeModel, second: TreeModel) -> bool:
     )
 
 
-def report_of_clusters(result: ClusterResult, reading: Reading) -> Report:
+def report_of_clusters(result: ClusterResult, reading: "Reading | Shown") -> Report:
     findings = Findings(reading.features, reading.target, result.choice, result.silhouette, result.cross_table)
     return cluster_report(result.profile, findings, [*reading.notes, *result.notes])
 

@@ -43,15 +43,16 @@ def valleys(points: Floats, weight: Floats, centres: Floats, labels: Integers) -
     return found
 
 
-def adjusted_rand(first: Integers, second: Integers) -> float:
+def adjusted_rand(first: Integers, second: Integers, repeats: Integers | None = None) -> float:
     """Hubert and Arabie's agreement of two labellings from 0: 1 if they are the same, and 0 by chance."""
 
     def pairs(labels: Integers) -> float:
-        counts = np.unique(labels, return_counts=True)[1].astype(np.float64)
+        counts = np.bincount(np.unique(labels, return_inverse=True)[1], repeats).astype(np.float64)
         return float(counts @ (counts - 1))
 
     both = pairs(first.astype(np.int64) * (int(second.max()) + 1) + second)
     in_first, in_second = pairs(first), pairs(second)
-    expected = in_first * in_second / max(len(first) * (len(first) - 1), 1)
+    count = len(first) if repeats is None else int(repeats.sum())
+    expected = in_first * in_second / max(count * (count - 1), 1)
     most = (in_first + in_second) / 2
     return 1.0 if most == expected else (both - expected) / (most - expected)

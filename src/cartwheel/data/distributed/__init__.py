@@ -10,7 +10,7 @@ _HOMES = ("dask.", "dask_array.", __name__)
 
 
 def is_spread(table: object) -> bool:
-    """Whether a table or a column lies in partitions: a Dask collection, or blocks that are on workers already."""
+    """Whether a table or a column lies in partitions: a Dask collection, or files that workers will read."""
     return type(table).__module__.startswith(_HOMES)
 
 

@@ -15,6 +15,7 @@ from functools import reduce
 from typing import Any, TypeVar
 
 import cloudpickle
+from dask.sizeof import sizeof
 from dask.task_spec import DataNode, Task, TaskRef
 
 from cartwheel.data.blocks import Blocks, add
@@ -109,6 +110,14 @@ def _add_calls(graph: Graph, function: Any, inputs: Sequence[Sequence[Any]], arg
         key = f"arguments-{uuid.uuid4().hex}"
         graph[key], call = DataNode(key, call), TaskRef(key)
     return _add_tasks(graph, _called, [(call, *own) for own in inputs], getattr(function, "__name__", "call"))
+
+
+@sizeof.register_lazy("polars")
+def _count_polars_bytes() -> None:
+    """A worker spills by these sizes."""
+    import polars as pl
+
+    sizeof.register((pl.DataFrame, pl.Series), lambda table: table.estimated_size())
 
 
 def _called(call: bytes, *own: Any) -> Any:

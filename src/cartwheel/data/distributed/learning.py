@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from dask.task_spec import DataNode, List
 
-from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.data.blocks import Rows
+from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.columns import Values
 from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.partitions import partitions_of
@@ -124,20 +124,29 @@ def encode_spread(X: Any, y: Any, sample_weight: Any, schema: Schema, classes: A
     return _assembled(encoding.runner, parts, column, _weights(weights, row_count), schema, None)
 
 
-def without_weightless(blocks: DaskBlocks[Rows]) -> tuple[DaskBlocks[Rows], int]:
-    """The rows that weigh anything, placed as if the others had never been there, and their number."""
-    counts = blocks.each(_weighty_count)
+def only(blocks: Blocks[Rows], keeps: Callable[..., Mask], *args: Any) -> tuple[DaskBlocks[Rows], int]:
+    """The rows that `keeps(rows, *args)` picks, placed as if the others had never been there, and their number."""
+    assert isinstance(blocks, DaskBlocks)
+    counts = blocks.each(_kept_count, keeps, args)
     firsts = np.cumsum([0, *counts]).tolist()
     kept = [(future, first) for future, first, count in zip(blocks.futures, firsts, counts, strict=False) if count]
-    return DaskBlocks.made(blocks.runner, _weighty, kept), firsts[-1]
+    return DaskBlocks.made(blocks.runner, _kept, kept, keeps, args), firsts[-1]
 
 
-def _weighty_count(rows: Rows) -> int:
-    return len(rows.matrix) if rows.weight is None else int(np.count_nonzero(rows.weight))
+def without_weightless(blocks: Blocks[Rows]) -> tuple[DaskBlocks[Rows], int]:
+    return only(blocks, _has_weight)
 
 
-def _weighty(rows: Rows, first: int) -> Rows:
-    return (rows if rows.weight is None or rows.weight.all() else rows.take(rows.weight > 0))._replace(first=first)
+def _has_weight(rows: Rows) -> Mask:
+    return np.ones(len(rows.matrix), bool) if rows.weight is None else rows.weight > 0
+
+
+def _kept_count(rows: Rows, keeps: Callable[..., Mask], args: tuple[Any, ...]) -> int:
+    return int(np.count_nonzero(keeps(rows, *args)))
+
+
+def _kept(rows: Rows, first: int, keeps: Callable[..., Mask], args: tuple[Any, ...]) -> Rows:
+    return (rows if (kept := keeps(rows, *args)).all() else rows.take(kept))._replace(first=first)
 
 
 def _started(column: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> Any:

@@ -3,6 +3,8 @@
 import pickle
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import getitem
 from typing import Any
 
 import cloudpickle
@@ -18,14 +20,39 @@ from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, RowError
 
 
+class Source:
+    """Partitions that `load(item, *args)` reads: a table, its target, its weights, and last some small facts."""
+
+    def __init__(self, items: Sequence[Any], load: Callable[..., Sequence[Any]], args: tuple[Any, ...]) -> None:
+        self._inputs, self._load, self._args = [(item,) for item in items], load, args
+
+    def part(self, place: int) -> "Part":
+        return Part(self, place)
+
+    def start(self) -> DaskBlocks[Any]:
+        loaded = DaskBlocks.made(current_runner(), self._load, self._inputs, *self._args)
+        self._facts = loaded.map(getitem, -1)
+        return loaded
+
+    def facts(self) -> list[Any]:
+        return self._facts.results()
+
+
+@dataclass(frozen=True)
+class Part:
+    """It holds no result, so a worker can free a partition once it is encoded."""
+
+    source: Source
+    place: int
+
+
 def partitions_of(*tables: Any) -> list[Any]:
     """Start computing the Dask collections among the tables, together, so that what they share is done once."""
-    lazy = {
-        place: _in_whole_rows(table)
-        for place, table in enumerate(tables)
-        if is_spread(table) and not isinstance(table, DaskBlocks)
-    }
     runner, found = current_runner(), list(tables)
+    if isinstance(tables[0], Part):
+        loaded = tables[0].source.start()
+        return [table and loaded.map(getitem, table.place) for table in tables]
+    lazy = {place: _in_whole_rows(table) for place, table in enumerate(tables) if is_spread(table)}
     for frames in (True, False):  # Dask optimises the two families apart
         family = {place: table for place, table in lazy.items() if _is_frame(table) == frames}
         for place, futures in zip(family, runner.partitions(list(family.values())) if family else (), strict=True):

@@ -1,5 +1,6 @@
 """Where Dask's tasks run: on the current client's cluster or, with no client, on this process's threads."""
 
+import itertools
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +10,8 @@ import dask
 import dask.threaded
 from dask.core import flatten
 from dask.task_spec import DataNode
+
+_TURNS = itertools.count(1)
 
 
 class Runner(Protocol):
@@ -36,8 +39,8 @@ class OnCluster(NamedTuple):
     def start(self, graph: dict[Any, Any], keys: list[Any]) -> list[Any]:
         # Dask's advice on a large graph is to scatter, which would lose the lineage.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-            # Priority lets blocks be worked on, and freed, before more partitions are read.
-            return self.client.get(graph, keys, sync=False, priority=1)
+            # Later work goes first, so that a block is used, and freed, before more partitions are read.
+            return self.client.get(graph, keys, sync=False, priority=next(_TURNS))
 
     def partitions(self, collections: list[Any]) -> list[list[Any]]:
         persisted = self.client.persist(collections)

@@ -13,6 +13,8 @@ from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 
+LINES_PER_FILE = 1 << 40  # in a table of many files, a row's line also tells its file
+
 
 @dataclass
 class Origin:
@@ -26,19 +28,33 @@ class Origin:
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
     notes: list[str] = field(default_factory=list)
+    label: str = ""  # of one file of many
+    files: Sequence[str] = ()  # the labels, where `path` stands for many
 
     @property
     def name(self) -> str:
+        if self.label or len(self.files) > 1:
+            return self.label or os.fspath(self.path)
         return "standard input" if self.path == "-" else os.path.basename(self.path) or os.fspath(self.path)
+
+    @property
+    def described(self) -> str:
+        return f"{self.name} ({f'{len(self.files):,} files, ' * (len(self.files) > 1)}{self.form})"
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 
     def at(self, line: int) -> str:
-        return f"{'line' if self.separator else 'row'} {line}"
+        return f"{'line' if self.separator else 'row'} {line % LINES_PER_FILE}" + (
+            f" of {self.files[line // LINES_PER_FILE]}" if len(self.files) > 1 else ""
+        )
 
     def error(self, line: int, text: str) -> CartwheelError:
+        if self.files:
+            own = replace(self, label=self.files[line // LINES_PER_FILE], files=())
+            text = re.sub(r"(?<=--skip-(?:line|rows) )\d+", lambda found: str(int(found[0]) % LINES_PER_FILE), text)
+            return own.error(line % LINES_PER_FILE, text)
         return CartwheelError(f"{self.name}, {self.at(line)}: {text}")
 
 
@@ -88,7 +104,10 @@ class Cells:
 def joined(batches: Sequence[Cells]) -> Cells:
     if len(batches) == 1:
         return batches[0]
-    table = pl.concat([batch.table for batch in batches], how="vertical_relaxed")
+    try:
+        table = pl.concat([batch.table for batch in batches], how="vertical_relaxed")
+    except pl.exceptions.PolarsError as error:
+        raise CartwheelError(f"The files of {batches[0].origin.name} give a column different types.") from error
     return replace(batches[0], table=table, lines=pl.concat([batch.lines for batch in batches]))
 
 

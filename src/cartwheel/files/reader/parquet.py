@@ -13,7 +13,7 @@ FORM = "Parquet"
 _BATCH_CELLS = 1 << 21
 
 
-def parquet_cells(source: str | bytes, origin: Origin, streaming: bool) -> Iterator[Cells]:
+def parquet_cells(source: str | bytes, origin: Origin, streaming: bool, span: slice | None = None) -> Iterator[Cells]:
     origin.form = FORM
     try:
         scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
@@ -23,7 +23,7 @@ def parquet_cells(source: str | bytes, origin: Origin, streaming: bool) -> Itera
         refuse_past(MOST_COLUMNS, len(written), origin.name, "columns")
         names = column_names(Record(0, written), len(written), origin)
         size = max(1000, _BATCH_CELLS // len(names))
-        line = 1
+        scan, line = (scan, 1) if span is None else (scan[span], span.start + 1)
         for table in scan.collect_batches(chunk_size=size) if streaming else [scan.collect()]:
             table.columns = names
             lines = pl.int_range(line, line + table.height, eager=True)
@@ -32,3 +32,12 @@ def parquet_cells(source: str | bytes, origin: Origin, streaming: bool) -> Itera
             yield cells.filter(~lines.is_in(list(origin.options.skip_line))) if origin.options.skip_line else cells
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise CartwheelError(f"{origin.name} cannot be read as Parquet: it is damaged or cut short.") from error
+
+
+def shape(path: str) -> tuple[int, int]:
+    """From the file's footer. A damaged file counts as empty, until it is read."""
+    try:
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        return scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return 0, 0

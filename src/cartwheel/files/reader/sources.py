@@ -42,10 +42,10 @@ def disk_path(stream: Any) -> str | None:
     return os.path.abspath(stream.name) if plain and os.path.isfile(stream.name) else None
 
 
-def text_blocks(stream: IO[bytes], origin: Origin) -> Iterator[tuple[int, bytes]]:
+def text_blocks(stream: IO[bytes], origin: Origin, line: int = 1) -> Iterator[tuple[int, bytes]]:
     """Whole records as UTF-8 with \\n for a line end, each block with the number of its first line."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(origin.options.encoding)(), translate=True)
-    line, rest, finished = 1, b"", False
+    rest, finished = b"", False
     while not finished:
         raw = stream.read(BLOCK_BYTES)
         finished = len(raw) < BLOCK_BYTES
@@ -59,7 +59,7 @@ def text_blocks(stream: IO[bytes], origin: Origin) -> Iterator[tuple[int, bytes]
                 line + rest.count(b"\n", 0, place),
                 "there is a NUL byte, so this is not a text table. If it is UTF-16, give --encoding utf-16.",
             )
-        end = len(rest) if finished else _last_record_end(rest)
+        end = len(rest) if finished else last_record_end(rest)
         block, rest = rest[:end], rest[end:]
         if block:
             yield line, block if block.endswith(b"\n") else block + b"\n"
@@ -68,7 +68,7 @@ def text_blocks(stream: IO[bytes], origin: Origin) -> Iterator[tuple[int, bytes]
             raise origin.error(line, f"the line is longer than the limit of {MOST_LINE_BYTES >> 20} MB.")
 
 
-def _last_record_end(text: bytes) -> int:
+def last_record_end(text: bytes) -> int:
     """The last line end outside quotes. After a stray quote, as in 5" disk, any line end is the best there is."""
     last = end = text.rfind(b"\n") + 1
     quotes = text.count(b'"', 0, end) if b'"' in text else 0

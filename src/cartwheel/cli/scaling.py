@@ -1,0 +1,97 @@
+"""The options that send a command's work to a Dask cluster."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cartwheel.cli.output import note
+from cartwheel.errors import CartwheelError, import_extra, require_integer
+
+if TYPE_CHECKING:
+    from cartwheel.workflows.predicting import Predictions
+
+Table = Annotated[
+    str, typer.Argument(metavar="FILE", help="A file, a folder, a pattern in quotes, or - for standard input.")
+]
+
+_MOST_WORKERS = 1_024
+
+
+def _option(kind: Any, metavar: str, text: str) -> Any:
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=text, rich_help_panel="Tables larger than memory")]
+
+
+_OPTIONS = {
+    "workers": _option(int, "N", "Start N Dask workers on this machine, which spill to disk."),
+    "scheduler": _option(str, "ADDRESS", "Use a Dask cluster whose workers see the files at the same paths."),
+}
+
+
+def scales(command: Callable[..., None]) -> Callable[..., None]:
+    """Show a command's parameter `spread` as --workers and --scheduler, and run it with that cluster."""
+    parameters = inspect.signature(command, eval_str=True).parameters.values()
+    shown = [parameter for parameter in parameters if parameter.name != "spread"] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _OPTIONS.items()
+    ]
+
+    @functools.wraps(command)
+    def with_cluster(*args: Any, workers: int | None = None, scheduler: str | None = None, **given: Any) -> None:
+        if workers is None and scheduler is None:
+            command(*args, **given)
+        else:
+            with _cluster(workers, scheduler):
+                command(*args, **given, spread=True)
+
+    with_cluster.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+    return with_cluster
+
+
+@contextmanager
+def _cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
+    if workers is not None and scheduler is not None:
+        raise CartwheelError("Give --workers to start a cluster, or --scheduler to use one, but not both.")
+    if workers is not None:
+        require_integer("--workers", workers, 1, _MOST_WORKERS)
+    distributed = import_extra("distributed", "dask")
+    from cartwheel.data.distributed.clusters import connected, local_cluster
+
+    with ExitStack() as stack:
+        client = stack.enter_context(
+            connected(scheduler if workers is None else stack.enter_context(local_cluster(workers)))
+        )
+        if not client.nthreads():
+            note(f"Waiting for a worker to join {scheduler}.")
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise CartwheelError(
+                "Workers died again and again on one piece of the table, most likely for lack of memory.\n"
+                "Give each worker more (as fewer --workers do), or cut zipped files into smaller ones."
+            ) from None
+
+
+def predictions_kind(spread: bool) -> type["Predictions"]:
+    if spread:
+        from cartwheel.workflows.spread.predicting import SpreadPredictions
+
+        return SpreadPredictions
+    from cartwheel.workflows.predicting import Predictions
+
+    return Predictions
+
+
+def write_predictions(predictions: "Predictions", output: str | None) -> None:
+    from cartwheel.files.writing import write_table
+
+    if output is None or not (output.endswith(("/", os.sep)) or os.path.isdir(output)):
+        write_table(predictions, output)
+    elif hasattr(predictions, "write_parts"):
+        predictions.write_parts(output)
+    else:
+        raise CartwheelError(f"{output} is a folder, which only workers write. Name a file, or add --workers N.")

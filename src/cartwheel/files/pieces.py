@@ -1,0 +1,190 @@
+"""A table in many files, or in one large one, as pieces that can each be read alone."""
+
+import io
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from cartwheel.data.schema import Notation
+from cartwheel.errors import CartwheelError
+from cartwheel.files.atomic import PathLike
+from cartwheel.files.listing import folder_values, table_files
+from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.reader import parquet
+from cartwheel.files.reader.cells import LINES_PER_FILE, Cells, Origin, folded, joined, listed
+from cartwheel.files.reader.delimited import block_cells, find_shape
+from cartwheel.files.reader.sources import disk_path, last_record_end, opened, text_blocks
+from cartwheel.files.reader.totals import without_footnotes
+from cartwheel.files.tables import file_cells, is_parquet, is_workbook, typed_without_totals
+
+PIECE_BYTES = 1 << 26  # of text
+PIECE_CELLS = 1 << 23  # of Parquet
+_TOTALLED_CELLS = 1 << 20  # a file that a person could have given a totals row
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The first file's columns, which every other file must have."""
+
+    name: str
+    columns: list[str]
+    header: list[str] | None
+    is_parquet: bool
+
+
+@dataclass(frozen=True)
+class Piece:
+    path: str
+    name: str  # below the table's folder
+    number: int  # of its file
+    options: ReadOptions
+    training: Notation
+    layout: Layout
+    values: Mapping[str, Any]  # the columns that its folders name
+    span: slice | None = None  # rows of Parquet, or bytes of text
+    first_line: int = 1
+
+    def batches(self, streaming: bool = True) -> Iterator[Cells]:
+        origin = Origin(self.path, self.options, self.training, label=self.name)
+        if self.span is None:
+            batches = file_cells(origin, self.layout.columns, streaming, verbatim=True)
+        elif self.layout.is_parquet:
+            batches = parquet.parquet_cells(self.path, origin, streaming, self.span)
+        else:
+            batches = self._text_batches(origin, self.span)
+        return (self._with_values(self._aligned(cells)) for cells in batches)
+
+    def cells(self) -> Cells:
+        """The rows that hold anything."""
+        cells = joined(list(self.batches(streaming=False)))
+        return without_footnotes(cells.filter(cells.filled()))
+
+    def own_rows(self) -> Cells:
+        """The same, less the totals of a small file, which would not add up in a table of many."""
+        cells = self.cells()
+        is_small = self.span is None and cells.table.height * cells.table.width < _TOTALLED_CELLS
+        if self.layout.is_parquet or not is_small or cells.table.height < 3:
+            return cells
+        origin = replace(
+            cells.origin, notes=[], conventions={}, other_decimal=set()
+        )  # one file's guesses do not bind the table
+        rows = typed_without_totals(replace(cells, origin=origin))[0]
+        if rows.table.height < cells.table.height:
+            cells.origin.note(origin.notes[-1])
+        return replace(rows, origin=cells.origin)
+
+    def cut(self) -> list["Piece"]:
+        """Pieces of a bounded size. Zipped text, and text in two-byte units, cannot be entered midway."""
+        with opened(self.path) as stream:
+            mark, is_plain = stream.peek(8)[:8], disk_path(stream) is not None
+            if is_plain and is_parquet(mark) and self.layout.is_parquet:
+                count, size = parquet.shape(self.path)[0], max(1, PIECE_CELLS // len(self.layout.columns))
+                size = -(-count // max(1, -(-count // size))) or 1
+                return [replace(self, span=slice(at, at + size)) for at in range(0, count, size)] or [self]
+            is_text = not (is_parquet(mark) or is_workbook(mark) or self.layout.is_parquet)
+            has_plain_lines = is_plain and is_text and "a\n".encode(self.options.encoding).endswith(b"a\n")
+            if has_plain_lines and os.path.getsize(self.path) > PIECE_BYTES:
+                return list(self._text_pieces(stream))
+        return [self]
+
+    def _text_pieces(self, stream: Any) -> Iterator["Piece"]:
+        start, line, text = 0, 1, b""
+        while True:
+            text += (more := stream.read(PIECE_BYTES))
+            if end := last_record_end(text) if more else len(text):
+                yield replace(self, span=slice(start, start + end), first_line=line)
+                start, line, text = start + end, line + text.count(b"\n", 0, end), text[end:]
+            if not more:
+                return
+
+    def _text_batches(self, origin: Origin, span: slice) -> Iterator[Cells]:
+        origin.separator = self.options.separator or ","
+        with opened(self.path) as stream:
+            shape = find_shape(next(text_blocks(stream, origin))[1], origin, self.layout.columns)
+            stream.seek(span.start)
+            text = io.BytesIO(stream.read(span.stop - span.start))
+        for line, block in text_blocks(text, origin, self.first_line):
+            yield block_cells(block, line, shape, origin)
+
+    def _aligned(self, cells: Cells) -> Cells:
+        layout, names = self.layout, cells.table.columns
+        if layout.is_parquet != (cells.origin.form == parquet.FORM):
+            raise CartwheelError(f"Of {layout.name} and {self.name}, only one is Parquet. Give a pattern for one kind.")
+        if names != layout.columns:
+            by_name = {folded(name): name for name in cells.pick(cells.used_places()).table.columns}
+            by_name |= {name: name for name in names}
+            found = {name: by_name.get(name, by_name.get(folded(name))) for name in layout.columns}
+            if absent := [name for name, own in found.items() if own is None]:
+                raise CartwheelError(f"{self.name} lacks {listed(absent)}, which {layout.name} has.")
+            if extra := [names[place] for place in cells.used_places() if names[place] not in found.values()]:
+                raise CartwheelError(f"{self.name} has {listed(extra)}, which {layout.name} lacks.")
+            cells = replace(
+                cells, table=pl.DataFrame([cells.table[str(own)].alias(name) for name, own in found.items()])
+            )
+        return replace(cells, header=layout.header)
+
+    def _with_values(self, cells: Cells) -> Cells:
+        """They come first, so that the file's last column is still the table's."""
+        added = [
+            pl.repeat(value, cells.table.height, dtype=pl.Int64 if isinstance(value, int) else None, eager=True).alias(
+                name
+            )
+            for name, value in self.values.items()
+            if name not in self.layout.columns
+        ]
+        if not added:
+            return cells
+        if not self.layout.is_parquet:
+            added = [pl.select(pl.when(cells.filled()).then(column.cast(pl.String))).to_series() for column in added]
+        header = cells.header and [*(column.name for column in added), *cells.header]
+        return replace(cells, table=pl.DataFrame([*added, *cells.table]), header=header)
+
+
+def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
+    """A piece for each file of a folder or a pattern, or for one file."""
+    path, options = table.path, table.options
+    files = table_files(path) or {os.path.basename(path): os.path.abspath(os.path.expanduser(path))}
+    name, file = next(iter(files.items()))
+    first = next(file_cells(Origin(file, options, label=name), expected, streaming=True, verbatim=True))
+    if first.header is None:
+        options = replace(options, header=False)
+    named = [place for place in range(first.table.width) if not first.is_unnamed(place)]
+    first = first.pick(range(max([*named, *first.used_places()], default=first.table.width - 1) + 1))
+    layout = Layout(name, first.table.columns, first.header, first.origin.form == parquet.FORM)
+    return [
+        Piece(file, name, number, options, table.training, layout, values)
+        for number, ((name, file), values) in enumerate(zip(files.items(), folder_values(list(files)), strict=True))
+    ]
+
+
+class ManyFiles:
+    """Makes the rows of pieces those of one table, whose messages still name the file and the line."""
+
+    def __init__(self, path: PathLike, pieces: list[Piece]) -> None:
+        names = tuple({piece.number: piece.name for piece in pieces}.values())
+        self.origin = Origin(path, pieces[0].options, pieces[0].training, files=names)
+        self._noted: set[str] = set()
+
+    def adopt(self, piece: Piece, cells: Cells) -> Cells:
+        origin = self.origin
+        if not origin.form:
+            origin.form, origin.separator = cells.origin.form, cells.origin.separator
+        self.note(piece.name, cells.origin.notes)
+        return replace(cells, origin=origin, lines=cells.lines + piece.number * LINES_PER_FILE)
+
+    def note(self, name: str, notes: list[str]) -> None:
+        """Files tend to be alike, so only the first note of each sort is kept."""
+        for note in notes:
+            if (sort := note[:16]) not in self._noted:
+                self._noted.add(sort)
+                self.origin.note(f"{name}: {note}" if len(self.origin.files) > 1 else note)
+
+
+def folder_batches(origin: Origin, expected: Collection[str], streaming: bool) -> Iterator[Cells]:
+    table = ManyFiles(origin.path, pieces := whole_files(origin, expected))
+    for piece in pieces:
+        for cells in piece.batches() if streaming else [piece.own_rows()]:
+            yield table.adopt(piece, cells)

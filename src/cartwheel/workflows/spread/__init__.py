@@ -1,0 +1,1 @@
+"""The jobs of the command line on a Dask cluster, whose workers read the files themselves."""

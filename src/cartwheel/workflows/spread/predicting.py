@@ -1,0 +1,75 @@
+"""Predictions made by workers: written by them into a folder, or passed on in order to one file."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from cartwheel.files.atomic import PathLike, new_folder
+from cartwheel.files.pieces import ManyFiles, Piece
+from cartwheel.files.tables import no_rows
+from cartwheel.files.writing import Batch, write_table
+from cartwheel.workflows.predicting import Predictions
+from cartwheel.workflows.spread.reading import conventions_of, on_pieces, pieces_of
+
+_PIECES_AHEAD = 6  # of the one that is being written
+
+
+@dataclass
+class SpreadPredictions(Predictions):
+    def __iter__(self) -> Iterator[Batch]:
+        started = deque(on_pieces(_predicted, [piece], *self._job) for piece in self._pieces[:_PIECES_AHEAD])
+        for place, piece in enumerate(self._pieces, _PIECES_AHEAD):
+            [(batches, notes)] = started.popleft().results()
+            started.extend(on_pieces(_predicted, [later], *self._job) for later in self._pieces[place : place + 1])
+            self._record(piece, sum(len(batch.cells) for batch in batches), notes)
+            yield from batches
+        self._require_rows()
+
+    def write_parts(self, folder: PathLike) -> None:
+        """A file for each piece, in its own format. No row passes through this process."""
+        with new_folder(folder) as draft:
+            written = on_pieces(_written, self._pieces, *self._job, draft).results()
+            for piece, (count, notes) in zip(self._pieces, written, strict=True):
+                self._record(piece, count, notes)
+            self._require_rows()
+
+    @cached_property
+    def _pieces(self) -> list[Piece]:
+        return pieces_of(self.path, self.options, self.model.schema)
+
+    @cached_property
+    def _files(self) -> ManyFiles:
+        return ManyFiles(self.path, self._pieces)
+
+    @cached_property
+    def _job(self) -> tuple[Predictions, dict[str, str]]:
+        known = {column.name: column for column in self.model.schema.columns}
+        job = Predictions(self.model, self.path, self.options, self.probabilities, 1, column=self.column)
+        return job, conventions_of(self._pieces, known)
+
+    def _record(self, piece: Piece, row_count: int, notes: list[str]) -> None:
+        self._files.note(piece.name, notes)
+        self.row_count, self.notes = self.row_count + row_count, self._files.origin.notes
+
+    def _require_rows(self) -> None:
+        if not self.row_count:
+            raise no_rows(self._files.origin)
+
+
+def _predicted(piece: Piece, job: Predictions, conventions: dict[str, str]) -> tuple[list[Batch], list[str]]:
+    cells, job = list(piece.batches()), replace(job, notes=[])
+    if not any(batch.filled().any() for batch in cells):
+        return [], []
+    cells[0].origin.conventions.update(conventions)
+    return list(job.of(cells)), job.notes
+
+
+def _written(piece: Piece, job: Predictions, conventions: dict[str, str], folder: Path) -> tuple[int, list[str]]:
+    batches, notes = _predicted(piece, job, conventions)
+    if batches:
+        start = 0 if piece.span is None else piece.span.start
+        name = f"part-{piece.number:05}-{start:012}.{'parquet' if piece.layout.is_parquet else 'csv'}"
+        write_table(batches, folder / name)
+    return sum(len(batch.cells) for batch in batches), notes

@@ -1,0 +1,186 @@
+"""Files as a table on workers. A sample from every piece settles what the columns are, as a whole file would."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from cartwheel.data.distributed.blocks import DaskBlocks
+from cartwheel.data.distributed.partitions import Source
+from cartwheel.data.distributed.runners import current_runner
+from cartwheel.data.encoding import learn_unchecked
+from cartwheel.data.schema import Column, Notation, Schema
+from cartwheel.errors import CartwheelError
+from cartwheel.files.atomic import PathLike
+from cartwheel.files.pieces import ManyFiles, Piece, whole_files
+from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.reader.cells import Cells, counted, find_column, joined, quoted
+from cartwheel.files.reader.column_types import typed
+from cartwheel.files.reader.marks import notation_of
+from cartwheel.files.tables import named_columns, no_rows, origin_for, typed_without_totals, without_empty_columns
+from cartwheel.workflows.fitting import Labelled
+from cartwheel.workflows.matching import features_of
+from cartwheel.workflows.reading import chosen_columns
+
+_SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 1_000_000
+_LEAST_PER_PIECE = 10
+_MOST_PROBED, _PROBED_ROWS = 8, 1_000
+_LAST_ROWS = 3  # are never sampled, since in a large file they may be totals
+
+
+class Plan(NamedTuple):
+    """How every piece is typed."""
+
+    features: list[str]
+    target: str | None
+    weights: str | None
+    supervised: bool
+    known: Mapping[str, Column]
+    conventions: Mapping[str, str]
+
+
+class Loaded(NamedTuple):
+    features: pl.DataFrame
+    target: pl.Series | None
+    weight: pl.Series | None
+    facts: tuple[int, list[str]]  # the rows that had no target, and notes
+
+
+class Shown(NamedTuple):
+    """What a report takes of a `Reading`."""
+
+    features: pl.DataFrame
+    target: pl.Series | None
+    notes: list[str]
+
+
+@dataclass
+class SpreadTable:
+    """`features`, `target` and `weight` are read when a fit asks for them."""
+
+    files: ManyFiles
+    pieces: list[Piece]
+    plan: Plan
+    sample: Labelled  # which shows the columns and their types
+    notes: list[str]
+
+    def __post_init__(self) -> None:
+        self._source = Source(self.pieces, load, (self.plan,))
+        self.features, target, weight = map(self._source.part, range(3))
+        self.target, self.weight = (target if self.plan.target else None), (weight if self.plan.weights else None)
+
+    @property
+    def notation(self) -> Notation:
+        return notation_of(self.files.origin)
+
+    def for_testing(self, path: PathLike) -> "SpreadTable":
+        """Other files with the same columns."""
+        schema = Schema(tuple(map(Column, self.plan.features)), notation=self.notation)
+        pieces = pieces_of(path, self.files.origin.options, schema)
+        plan = self.plan._replace(conventions=conventions_of(pieces, self.plan.known))
+        return SpreadTable(ManyFiles(path, pieces), pieces, plan, self.sample, [])
+
+    def shown(self) -> "Shown":
+        features, target, _ = self.sample
+        sampled = f"The pictures show {counted(len(features), 'row')}, drawn from all through the table."
+        return Shown(features, target if self.plan.target else None, [*self.notes, sampled])
+
+    def later_notes(self) -> list[str]:
+        """What reading all the rows has shown."""
+        origin, facts = self.files.origin, self._source.facts()
+        said = len(origin.notes)
+        for piece, (_, notes) in zip(self.pieces, facts, strict=True):
+            self.files.note(piece.name, notes)
+        if dropped := sum(count for count, _ in facts):
+            origin.note(f"Dropped {counted(dropped, 'row')} of {origin.name} with no target.")
+        return origin.notes[said:]
+
+
+def on_pieces(function: Any, pieces: Sequence[Piece], *args: Any) -> DaskBlocks[Any]:
+    return DaskBlocks.made(current_runner(), function, [(piece,) for piece in pieces], *args)
+
+
+def pieces_of(path: PathLike, options: ReadOptions, schema: Schema | None = None) -> list[Piece]:
+    if path == "-":
+        raise CartwheelError("Workers cannot read standard input. Give a file, a folder or a pattern.")
+    files = whole_files(origin_for(path, options, schema), schema.names if schema else ())
+    return [piece for own in on_pieces(Piece.cut, files).results() for piece in own]
+
+
+def read_spread(
+    path: PathLike,
+    options: ReadOptions,
+    target: str | None = None,
+    weights: str | None = None,
+    supervised: bool = True,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+) -> SpreadTable:
+    files = ManyFiles(path, pieces := pieces_of(path, options))
+    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(pieces[0].layout.columns))
+    samples = on_pieces(_sample, pieces, max(_LEAST_PER_PIECE, size // len(pieces))).results()
+    cells = joined([files.adopt(piece, sample) for piece, (_, sample) in zip(pieces, samples, strict=True)])
+    if not (row_count := sum(count for count, _ in samples)):
+        raise no_rows(files.origin)
+    origin = files.origin
+    cells = without_empty_columns(cells)
+    table = typed(cells)
+    verbatim = named_columns(options.text, cells.table.columns)
+    names, target = chosen_columns(cells, table, target, supervised, drop, keep)
+    used = features_of(cells, table, {name: name for name in [*names, *filter(None, [target])]})
+    if supervised and used[:, -1].null_count() == len(used):
+        raise CartwheelError(f"The target {quoted(used.columns[-1])} is missing in every row of {origin.name}.")
+    weights = weights and find_column(weights, names)
+    schema = learn_unchecked(used, None, n_jobs=1)[0]
+    known = {column.name: column for column in schema.columns if column.name not in verbatim}
+    plan = Plan([name for name in names if name != weights], target, weights, supervised, known, origin.conventions)
+    read = f"Read {counted(row_count, 'row')} and {counted(cells.table.width, 'column')} from {origin.described}."
+    return SpreadTable(files, pieces, plan, Labelled(used[plan.features], used[:, -1]), [read, *origin.notes])
+
+
+def conventions_of(pieces: list[Piece], known: Mapping[str, Column]) -> dict[str, str]:
+    """The decimal mark and the order of dates, which one piece alone may leave in doubt."""
+    if pieces[0].layout.is_parquet or len(pieces) == 1:
+        return {}
+    samples = on_pieces(_sample, pieces[:: -(-len(pieces) // _MOST_PROBED)], _PROBED_ROWS).results()
+    cells = joined([sample for _, sample in samples])
+    if cells.table.height:
+        typed(cells, known)
+    return cells.origin.conventions
+
+
+def _sample(piece: Piece, size: int) -> tuple[int, Cells]:
+    """The number of rows, and some of them, with a value of each column that has any."""
+    cells = piece.own_rows()
+    height = cells.table.height
+    if height > size + _LAST_ROWS:
+        rows = np.random.default_rng([piece.number, piece.first_line]).choice(height - _LAST_ROWS, size, replace=False)
+        firsts = [column.is_not_null().arg_max() or 0 for column in cells.table if not column.gather(rows).count()]
+        rows = np.union1d(rows, np.array(firsts, int))
+        # A copy of the text, which would otherwise keep all the piece's buffers.
+        table = pl.DataFrame.deserialize(cells.table[rows].serialize())
+        cells = replace(cells, table=table, lines=cells.lines.gather(rows))
+    return height, cells
+
+
+def load(piece: Piece, plan: Plan) -> Loaded:
+    cells = piece.cells()
+    if not cells.table.height:
+        return Loaded(pl.DataFrame(), pl.Series(), pl.Series(), (0, []))
+    origin = cells.origin
+    origin.conventions.update(plan.conventions)
+    sources = {}
+    for name in [*plan.features, *filter(None, [plan.weights, plan.target])]:
+        try:
+            sources[name] = find_column(name, cells.table.columns)
+        except CartwheelError as error:
+            raise CartwheelError(f"{origin.name}: {error}") from None
+    cells, table = typed_without_totals(cells, {sources[name]: column for name, column in plan.known.items()})
+    used = features_of(cells, table, sources)
+    if plan.supervised and used[:, -1].has_nulls():
+        used = used.filter(used[:, -1].is_not_null())
+    target, weight = (None if name is None else used[name] for name in (plan.target, plan.weights))
+    notes = [note for note in origin.notes if note.startswith("Left out")]
+    return Loaded(used[plan.features], target, weight, (cells.table.height - len(used), notes))
