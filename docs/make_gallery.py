@@ -21,6 +21,7 @@ Every picture is what the code above it draws. [Plots](plots.md) describes the o
 SETUP = """\
 import numpy as np
 import polars as pl
+from sklearn.datasets import load_iris
 
 import cartwheel as cw
 
@@ -84,7 +85,12 @@ EXAMPLES = {
             "clusters = cw.KMeans(3, scale=True).fit(sizes)\n"
             "clusters.plot(sizes, species)",
         ),
-        ("centres", "A radar chart of the centres.", 'cw.KMeans(3, scale=True).fit(birds.drop("sex")).plot_centers()'),
+        (
+            "iris-radar",
+            "A radar chart of the three centres of iris.",
+            "iris = load_iris()\ncw.KMeans(3).fit(pl.DataFrame(iris.data, schema=iris.feature_names)).plot_centers()",
+        ),
+        ("centres", "Levels get spokes too.", 'cw.KMeans(3, scale=True).fit(birds.drop("sex")).plot_centers()'),
         ("silhouette", "Each row's silhouette.", "clusters.plot_silhouette(sizes)"),
         (
             "choice",
