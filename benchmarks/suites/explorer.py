@@ -78,7 +78,9 @@ def case_sine():
         yield Figure("sine.txt: from the command to the first tree", seconds, note="kernels already compiled")
         yield from trees(page, "sine.txt", range(3, 13))
         page.evaluate(_TIMED, kind("model"))
-        yield Figure("sine.txt: the first switch to the classic algorithm", page.evaluate(_TIMED, ("[name=classic]", None)))
+        yield Figure(
+            "sine.txt: the first switch to the classic algorithm", page.evaluate(_TIMED, ("[name=classic]", None))
+        )
         yield redraws(
             page,
             "sine.txt, classic model tree: refit after typing tolS",

@@ -15,12 +15,14 @@ def test_the_slider_moves_the_curves_scatter_radar_and_profiles(explorer, exampl
     X = cw.read_table(examples / "penguins.csv").drop("species")
     explorer.example("penguins.csv").turn_to("Clusters")
     assert len(sizes(explorer)) == cw.choose_k(X, scale=True).k
+    assert "resampled rows" in explorer.text("#cluster-notes")
     charts = ("elbow", "silhouette", "gap", "scatter")
     before = {explorer.pixels(chart) for chart in charts}
     explorer.page.fill("#k-slider", "4")
     assert sizes(explorer.settled()) == np.bincount(cw.KMeans(4, scale=True).fit(X).labels_).tolist()
     assert not before & {explorer.pixels(chart) for chart in charts}
     assert explorer.page.locator("#radar polygon").count() == 4
+    assert "resampled rows" not in explorer.text("#cluster-notes")  # stability is known only for the recommended k
     assert "Gentoo" in explorer.text("#cross")
 
     explorer.click(".profile >> nth=1")

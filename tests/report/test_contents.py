@@ -1,4 +1,4 @@
-"""What a report says, read without a browser."""
+"""What a report says."""
 
 import html
 import json
@@ -103,3 +103,13 @@ def test_errors_by_size_are_those_of_the_pruned_trees(concrete):
     by_size = Judgement.on(model, model.rows_of(X[800:], y[800:])).by_size
     misses = [model.pruned_to(size + 1).predict(X[800:]) - y[800:].to_numpy() for size in range(len(model.tree.leaves))]
     assert by_size == pytest.approx(np.sqrt(np.mean(np.square(misses), axis=1)))
+
+
+def test_a_model_tree_shows_its_equations_beside_a_single_one(page, concrete, tmp_path):
+    X, y = concrete
+    tree = cw.ModelTree(max_depth=2).fit(X[:800], y[:800])
+    tree.report(path := tmp_path / "out.html", X[800:].with_columns(y[800:]))  # the target is found by its name
+    assert f"One linear equation {tree.prune(n_leaves=1).score(X[800:], y[800:]):.4f}" in words_of(path)
+    page.goto(path.as_uri())
+    shown = [text.translate(str.maketrans("−×\xa0", "-* ")) for text in page.locator(".formula").all_text_contents()]
+    assert shown == [f"{y.name} = {equation}" for equation in tree.leaves()["equation"]]

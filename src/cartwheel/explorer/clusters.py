@@ -81,9 +81,9 @@ class Clusterings:
         scatter = scatter_chart(model, self._dots, result.labels[self._dotted], self._columns(form))
         if len(self._dotted) < len(result.labels):
             scatter["note"] = f"A sample of {len(self._dotted):,} rows."
-        notes = verdict(recommended.choice)[1:] if recommended.choice else []
+        notes = verdict(result.choice)[1:] if result is recommended and result.choice else []
         notes += ["The three curves are those of plain k-means."] * (model.kernel is not None)
-        notes += [note for note in dict.fromkeys([*result.notes, *recommended.notes]) if "--no-scale" not in note]
+        notes += result.notes
         silhouette = "" if result.silhouette is None else f", silhouette {result.silhouette:z.2f}"
         return {
             "table": self.table.outline,

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from cartwheel.errors import CartwheelError
+from cartwheel.render.words import without_options
 
 # Messages are written for the command line. Here, each option is a field with a label.
 _LABELS = {
@@ -48,8 +49,8 @@ def blaming(field: str) -> Iterator[None]:
 
 
 def for_the_page(message: str) -> str:
-    """Without asides on options, which the page has in view, and with other options under their labels."""
-    return _OPTION.sub(lambda option: f"“{_LABELS[option[1]]}”", re.sub(r" \(--[a-z-]+ [a-z ]+\)", "", message))
+    """With options under their labels."""
+    return _OPTION.sub(lambda option: f"“{_LABELS[option[1]]}”", without_options(message))
 
 
 def mistake(error: CartwheelError) -> dict[str, Any]:

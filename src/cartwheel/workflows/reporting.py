@@ -10,6 +10,7 @@ import polars as pl
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.data.blocks import Rows
+from cartwheel.data.frames import frame_of
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
 from cartwheel.render.clusters import Profile
@@ -48,6 +49,8 @@ def report_on_sample(
 
 def report_on_rows(model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None) -> Report:
     """Given its own training rows, a tree is scored by cross-validation, since scores on them would flatter it."""
+    if X is not None and y is None and model.target in {*(frame_of(X).names or ())} - {*model.schema.names}:
+        y = X[model.target]
     if X is None or y is None:
         return tree_report(model, notes=["There are no scores, since no rows with their target were given."])
     rows = model.rows_of(X, y)
@@ -61,8 +64,10 @@ def report_on_rows(model: TreeModel, X: Any = None, y: Any = None, n_jobs: int |
             return tree_report(model, Evidence(again.scores, again.scored_on, (X, y, None), False))
 
     if model.classes is None:
-        root_mean = np.full(len(rows.target), model.tree.values[0, 0])
-        predictions = {"tree": model.predict(X, n_jobs), "mean": root_mean}
+        predictions = {"tree": model.predict(X, n_jobs)}
+        if model.tree.terms is not None and len(model.tree) > 1:
+            predictions["one linear equation"] = model.pruned_to(1).predict(X, n_jobs)
+        predictions["mean"] = np.full(len(rows.target), model.tree.values[0, 0])
     else:
         classes = model.node_classes[model.apply(X, n_jobs)]
         predictions = {"tree": classes, "commonest class": np.full(len(classes), model.node_classes[0])}

@@ -84,7 +84,7 @@ def plot_pruning(model: TreeModel, *, ax: Axes | None = None) -> Axes:
     marker: dict[str, Any] = {"marker": "o" if len(path.leaves) <= 40 else "", "markersize": 3.5}
     [training] = ax.plot(path.leaves, path.error / (path.error[0] or 1), color=MUTED, linewidth=1.3, ls="--", **marker)
     entries: list[tuple[str, Any]] = [("training rows", training)]
-    note = "No rows were held out, so the error can only fall."
+    note = "On the training rows, where the error can only fall."
     if path.cv_error is not None and path.cv_standard_error is not None:
         error, doubt = path.cv_error / (path.cv_error[0] or 1), path.cv_standard_error / (path.cv_error[0] or 1)
         ax.fill_between(path.leaves, error - doubt, error + doubt, color=BLUE, alpha=0.15, linewidth=0)

@@ -20,6 +20,7 @@ from cartwheel.files.atomic import PathLike, write_text
 from cartwheel.render.report.tree_data import tree_data
 from cartwheel.render.rules import rules
 from cartwheel.render.view import TreeView
+from cartwheel.render.words import without_options
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
 
@@ -130,6 +131,7 @@ def _template() -> jinja2.Template:
         "script_hash": f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}",
         "style": "\n".join((STATIC / f"{name}.css").read_text("utf-8") for name in _STYLES),
         "version": __version__,
+        "without_options": without_options,
     }
     loader = jinja2.PackageLoader("cartwheel.render.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)

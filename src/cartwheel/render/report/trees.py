@@ -73,11 +73,11 @@ def _what_it_does(view: TreeView) -> str:
     how = {"model": "a linear equation", "regression": "the mean", "classification": "the commonest class"}
     predicts = f"predicts {target} by {how[model.settings.kind]}"
     if len(model.tree) == 1:
-        return f"This tree has no split: it {predicts} of all {counted(view.counts[0], 'row')}."
+        return f"This tree has no split: it {predicts} for all {counted(view.counts[0], 'row')}."
     shares = model.importances
     leading = [place for place in np.argsort(-shares, kind="stable")[:3].tolist() if shares[place] >= 0.005]
     names = [f"{printable(model.schema[place].name)} ({shares[place]:.0%})" for place in leading]
-    text = f"This tree sorts {view.counts[0]:,} rows into {len(model.tree.leaves):,} groups, and {predicts} of each."
+    text = f"This tree sorts {view.counts[0]:,} rows into {len(model.tree.leaves):,} groups, and {predicts} in each."
     if len(model.schema) > 1 and names:
         text += f" Most of what its splits gain comes from {listed(names)}."
     return text
