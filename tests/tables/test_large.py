@@ -1,5 +1,8 @@
 """The kernel for large files, against the general reader and against Python's own parsing."""
 
+import re
+from itertools import product
+
 import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
@@ -7,6 +10,8 @@ from polars.testing import assert_frame_equal
 from cartwheel import CartwheelError, read_table
 from cartwheel.files import tables
 from cartwheel.files.reader import large
+from cartwheel.kernels.byte_lanes import MARGIN
+from cartwheel.kernels.decimals import parse_rows
 from cartwheel.workflows.reading import read_training
 
 ROWS = "".join(
@@ -26,12 +31,12 @@ def by_kernel(path):
     return not tables.read_cells(path, tables.ReadOptions()).is_verbatim
 
 
-def assert_as_general(path, monkeypatch):
+def assert_as_general(path, monkeypatch, **options):
     outcomes = []
     for threshold in (1, 1 << 40):
         monkeypatch.setattr(tables, "LARGE_BYTES", threshold)
         try:
-            outcomes.append(read_table(path))
+            outcomes.append(read_table(path, **options))
         except CartwheelError as error:
             outcomes.append(str(error))
     if isinstance(outcomes[1], str):
@@ -51,6 +56,25 @@ def test_every_bit_is_right(save, monkeypatch, form):
     path = save("x\n" + "\n".join(cells))
     assert by_kernel(path)
     assert read_table(path)["x"].to_list() == list(map(float, cells))
+
+
+def test_every_short_field_is_read_as_python_does_or_declined():
+    cells = ["".join(cell) for length in range(1, 6) for cell in product("019.-e/:é", repeat=length)]
+    cells += [f"{'98765432101'[:point]}.{'07060504030'[:rest]}" for point in range(11) for rest in range(11)]
+    out, nothing = np.empty((1, 1)), (np.empty(0, np.uint8), np.zeros((0, 5), np.uint64))
+    for cell in cells:
+        text = np.frombuffer(b"7" * MARGIN + f"{cell}\n".encode() + b"7" * MARGIN, np.uint8)[MARGIN:-MARGIN]
+        size, _ = parse_rows(text, (ord(","), ord(".")), np.ones(1, bool), large._powers_of_ten(), out, 0, *nothing)
+        if size == 0:
+            assert re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*)?(e-?\d+)?", cell) and out.item() == float(cell), cell
+        else:
+            assert not re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*)?", cell) or len(cell) > 20, cell
+
+
+@pytest.mark.parametrize("missing", [["37"], ["-1.25", "a"], ["oops"]])
+def test_marks_are_missing_as_in_a_small_file(save, monkeypatch, missing):
+    assert_as_general(save(TEXT), monkeypatch, missing=missing)
+    assert_as_general(save(f"{TEXT}1,oops,oops,37.0\n"), monkeypatch, missing=missing)
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,16 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from numbers import Complex, Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cartwheel.arrays import Array
 from cartwheel.data.schema import Kind
 from cartwheel.errors import CartwheelError
+
+if TYPE_CHECKING:
+    from polars import Series
 
 _EPOCH = datetime(1970, 1, 1)
 
@@ -44,6 +47,11 @@ def is_from(library: str, value: object, *types: str) -> bool:
     return module is not None and isinstance(value, tuple(getattr(module, name, ()) for name in types))
 
 
+def unnamed(series: "Series") -> "Series":
+    """A polars series that is safe to work on: many of its methods fail if its name is like ^a$, a pattern."""
+    return series.alias("")
+
+
 def level_name(value: Any) -> str:
     """A value as a level: 1, 1.0 and "1" are all "1", and a missing value is empty."""
     if isinstance(value, str):
@@ -57,12 +65,17 @@ def level_name(value: Any) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
-def values_of(column: Any, name: str) -> Values:
-    """`column` is a 1-D NumPy array or a pandas or polars series. `name` is how an error calls it."""
+def values_of(column: Any, name: str, levels: Sequence[str] = ()) -> Values:
+    """`column` is a 1-D NumPy array or a pandas or polars series. `name` is how an error calls it.
+
+    `levels` are those that it probably has, which spares a search for them.
+    """
     try:
         if isinstance(column, np.ndarray):
             return _from_numpy(column, name)
-        return _from_polars(column, name) if is_from("polars", column, "Series") else _from_pandas(column, name)
+        if is_from("polars", column, "Series"):
+            return _from_polars(unnamed(column), name, levels)
+        return _from_pandas(column, name)
     except OverflowError:
         raise CartwheelError(f"A value in {name} is too large for a 64-bit float.") from None
 
@@ -172,7 +185,7 @@ def _from_pandas(series: Any, name: str) -> Values:
     return _from_objects(series.tolist(), name)
 
 
-def _from_polars(series: Any, name: str) -> Values:
+def _from_polars(series: Any, name: str, levels: Sequence[str]) -> Values:
     pl = sys.modules["polars"]
     dtype = series.dtype
     if dtype.is_numeric():
@@ -187,21 +200,23 @@ def _from_polars(series: Any, name: str) -> Values:
     if dtype.is_nested():
         raise CartwheelError(f"Each cell must hold one value, but {name} holds {dtype}. Unpack it or leave it out.")
     if len(series) > 300 and dtype in (pl.String, pl.Categorical, pl.Enum):
-        coded = series if dtype == pl.Enum else _as_enum(series)
+        coded = series if dtype == pl.Enum else _as_enum(series, levels)
         places = coded.to_physical().cast(pl.Int64)
-        return Values(
-            "text",
-            (places.fill_null(-1) if places.has_nulls() else places).to_numpy(),
-            coded.dtype.categories.to_list(),
-        )
+        filled = places.fill_null(-1) if places.has_nulls() else places
+        return Values("text", filled.to_numpy(), coded.dtype.categories.to_list())
     return _from_objects(series.to_list(), name)
 
 
-def _as_enum(series: Any) -> Any:
-    """A sample usually has every level, which saves a pass over the column."""
+def _as_enum(series: Any, levels: Sequence[str]) -> Any:
+    """The likely levels, or those of a sample, are usually all, which saves a pass over the column."""
     pl = sys.modules["polars"]
-    sample = series.gather_every(len(series) // 20_000 + 1)
-    coded = series.cast(pl.Enum(sample.unique().drop_nulls().cast(pl.String)), strict=False)
+
+    def levels_in(cells: Any) -> list[str]:
+        return [level for level in cells.unique().to_list() if level is not None]
+
+    if not 0 < len(levels) < len(series) // 10:
+        levels = levels_in(series if len(series) < 40_000 else series.gather_every(len(series) // 20_000))
+    coded = series.cast(pl.Enum(levels), strict=False)
     if coded.null_count() == series.null_count():
         return coded
-    return series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
+    return series.cast(pl.Enum([*levels, *levels_in(series.filter(coded.is_null()))]))

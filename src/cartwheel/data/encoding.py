@@ -82,7 +82,7 @@ def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | N
 
         def encode_column(feature: int) -> None:
             column = schema[feature]
-            values = values_of(sources[feature], f"column {column.name!r}")
+            values = values_of(sources[feature], f"column {column.name!r}", column.levels)
             is_marked = schema.notation.missing
             matrix[:, feature] = _unmarked(values, schema, feature) if is_marked else encode_values(values, column)
 

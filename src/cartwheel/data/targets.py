@@ -151,7 +151,7 @@ def _cells(column: Any, rows: Array) -> Array:
     if isinstance(column, np.ndarray):
         cells = column[rows]
     else:
-        cells = (column.gather(rows) if is_from("polars", column, "Series") else column.iloc[rows]).to_numpy()
+        cells = (column[rows] if is_from("polars", column, "Series") else column.iloc[rows]).to_numpy()
     if cells.dtype.kind == "O" and all(isinstance(cell, int | float | np.number | np.bool_) for cell in cells):
         return np.array(cells.tolist())
     return cells

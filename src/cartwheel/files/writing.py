@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, replacing
 from cartwheel.files.reader import parquet
@@ -106,7 +107,7 @@ def _write_text(batches: Iterable[Batch], stream: IO[bytes], separator: str) -> 
 
 def _lossless(column: pl.Series) -> pl.Series:
     """Text as numbers or dates, if that loses nothing of any cell: 01 and 1.50 stay text."""
-    name, column = column.name, column.alias("")
+    name, column = column.name, unnamed(column)
     if not column.count():
         return pl.Series(name, [None] * len(column))
     forms: dict[Any, str] = {

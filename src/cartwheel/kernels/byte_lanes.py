@@ -120,6 +120,17 @@ def words(typing_context: Any, text: Any, stop: Any, count: Any) -> Any:
 
 
 @intrinsic
+def word(typing_context: Any, text: Any, at: Any) -> Any:
+    """Eight bytes as a number, with the first in its lowest bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = builder.bitcast(_pointer(context, builder, text, *args), ir.IntType(64).as_pointer())
+        return builder.load(place, align=1)
+
+    return types.uint64(text, types.uint64), generate
+
+
+@intrinsic
 def fused(typing_context: Any, first: Any, second: Any, addend: Any) -> Any:
     """first × second + addend, rounded once."""
     return types.float64(*[types.float64] * 3), lambda _, builder, __, args: builder.fma(*args)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
-from cartwheel.arrays import Array, Floats, Mask
-from cartwheel.kernels.byte_lanes import LANE, copy_lane, digit_groups, first_bit, fused, non_digits, stops, words
+from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.kernels.byte_lanes import LANE, copy_lane, digit_groups, first_bit, fused, non_digits, stops, word, words
 from cartwheel.kernels.compiler import kernel
 
 MOST_EXPONENT = 250
@@ -16,6 +16,7 @@ _NEWLINE, _RETURN, _QUOTE, _MINUS, _PLUS, _ZERO, _E = b'\n\r"-+0e'
 _GAPS = tuple(int.from_bytes(word, "big") for word in (b"", b"NA", b"NaN", b"nan"))
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 _FAILED = np.uint64(2**63)
+_EACH = 0x0101010101010101
 
 
 @kernel(forceinline=True)
@@ -34,6 +35,27 @@ def _scaled(digits: Any, exponent: int, powers: Floats) -> float:
 
 
 @kernel(forceinline=True)
+def _short_magnitude(text: Array, first: Any, end: Any, mark: int, powers: Floats) -> float:
+    """`_magnitude` within one register, for up to eight digits and marks. NaN for anything else."""
+    one, length = uint64(1), end - first
+    written = word(text, first) ^ uint64(_ZERO * _EACH)
+    digits = written << (uint64(64) - uint64(8) * length & uint64(63))
+    odd = ((digits + uint64(118 * _EACH) | digits) & uint64(128 * _EACH)) >> uint64(7)  # 1 in each byte over 9
+    lead, second = written & uint64(255), written >> uint64(8) & uint64(255)
+    if (length - one > uint64(7)) | (lead > uint64(9)) | ((lead + (second > uint64(9)) == 0) & (length > one)):
+        return np.nan
+    fraction = uint64(0)
+    if odd:
+        if (odd & odd - one) | (digits & odd * uint64(255) ^ odd * uint64(mark ^ _ZERO)):
+            return np.nan
+        digits = (digits & odd - one) << uint64(8) | digits & ~((odd << uint64(8)) - one)
+        fraction = odd * uint64(0x0706050403020100) >> uint64(56)
+    digits = (digits * uint64(10 << 8 | 1) >> uint64(8) & uint64(0x00FF00FF00FF00FF)) * uint64(100 << 16 | 1)
+    digits = (digits >> uint64(16) & uint64(0x0000FFFF0000FFFF)) * uint64(10_000 << 32 | 1) >> uint64(32)
+    return float(np.int64(digits)) / powers[uint64(MOST_EXPONENT) + fraction, 0]  # both are exact
+
+
+@kernel(forceinline=True)
 def _magnitude(text: Array, first: Any, end: Any, mark: int, powers: Floats) -> float:
     """The number that fills `first` to `end`, or NaN if there is no plain one."""
     one, breaks = uint64(1), non_digits(text, first)
@@ -45,12 +67,10 @@ def _magnitude(text: Array, first: Any, end: Any, mark: int, powers: Floats) -> 
     length = first_bit(breaks & (breaks - has_mark))
     count, at = length - has_mark, first + length
     fraction = count - whole
-    if (at >= end) & (count <= uint64(8)):
-        low = digit_groups(text, end, end - first - has_mark, fraction if has_mark else uint64(LANE))[3]
-        return float(np.int64(low)) / powers[uint64(MOST_EXPONENT) + fraction, 0]  # both are exact
-
     top, high, middle, low = digit_groups(text, at, count, fraction if has_mark else count)
     digits = high * uint64(10**16) + middle * uint64(10**8) + low
+    if (at >= end) & (count <= uint64(15)):
+        return float(np.int64(digits)) / powers[uint64(MOST_EXPONENT) + fraction, 0]
     exponent = -int(np.int64(fraction))
     if at < end:
         sign = text[at + one]
@@ -65,10 +85,10 @@ def _magnitude(text: Array, first: Any, end: Any, mark: int, powers: Floats) -> 
 
 @kernel(forceinline=True)
 def _is_gap(text: Array, at: Any, length: Any) -> bool:
-    word = 0
+    spelling = 0
     for place in range(at, at + min(length, uint64(4))):
-        word = word << 8 | text[place]
-    return word in _GAPS
+        spelling = spelling << 8 | text[place]
+    return spelling in _GAPS
 
 
 @kernel(forceinline=True)
@@ -110,6 +130,35 @@ def count_lines(text: Array) -> int:
 
 
 @kernel
+def make_whole(numbers: Floats, wholes: Integers) -> bool:
+    """If all are exact whole numbers, write them to `wholes`, which may share their memory."""
+    for start in range(0, len(numbers), 1024):
+        piece, are_whole = numbers[start : start + 1024], True
+        for at in range(len(piece)):
+            are_whole &= (np.floor(piece[at]) == piece[at]) & (abs(piece[at]) < 2.0**53)
+        if not are_whole:
+            return False
+    for at in range(len(numbers)):
+        wholes[at] = np.int64(numbers[at])
+    return True
+
+
+@kernel
+def place_cells(found: Floats, rows: Integers, firsts: Integers, places: Array, is_used: Mask, used: Array) -> int:
+    """From a column's numbers of cells, which start afresh at each of `rows`, to `places` among all pieces' cells.
+
+    Lists the different places in `used`, in the order in which they appear, and returns how many there are.
+    """
+    count = 0
+    for piece in range(len(firsts)):
+        for row in range(uint64(rows[piece]), uint64(rows[piece + 1])):
+            places[row] = place = uint64(firsts[piece] + np.int64(found[row]))
+            if not is_used[place]:
+                is_used[place], used[count], count = True, place, count + 1
+    return count
+
+
+@kernel
 def parse_rows(
     text: Array,
     marks: tuple[int, int],
@@ -128,7 +177,7 @@ def parse_rows(
     """
     separator, mark = marks
     one, at, written, row = uint64(1), uint64(0), uint64(0), uint64(first_row)
-    width, cell_count = len(numeric), 0
+    width, cell_count = uint64(len(numeric)), 0
     while at < uint64(len(text)):
         is_blank = text[at] == _NEWLINE or text[at] == _RETURN
         for field in range(width):
@@ -137,9 +186,12 @@ def parse_rows(
                 # The end is found apart from the value, so that the processor works on several fields at once.
                 at += first_bit(stops(text, at, separator))
                 negative = text[start] == _MINUS
-                number = _magnitude(text, start + uint64(negative), at, mark, powers)
-                if number != number and not _is_gap(text, start, at - start):
-                    return -1, -1
+                first = start + uint64(negative)
+                number = _short_magnitude(text, first, at, mark, powers) if at - first <= uint64(8) else np.nan
+                if number != number:
+                    number = _magnitude(text, first, at, mark, powers)
+                    if number != number and not _is_gap(text, start, at - start):
+                        return -1, -1
                 out[field, row] = number * (1 - 2 * np.int64(negative))
             else:
                 at, stop = _copy_cell(text, at, separator, cells, written)
@@ -149,7 +201,7 @@ def parse_rows(
                 if cell > cell_count:
                     cells[stop] = _NEWLINE
                     written, cell_count = stop + one, cell
-            if field < width - 1 and not is_blank:
+            if field + one < width and not is_blank:
                 if text[at] != separator:
                     return -1, -1
                 at += one

@@ -17,7 +17,7 @@ from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import MOST_INDICATORS
 from cartwheel.data.blocks import Rows
-from cartwheel.data.columns import level_name
+from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.encoding import encode
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
@@ -124,8 +124,8 @@ def described(
 def cross_table(label: pl.Series, clusters: Integers, count: int, repeats: Integers | None = None) -> CrossTable:
     """The commonest labels get a line each, in their own order. `repeats` are the rows that each pair stands for."""
     repeats = np.ones(len(label), int) if repeats is None else repeats
-    known = label.is_not_null().to_numpy()
-    present = label.drop_nulls()
+    known = unnamed(label).is_not_null().to_numpy()
+    present = unnamed(label).drop_nulls()
     codes = present.rank("dense").to_numpy().astype(np.intp) - 1
     values = present.unique().sort()
     shown = np.sort(np.argsort(-np.bincount(codes, repeats[known]), kind="stable")[:_MOST_LABELS])

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.reader.cells import Cells, counted, folded, listed, quoted
@@ -60,7 +61,7 @@ def features_of(cells: Cells, table: Typed, sources: Mapping[str, str]) -> pl.Da
     for name in sources.values():
         if name in table.faults:
             raise table.faults[name]
-        column = table.columns[name]
+        column = unnamed(table.columns[name])
         if column.dtype == pl.Float64 and not math.isfinite(column.sum()) and (infinite := column.is_infinite()).any():
             raise cells.origin.error(
                 cells.lines[infinite.arg_max() or 0],

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from cartwheel.data.columns import level_name
+from cartwheel.data.columns import level_name, unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
@@ -86,6 +86,6 @@ def _without_empty_end(batches: Iterable[Cells]) -> Iterator[Cells]:
 
 def _refuse_lost_cells(cells: Cells, places: list[int]) -> None:
     for place in sorted(set(range(cells.table.width)) - set(places)):
-        if not is_empty(column := cells.table.to_series(place)):
+        if not is_empty(column := unnamed(cells.table.to_series(place))):
             line = cells.lines[column.is_not_null().arg_max() or 0]
             raise cells.origin.error(line, f"field {place + 1} has a value, but no name in the header. Give it one.")

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from cartwheel.arrays import Array
-from cartwheel.data.columns import level_name
+from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.schema import Column, Kind, Notation, Schema
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
@@ -144,7 +144,7 @@ def _reading(cells: Cells, table: Typed, sources: Mapping[str, str], target: str
         if values.null_count() == len(values):
             raise CartwheelError(f"The target {quoted(values.name)} is missing in every row of {origin.name}.")
         origin.note(f"Dropped {counted(values.null_count(), 'row')} with no target.")
-        present = values.is_not_null()
+        present = unnamed(values).is_not_null()
         cells, features, values = cells.filter(present), features.filter(present), values.filter(present)
         columns = {name: column.filter(present) for name, column in columns.items()}
     return Reading(features, values, [f"{summary} from {origin.described}.", *origin.notes], cells, columns)
@@ -156,7 +156,7 @@ def _identifies(column: pl.Series, table: Typed) -> bool:
     count = len(column) - column.null_count()
     if column.dtype == pl.String and (is_named or count >= _LEAST_IDENTIFIER_ROWS):
         is_varied = column.name not in table.levels or len(table.levels[column.name]) >= 0.95 * count
-        return is_varied and column.drop_nulls().n_unique() >= 0.95 * count
+        return is_varied and unnamed(column).drop_nulls().n_unique() >= 0.95 * count
     return is_named and column.dtype == pl.Int64 and column.drop_nulls().n_unique() == count > 2
 
 

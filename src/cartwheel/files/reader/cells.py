@@ -3,11 +3,12 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
@@ -67,17 +68,20 @@ class Cells:
     header: list[str] | None  # as written, with "" above an unnamed column
     origin: Origin
     is_verbatim: bool = True  # False once the text of some numbers is lost
+    variety: Mapping[str, pl.Series] = field(default_factory=dict)  # of some columns, with most repeats left out
 
     def rows(self, span: slice) -> "Cells":
-        return replace(self, table=self.table[span], lines=self.lines[span])
+        return replace(self, table=self.table[span], lines=self.lines[span], variety={})
 
     def filter(self, keep: pl.Series) -> "Cells":
-        return self if keep.all() else replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep))
+        if keep.all():
+            return self
+        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep), variety={})
 
     def filled(self) -> pl.Series:
         """Which rows hold anything."""
         filled = pl.repeat(False, self.table.height, eager=True)
-        for column in self.table:
+        for column in map(unnamed, self.table):
             present = column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
             filled = filled | present.fill_null(False)
             if filled.all():
@@ -95,7 +99,8 @@ class Cells:
         table = pl.DataFrame([self.table.to_series(place) for place in places])
         if self.header is None:
             table.columns = [f"x{place}" for place in range(table.width)]
-        return replace(self, table=table, header=self.header and [self.header[place] for place in places])
+        header = self.header and [self.header[place] for place in places]
+        return replace(self, table=table, header=header, variety=self.variety if header else {})
 
     def is_unnamed(self, place: int) -> bool:
         return self.header is None or not self.header[place].strip()
@@ -114,7 +119,8 @@ def joined(batches: Sequence[Cells]) -> Cells:
 def is_empty(column: pl.Series) -> bool:
     if column.null_count() == len(column):
         return True
-    return column.dtype == pl.String and not (column[0] or "").strip() and not (column.str.strip_chars() != "").any()
+    starts_empty = column.dtype == pl.String and not (column[0] or "").strip()
+    return starts_empty and not (unnamed(column).str.strip_chars() != "").any()
 
 
 def folded(name: str) -> str:

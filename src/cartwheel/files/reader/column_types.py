@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reader import parquet
@@ -35,7 +36,7 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     """`known` holds what a model knows of some columns, by their names in the file."""
     origin, names, known = cells.origin, cells.table.columns, known or {}
     verbatim = {name for wanted in origin.options.text for name in matches(wanted, names)}
-    surveys = survey(cells.table, origin.options.missing)
+    surveys = survey(cells)
     columns: dict[str, pl.Series] = {}
     candidates = []
     for name, stored in zip(names, cells.table, strict=True):
@@ -65,14 +66,14 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
             faults[column.name] = error
     if origin.options.missing:
         notation = notation_of(origin)
-        columns = {name: _narrowed(without_marks(column.alias(""), notation)) for name, column in columns.items()}
+        columns = {name: _narrowed(without_marks(unnamed(column), notation)) for name, column in columns.items()}
     levels = {name: distinct for name, (_, _, distinct) in surveys.items() if 0 < len(distinct) < FEW_LEVELS}
     return Typed({name: column.alias(name) for name, column in columns.items()}, faults, levels)
 
 
 def _stored(column: pl.Series, verbatim: bool) -> pl.Series:
     """A column that came with a type, in the type that text would have given it."""
-    column, dtype = column.alias(""), column.dtype
+    column, dtype = unnamed(column), column.dtype
     if dtype in (pl.Categorical, pl.Enum) or (verbatim and not dtype.is_nested()):
         return column.cast(pl.String).replace("", None)
     if dtype.is_float() or dtype in (pl.Decimal, pl.Null):

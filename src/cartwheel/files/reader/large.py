@@ -20,17 +20,18 @@ from cartwheel.files.reader.cells import Cells, Origin, matches
 from cartwheel.files.reader.delimited import block_cells, find_shape
 from cartwheel.files.reader.numbers import PLAINLY_DECIMAL, whole_if_possible
 from cartwheel.kernels.byte_lanes import MARGIN
-from cartwheel.kernels.decimals import MEMORY_BITS, MOST_EXPONENT, count_lines, parse_rows
+from cartwheel.kernels.decimals import MEMORY_BITS, MOST_EXPONENT, count_lines, make_whole, parse_rows, place_cells
 
 HEAD_BYTES = 1 << 17
 PIECE_BYTES = 1 << 21
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,14})|NA|NaN|nan")
+_Parsed = tuple[pl.Series, pl.Series | None]  # a column and, if it is text, its variety
 
 
 def large_cells(text: mmap.mmap, origin: Origin) -> Cells | None:
     options = origin.options
     head = text[: text.find(b"\n", HEAD_BYTES) + 1]
-    if codecs.lookup(options.encoding).name not in ("utf-8", "utf-8-sig") or options.missing:
+    if codecs.lookup(options.encoding).name not in ("utf-8", "utf-8-sig"):
         return None
     try:
         block = head.decode("utf-8-sig").replace("\r\n", "\n").encode()
@@ -52,11 +53,12 @@ def large_cells(text: mmap.mmap, origin: Origin) -> Cells | None:
     columns = _parse(_pieces(text, start), origin.separator or ",", mark, numeric)
     if columns is None:
         return None
-    table = pl.DataFrame([column.alias(name) for name, column in zip(shape.names, columns, strict=True)])
+    table = pl.DataFrame([column.alias(name) for name, (column, _) in zip(shape.names, columns, strict=True)])
+    variety = {name: cells for name, (_, cells) in zip(shape.names, columns, strict=True) if cells is not None}
     if mark:
         origin.conventions["decimal"] = mark
     lines = pl.int_range(shape.first_line, shape.first_line + table.height, eager=True)
-    return Cells(table, lines, shape.header, origin, is_verbatim=False)
+    return Cells(table, lines, shape.header, origin, is_verbatim=False, variety=variety)
 
 
 def _plain_columns(sample: Cells) -> tuple[str, Mask]:
@@ -101,7 +103,7 @@ def _pieces(text: mmap.mmap, start: int) -> list[Array]:
     return pieces
 
 
-def _parse(pieces: list[Array], separator: str, mark: str, numeric: Mask) -> list[pl.Series] | None:
+def _parse(pieces: list[Array], separator: str, mark: str, numeric: Mask) -> list[_Parsed] | None:
     marks, powers, failed = (ord(separator), ord(mark) if mark else -1), _powers_of_ten(), False
 
     def parse_piece(place: int) -> tuple[bytes, int]:
@@ -113,10 +115,17 @@ def _parse(pieces: list[Array], separator: str, mark: str, numeric: Mask) -> lis
         failed = failed or size < 0
         return b"\n" + cells[:size].tobytes(), 1 + count  # cell 0 of each piece is the empty one
 
-    def column(place: int) -> pl.Series:
-        if numeric[place]:
-            return whole_if_possible(pl.Series(out[place], nan_to_null=bool(np.isnan(out[place].min()))))
-        return cells[pl.Series(out[place].astype(np.uint32) + first_cells)]
+    def column(place: int) -> _Parsed:
+        found = out[place]
+        if not numeric[place]:
+            places, used = np.empty((2, len(found)), np.uint32)
+            count = place_cells(
+                found, np.array(rows), np.cumsum((0, *counts[:-1])), places, np.zeros(len(cells), bool), used
+            )
+            return cells[pl.Series(places)], cells[pl.Series(used[:count])]
+        if make_whole(found, found.view(np.int64)):
+            return pl.Series(found.view(np.int64)), None
+        return whole_if_possible(pl.Series(found, nan_to_null=bool(np.isnan(found.min())))), None
 
     with Threads() as threads:
         rows = [0, *accumulate(threads.map(count_lines, pieces))]
@@ -137,7 +146,6 @@ def _parse(pieces: list[Array], separator: str, mark: str, numeric: Mask) -> lis
                 return None
             if len(cells) != sum(counts):
                 return None
-            first_cells = np.repeat(np.cumsum((0, *counts[:-1]), dtype=np.uint32), np.diff(rows))
         return threads.map(column, range(len(numeric)))
 
 

@@ -72,5 +72,4 @@ def whole_if_possible(numbers: pl.Series) -> pl.Series:
     extremes: list[Any] = [numbers.min(), numbers.max()]
     if None in extremes or max(map(abs, extremes)) >= 2**53:
         return numbers
-    wholes = numbers.cast(pl.Int64)
-    return wholes if (wholes == numbers).all() else numbers
+    return numbers.cast(pl.Int64) if (numbers.floor() == numbers).all() else numbers

@@ -5,33 +5,40 @@ from typing import NamedTuple
 
 import polars as pl
 
+from cartwheel.data.columns import unnamed
+from cartwheel.files.reader.cells import Cells
 from cartwheel.files.reader.words import FEW_LEVELS
 
 _FLOAT_WORDS = ("nan", "inf", "infinity")
+_SHORT_ROWS = 50_000
+
+Columns = Mapping[str, pl.Series]
 
 
 class Survey(NamedTuple):
     text: pl.Series  # without spaces around its cells, and with null for an empty one
     plain: pl.Series  # its cells that are bare numbers: Int64 if that takes them all as written, or else Float64
-    distinct: list[str]  # its first FEW_LEVELS different cells, unless all are bare numbers
+    distinct: list[str]  # up to FEW_LEVELS of its different cells, from the top, unless all are bare numbers
 
     @property
     def is_plain(self) -> bool:
         return self.plain.null_count() == self.text.null_count()
 
 
-def survey(table: pl.DataFrame, missing: Sequence[str]) -> dict[str, Survey]:
-    texts = {column.name: column for column in table if column.dtype == pl.String}
-    if missing:
-        texts = _each(texts, _trimmed(missing))
-    found = _surveyed(texts)
+def survey(cells: Cells) -> dict[str, Survey]:
+    table = cells.table.rechunk() if cells.table.height < _SHORT_ROWS else cells.table
+    texts = {column.name: unnamed(column) for column in table if column.dtype == pl.String}
+    variety = cells.variety
+    if missing := cells.origin.options.missing:
+        texts, variety = _each(texts, _trimmed(missing)), _each(variety, _trimmed(missing))
+    found = _surveyed(texts, variety)
     untidy = {
         name: text
         for name, (text, _, distinct) in found.items()
         if len(distinct) == FEW_LEVELS or any(not cell or cell != cell.strip() for cell in distinct)
     }
     trimmed = _each(untidy, _trimmed(()))
-    return found | _surveyed({name: text for name, text in trimmed.items() if not text.equals(untidy[name])})
+    return found | _surveyed({name: text for name, text in trimmed.items() if not text.equals(untidy[name])}, {})
 
 
 def _trimmed(missing: Sequence[str]) -> pl.Expr:
@@ -39,36 +46,51 @@ def _trimmed(missing: Sequence[str]) -> pl.Expr:
     return pl.when(~cells.is_in(["", *missing]) if missing else cells != "").then(cells)
 
 
-def _surveyed(texts: Mapping[str, pl.Series]) -> dict[str, Survey]:
-    digits = {
-        name: text for name, text in texts.items() if (text[0] or "0" if len(text) else "").lstrip("-").isdecimal()
-    }
-    wholes = _each(digits, pl.all().cast(pl.Int64, strict=False))
-    digits = {name: text for name, text in digits.items() if wholes[name].null_count() == text.null_count() < len(text)}
-    padded = _each(digits, (pl.all().str.starts_with("0") & (pl.all() != "0")).any())
-    plains = {name: wholes[name] for name in digits if not padded[name][0]}
-    rest = {name: text for name, text in texts.items() if name not in plains}
+def _surveyed(texts: Columns, variety: Columns) -> dict[str, Survey]:
+    if not texts:
+        return {}
+    height = len(next(iter(texts.values())))
+    firsts = {name: (text[0] if height else None) or "0" for name, text in texts.items()}
+    plains = _wholes({name: text for name, text in texts.items() if firsts[name].lstrip("-").isdecimal()})
     # The different cells of a column of words show quickly that it has no number.
-    distinct = _distinct({name: text for name, text in rest.items() if len(text) and (text[0] or "0")[0].isalpha()})
+    distinct = _distinct({name: variety.get(name, text) for name, text in texts.items() if firsts[name][0].isalpha()})
+    nothing = pl.Series(dtype=pl.Float64).clear(height if distinct else 0)
     for name, cells in distinct.items():
         if len(cells) < FEW_LEVELS and not any(
             cell[:1] in "+-.0123456789" or cell.lower() in _FLOAT_WORDS for cell in cells
         ):
-            plains[name] = pl.Series(dtype=pl.Float64).clear(len(rest.pop(name)))
+            plains[name] = nothing
+    rest = {name: text for name, text in texts.items() if name not in plains}
     plains |= _each(rest, pl.all().cast(pl.Float64, strict=False))
     wordy = {name for name, text in texts.items() if plains[name].null_count() > text.null_count()}
-    distinct |= _distinct({name: rest[name] for name in wordy - distinct.keys()})
+    distinct |= _distinct({name: variety.get(name, rest[name]) for name in wordy - distinct.keys()})
     return {name: Survey(text, plains[name], distinct[name] if name in wordy else []) for name, text in texts.items()}
 
 
-def _distinct(texts: Mapping[str, pl.Series]) -> dict[str, list[str]]:
-    found = _each(texts, pl.all().drop_nulls().unique(maintain_order=True).head(FEW_LEVELS).implode())
-    return {name: cells.to_list()[0] for name, cells in found.items()}
+def _wholes(texts: Columns) -> dict[str, pl.Series]:
+    """Those that are whole numbers throughout, with no leading zeros."""
+    wholes = _each(texts, pl.all().cast(pl.Int64, strict=False))
+    texts = {name: text for name, text in texts.items() if wholes[name].null_count() == text.null_count() < len(text)}
+    if texts and _is_padded(pl.concat(texts.values(), rechunk=False)):
+        return {name: wholes[name] for name, text in texts.items() if not _is_padded(text)}
+    return {name: wholes[name] for name in texts}
 
 
-def _each(columns: Mapping[str, pl.Series], expression: pl.Expr) -> dict[str, pl.Series]:
-    if not columns:
-        return {}
-    # Names such as * and ^a$ mean something to polars.
-    table = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns.values())])
-    return dict(zip(columns, table.select(expression).get_columns(), strict=True))
+def _is_padded(digits: pl.Series) -> bool:
+    return bool(digits.to_frame().select((pl.all().str.starts_with("0") & (pl.all() != "0")).any()).item())
+
+
+def _distinct(texts: Columns) -> dict[str, list[str]]:
+    found = _each(texts, pl.all().unique(maintain_order=True).head(FEW_LEVELS + 1).implode())
+    lists = {name: cells.to_list()[0] for name, cells in found.items()}
+    return {name: [cell for cell in cells if cell is not None][:FEW_LEVELS] for name, cells in lists.items()}
+
+
+def _each(columns: Columns, expression: pl.Expr) -> dict[str, pl.Series]:
+    """An expression on each column. Columns of one length share a call."""
+    found: dict[str, pl.Series] = {}
+    for length in {len(column) for column in columns.values()}:
+        names = [name for name, column in columns.items() if len(column) == length]
+        table = pl.DataFrame([columns[name].alias(str(place)) for place, name in enumerate(names)])
+        found |= zip(names, map(unnamed, table.select(expression)), strict=True)
+    return found

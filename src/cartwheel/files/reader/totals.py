@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cartwheel.arrays import Floats, Mask
+from cartwheel.data.columns import unnamed
 from cartwheel.files.reader.cells import Cells, counted, quoted
 from cartwheel.files.reader.column_types import Typed
 from cartwheel.files.reader.layout import is_value
@@ -26,7 +27,7 @@ _MOST_COLUMNS = 50
 def totals_rows(cells: Cells, table: Typed) -> list[int]:
     """The places of totals rows. Their arithmetic must bear them out; a label alone is an error to settle."""
     origin, height, columns = cells.origin, cells.table.height, table.columns
-    numeric = [column for column in columns.values() if column.dtype in (pl.Float64, pl.Int64)][:_MOST_COLUMNS]
+    numeric = [unnamed(column) for column in columns.values() if column.dtype.is_numeric()][:_MOST_COLUMNS]
     if origin.options.keep_totals or height < 3 or not numeric:
         return []
     labels = _labels(cells, table)
@@ -74,17 +75,17 @@ def _labels(cells: Cells, table: Typed) -> dict[int, str]:
         if levels and not any(_LABEL.match(level) and not _is_common_average(level, column) for level in levels):
             continue
         if levels or place < 3:
-            rows = column.alias("").str.strip_chars().str.contains(_LABEL.pattern).arg_true().to_list()
+            rows = unnamed(column).str.strip_chars().str.contains(_LABEL.pattern).arg_true().to_list()
         else:
             rows = [0, *range(height - _END_ROWS, height)]
-        found = zip(rows, column.gather(rows).to_list() if rows else [], strict=True)
+        found = zip(rows, column[rows].to_list() if rows else [], strict=True)
         labels |= {row: cell.strip() for row, cell in found if cell and _LABEL.match(cell.strip())}
     return dict(sorted(labels.items()))
 
 
 def _is_common_average(level: str, column: pl.Series) -> bool:
     """ "Average" in many rows is a rating."""
-    return bool(re.fullmatch(f"(?i){_AVERAGES}", level)) and column.alias("").eq(level).sum() > 1
+    return bool(re.fullmatch(f"(?i){_AVERAGES}", level)) and unnamed(column).eq(level).sum() > 1
 
 
 def _summing_rows(labels: Mapping[int, str], numeric: list[pl.Series]) -> list[int]:
