@@ -7,7 +7,7 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.points import NO_COURSE, Block, Cloud, arrange, no_bounds, no_labels, scratch_for
+from cartwheel.cluster.points import NO_COURSE, NO_TOTALS, Block, Cloud, arrange, unassigned
 from cartwheel.data.blocks import Blocks
 from cartwheel.kernels.cluster.lloyd import (
     COUNT,
@@ -25,10 +25,10 @@ from cartwheel.kernels.cluster.lloyd import (
 _MOST_ITERATIONS = 1_000_000
 
 
-class _Handover(list[tuple[Bounds, Scratch]]):
-    """A block's bounds, which the next step takes and updates in place.
+class _Handover(list[tuple[Array, Bounds, Scratch]]):
+    """A block's labels and bounds, which the next step takes and updates in place.
 
-    They only save time. A step that is run again, or elsewhere, finds none and gives the same result.
+    They only save time. A step that is run again, or elsewhere, finds none and works them out from the centres.
     """
 
     def __reduce__(self) -> Any:
@@ -36,14 +36,26 @@ class _Handover(list[tuple[Bounds, Scratch]]):
 
 
 class Assigned(NamedTuple):
+    """A block whose rows are at the nearest of `centres`."""
+
     block: Block
-    padded_labels: Array
+    centres: Centres
     changes: Floats
     handover: _Handover
 
+    def take(self) -> tuple[Array, Bounds, Scratch]:
+        try:
+            return self.handover.pop()
+        except IndexError:
+            labels, bounds, scratch = unassigned(self.block.points, self.centres)
+            reassign(self.block.points, self.centres, labels, bounds, scratch, NO_TOTALS, NO_COURSE)
+            return labels, bounds, scratch
+
     @property
     def labels(self) -> Array:
-        return self.padded_labels[: len(self.block.points.matrix)]
+        """Of a last step, which no other will take."""
+        self.handover.append(state := self.take())
+        return state[0][: len(self.block.points.matrix)]
 
 
 @dataclass(frozen=True)
@@ -112,17 +124,11 @@ def _movable_copy(centres: Centres) -> Centres:
 
 
 def _step(before: Block | Assigned, centres: Centres, course: Course = NO_COURSE) -> Assigned:
-    if isinstance(before, Assigned):
-        block, labels, handover = before.block, before.padded_labels.copy(), before.handover
-    else:
-        block, labels, handover = before, no_labels(len(before.points.matrix), centres), _Handover()
-    try:
-        bounds, scratch = handover.pop()
-    except IndexError:
-        bounds, scratch = no_bounds(len(labels), centres), scratch_for(centres)
-    changes = np.zeros(np.add(centres.exact.shape, (1, 2)))
-    reassign(block.points, centres, labels, bounds, scratch, changes, course)
-    return Assigned(block, labels, changes, _Handover([(bounds, scratch)]))
+    block = before.block if isinstance(before, Assigned) else before
+    state = before.take() if isinstance(before, Assigned) else unassigned(block.points, centres)
+    changes = np.zeros((len(centres.exact) + 1, centres.exact.shape[1] + 2))
+    reassign(block.points, centres, *state, changes, course)
+    return Assigned(block, centres, changes, _Handover([state]))
 
 
 def _changes(assigned: Assigned) -> Floats:
@@ -139,7 +145,7 @@ def measured(assigned: Assigned, centres: Floats) -> tuple[Floats, Floats]:
 
 def measured_from(block: Block, centres: Floats, labels: Array) -> tuple[Floats, Floats]:
     """Each row's squared distance to its centre, and the clusters' totals."""
-    squares, totals = np.empty(len(labels)), np.zeros(np.add(centres.shape, (0, 2)))
+    squares, totals = np.empty(len(labels)), np.zeros((len(centres), centres.shape[1] + 2))
     measure(block.points, centres, labels, squares, totals)
     return squares, totals
 

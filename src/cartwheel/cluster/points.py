@@ -15,6 +15,7 @@ from cartwheel.kernels.cluster.lloyd import Bounds, Centres, Course, Points, Scr
 from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, coarsen
 from cartwheel.kernels.cluster.sweeps import MOST_TILE_ROWS
 
+NO_TOTALS = np.empty((0, 0))
 NO_COURSE = Course(np.empty(0), 0.0, np.empty(0, np.int64))
 _BLOCK_CYCLES = 2_000_000  # less work than this does not repay handing a block to a thread
 _MOST_BLOCK_ROWS = 1 << 18
@@ -180,16 +181,14 @@ def _near_together(centres: Floats, members: Array, size: int) -> Array:
     return np.concatenate([_near_together(centres, part, size) for part in (ordered[:half], ordered[half:])])
 
 
-def no_bounds(count: int, centres: Centres) -> Bounds:
-    padded = -(-count // LANES) * LANES
-    return Bounds(np.zeros(padded, np.float32), np.zeros((len(centres.group_drift), padded), np.float32))
+def unassigned(points: Points, centres: Centres) -> tuple[Array, Bounds, Scratch]:
+    """Labels that name no centre, and bounds that rule none out."""
+    padded = -(-len(points.matrix) // LANES) * LANES
+    bounds = Bounds(np.zeros(padded, np.float32), np.zeros((len(centres.group_drift), padded), np.float32))
+    return np.full(padded, len(centres.exact), np.uint32), bounds, _scratch_for(centres)
 
 
-def no_labels(count: int, centres: Centres) -> Array:
-    return np.full(-(-count // LANES) * LANES, len(centres.exact), np.uint32)
-
-
-def scratch_for(centres: Centres) -> Scratch:
+def _scratch_for(centres: Centres) -> Scratch:
     count, width = centres.exact.shape
     groups = len(centres.group_drift)
     tile = min(MOST_TILE_ROWS, max(128, 65536 // width // LANES * LANES))  # its coarse rows stay in cache
@@ -207,6 +206,6 @@ def scratch_for(centres: Centres) -> Scratch:
 
 def nearest_centres(points: Points, centres: Centres) -> tuple[Array, Bounds]:
     count = len(points.matrix)
-    labels, bounds = no_labels(count, centres), no_bounds(count, centres)
-    reassign(points, centres, labels, bounds, scratch_for(centres), np.empty((0, 0)), NO_COURSE)
+    labels, bounds, scratch = unassigned(points, centres)
+    reassign(points, centres, labels, bounds, scratch, NO_TOTALS, NO_COURSE)
     return labels[:count], Bounds(bounds.upper[:count], bounds.lower[:, :count])

@@ -21,6 +21,8 @@ FALL, MOVED = 0, 1
 # Places in `Course.state`.
 ITERATION, IS_LAST = 0, 1
 
+_SCATTERED = 20  # floats from one doubted row to the next, past which the hardware does not fetch ahead
+
 
 class Points(NamedTuple):
     matrix: Array
@@ -92,9 +94,13 @@ def _tally(row: Array, weight: float, centre: Floats, line: Floats) -> float:
 def _search(
     coarse: Array, centres: Centres, upper: Array, lower: Array, first: int, count: int, scratch: Scratch
 ) -> None:
-    """Screen each doubted row against its own group, and then against the groups that may still beat it."""
+    """Screen each doubted row against its own group, and then against the groups that may still beat it.
+
+    With one group, that only leaves the findings in `scratch`.
+    """
     queues, lengths, slots, found, homes, nearest, low, _ = scratch
     group_of, members, groups = centres.group_of, centres.members, len(lower)
+    scattered = count * _SCATTERED < len(upper) * coarse.shape[1]
     if groups > 1:
         for group in range(groups):
             lengths[group] = 0
@@ -113,11 +119,8 @@ def _search(
                 queue[length + lane] = 0
         start = group * centres.group_panels
         stop = min(start + centres.group_panels, len(centres.panels))
-        screen(coarse, queue, length, centres.panels, centres.norms, start, stop, slots, found, at_home)
-        if groups == 1:  # centres are then in their own slots
-            for place in range(length):
-                row = queue[place]
-                nearest[row], upper[row], line[row] = slots[place], found[1, place], found[2, place]
+        screen(coarse, queue, length, centres.panels, centres.norms, start, stop, slots, found, at_home and scattered)
+        if groups == 1:
             return
         for place in range(length):
             row, least = queue[place], found[0, place]
@@ -128,6 +131,36 @@ def _search(
                 upper[row], line[row] = found[1, place], found[2, place]
             else:
                 line[row] = least
+
+
+@step
+def _take_findings(scratch: Scratch, count: int, upper: Array, line: Array, labels: Array) -> tuple[int, int]:
+    """Renew bounds from the screen of the only group, whose slots are its centres.
+
+    The last queue is left with the rows that may have changed, and the first with those still in doubt.
+    """
+    queue, unsure, slots = scratch.queues[1], scratch.queues[0], scratch.slots
+    highs, seconds = scratch.found[1], scratch.found[2]
+    changed_count = unsure_count = 0
+    for place in range(count):
+        row, slot, high, second = queue[place], slots[place], highs[place], seconds[place]
+        upper[row], line[row] = high, second
+        if slot != labels[row] or not high < second:
+            scratch.nearest[row], queue[changed_count] = slot, row
+            changed_count += 1
+            if not high < second:
+                unsure[unsure_count] = row
+                unsure_count += 1
+    return changed_count, unsure_count
+
+
+@step
+def _still_changed(rows: Array, labels: Array, nearest: Array) -> int:
+    count = 0
+    for row in rows:
+        rows[count] = row
+        count += nearest[row] != labels[row]
+    return count
 
 
 @step
@@ -190,17 +223,26 @@ def reassign(
             count = list_doubted(upper, lower, first, queue)
             if not count:
                 continue
-            for place in range(len(tile_labels)):
-                nearest[place] = tile_labels[place]
+            if len(lower) > 1:
+                for place in range(len(tile_labels)):
+                    nearest[place] = tile_labels[place]
             _search(points.coarse[first:], centres, upper, lower, first, count, scratch)
-            for row in queue[: list_doubted(upper, lower, first, queue)]:
+            unsure = scratch.queues[0]
+            if len(lower) > 1:
+                unsure_count = list_doubted(upper, lower, first, unsure)
+            else:
+                count, unsure_count = _take_findings(scratch, count, upper, lower[0][first:], tile_labels)
+            for row in unsure[:unsure_count]:
                 nearest[row] = _decide(matrix[first + row], centres, nearest[row], bounds, first + row, scratch.squares)
-            count = list_changed(tile_labels, nearest, queue)
+            if len(lower) > 1:
+                count = list_changed(tile_labels, nearest, queue)
+            elif unsure_count:
+                count = _still_changed(queue[:count], tile_labels, nearest)
             moved += count
             if len(totals):
                 fall += _move(matrix[first:], points.weight[first:], queue[:count], tile_labels, nearest, exact, totals)
-            for place in range(len(tile_labels)):
-                tile_labels[place] = nearest[place]
+            for row in queue[:count]:
+                tile_labels[row] = nearest[row]
         if len(totals):
             totals[-1, FALL], totals[-1, MOVED] = fall, moved
         if not (len(course.falls) and advance(centres, totals, course)):

@@ -46,6 +46,8 @@ def loosen(
     """Widen the bounds by as much as the centres have moved."""
     builder, count = lanes.builder, lanes.size(labels, 0)
     with lanes.loop(0, count, LANES) as place:
+        for array in (labels, upper):  # the next tile, which the hardware would not fetch across a page's end
+            lanes.prefetch(lanes.at(array.data, lanes.plus(place, count)))
         moves = lanes.look_up(drift, labels, place)
         bounds = builder.fmul(builder.fadd(lanes.load(upper.data, place), moves), lanes.constant(SINGLE, float(UP)))
         lanes.store(bounds, upper.data, place)
@@ -53,6 +55,7 @@ def loosen(
         move = lanes.spread(lanes.item(group_drift.data, group))
         line = lanes.at(lower.data, _in_line(lanes, lower, group, first))
         with lanes.loop(0, count, LANES) as place:
+            lanes.prefetch(lanes.at(line, lanes.plus(place, count)))
             bounds = builder.fmul(builder.fsub(lanes.load(line, place), move), lanes.constant(SINGLE, float(DOWN)))
             lanes.store(bounds, line, place)
 
