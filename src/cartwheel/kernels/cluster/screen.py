@@ -22,6 +22,7 @@ _REACH = 1e15  # coordinates are clipped here, which keeps lower bounds true and
 _UNDERFLOW = 1e-30
 _ROUNDING = 2.0**-24
 _EXTRA_ROUNDINGS = 64  # besides one a column: of the inputs, the norms, the lane tags and the root
+_NARROW = 33  # floats in a coarse row
 _CACHE_LINE = 16  # in floats
 _PREFETCHED = 6 * _CACHE_LINE  # the hardware follows longer rows by itself
 
@@ -149,6 +150,8 @@ def screen(
         builder.icmp_signed("<", width, lanes.whole(_PREFETCHED)), width, width.type(_PREFETCHED)
     )
 
+    is_wide = builder.icmp_signed(">", width, lanes.whole(_NARROW))
+
     def rows_at(place: Value) -> list[Value]:
         numbers = [lanes.item(queue.data, lanes.plus(place, lane)) for lane in range(LANES)]
         return [lanes.at(coarse.data, lanes.times(number, width)) for number in numbers]
@@ -186,10 +189,15 @@ def screen(
         best, second, home = lanes.fold(lanes.plus(first_panel, odd), stop_panel, state, partial(search, 2), 2)
         slot = builder.or_(home, builder.and_(best, lanes.constant(INT32, LANES - 1)))
         best, second = lanes.singles(best), lanes.singles(second)
-        both_norms = builder.fadd(
-            lanes.gather([lanes.item(row, columns) for row in rows]),
-            lanes.gather([lanes.item(norms.data, builder.extract_element(slot, INT32(lane))) for lane in range(LANES)]),
-        )
+        row_norms = lanes.gather([lanes.item(row, columns) for row in rows])
+
+        def look_up(*_: Value, slot: Value = slot) -> list[Value]:
+            slots = [builder.extract_element(slot, INT32(lane)) for lane in range(LANES)]
+            return [lanes.gather([lanes.item(norms.data, place) for place in slots])]
+
+        # |c|² <= 2|x|² + 2|x - c|² spares narrow rows the look-up. For wide ones it would leave too many in doubt.
+        at_most = builder.fmul(builder.fadd(row_norms, best), lanes.constant(SINGLE, 2.01))
+        both_norms = builder.fadd(row_norms, lanes.fold(0, is_wide, [at_most], look_up)[0])
         high = builder.fadd(lanes.multiply_add(both_norms, margin, best), lanes.constant(SINGLE, 2 * _UNDERFLOW))
         unclipped = builder.fcmp_ordered("<", both_norms, lanes.constant(SINGLE, _REACH**2 / 2))
         high = builder.select(unclipped, high, lanes.constant(SINGLE, np.inf))
