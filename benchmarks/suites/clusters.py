@@ -70,14 +70,14 @@ def case_lloyd_float64():
 
 def case_lloyd_wide():
     for dtype in (np.float32, np.float64):
-        yield lloyd_race(50_000, 768, 64, dtype, spread=0.1)
+        yield lloyd_race(30_000, 768, 64, dtype, spread=0.1)
 
 
 def case_lloyd_hard():
     """Blobs that overlap so much that bounds rule out little, and the extremes of k."""
     yield lloyd_race(200_000, 64, 128, np.float32, spread=0.3)
     yield lloyd_race(2_000_000, 8, 2, np.float32, spread=0.2)
-    yield lloyd_race(100_000, 8, 1_000, np.float32)
+    yield lloyd_race(50_000, 8, 1_000, np.float32)
 
 
 def case_default_fit():
@@ -93,7 +93,7 @@ def case_default_fit():
 
 def case_sizes():
     """Against the peers' own defaults, which take one start and do not refine it."""
-    for rows, columns, k in (200, 8, 5), (20_000, 8, 8), (20_000, 500, 8), (2_000_000, 8, 8), (100_000, 8, 1_000):
+    for rows, columns, k in (200, 8, 5), (20_000, 8, 8), (20_000, 500, 8), (2_000_000, 8, 8), (20_000, 8, 1_000):
         X = blobs(rows, columns, k, spread=2 / columns**0.25)
         ours, theirs = cw.KMeans(k).fit(X), sklearn_kmeans.fit(X, k)
         peers = {"scikit-learn": partial(sklearn_kmeans.fit, X, k), "intelex": partial(intelex_kmeans.fit, X, k)}
