@@ -86,10 +86,12 @@ def test_marks_are_missing_as_in_a_small_file(save, monkeypatch, missing):
         "A title\n\n" + TEXT.rstrip(),
         TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n", ",\n"),
+        re.sub(r"-?[\d.]+", r'"\g<0>"', TEXT) + '"","1","",""\n',
+        re.sub(r"-?[\d.]+", r"n\g<0>", TEXT),
         TEXT.replace(",", ";").replace(".", ","),
         TEXT + "\n,,,\nNA,,,nan\n1,2,,3\n\n".replace("NA,,,", "NA,1,,"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_tidy_files_take_the_kernel(save, monkeypatch, text):
     assert by_kernel(save(text))
@@ -100,6 +102,7 @@ def test_tidy_files_take_the_kernel(save, monkeypatch, text):
     "row",
     [
         *["1,2,a", "1,2,a,3,4", "1,02,a,3", "1,2.5,a,3", "1,oops,a,3", "1,2,a,3x", "1,-,a,3", "1,e5,a,3", "1e,2,a,3"],
+        *['"1,2,a,3', '1",2,a,3', '"1"2,2,a,3', '"1""",2,a,3', '"1,5",2,a,3', '"",2,a,"NA"', '1,2,a,"3\n"', '1,2,a,"'],
         *[
             '1,2,"a\nb",3',
             '1,2,5" a,3',

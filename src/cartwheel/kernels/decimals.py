@@ -183,6 +183,9 @@ def parse_rows(
         for field in range(width):
             start = at
             if numeric[field]:
+                is_quoted = text[at] == _QUOTE
+                if is_quoted:
+                    start, at = at + one, at + one
                 # The end is found apart from the value, so that the processor works on several fields at once.
                 at += first_bit(stops(text, at, separator))
                 negative = text[start] == _MINUS
@@ -193,6 +196,10 @@ def parse_rows(
                     if number != number and not _is_gap(text, start, at - start):
                         return -1, -1
                 out[field, row] = number * (1 - 2 * np.int64(negative))
+                if is_quoted:
+                    if text[at] != _QUOTE:
+                        return -1, -1
+                    at += one
             else:
                 at, stop = _copy_cell(text, at, separator, cells, written)
                 if stop == _FAILED:

@@ -20,6 +20,7 @@ from cartwheel.files.reader.survey import Survey, survey
 from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
 
 _NUMBER_HINT = re.compile(r"[-+−–－(]?[$€£¥₹₩￥]? ?-?[.,]?\d")
+_LONGEST_GAP = max(map(len, GAPS))
 _CODE = r"^0\d+$|^\d{19,}$"
 _WITH_UNIT = r"^[-+]?\d[\d.,]* ?([^\d\s.,]\S{0,7})$|^([A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)-?\d[\d.,]*$"
 
@@ -98,11 +99,11 @@ def _narrowed(values: pl.Series, text: pl.Series | None = None) -> pl.Series:
     return values
 
 
-def _without_gaps(text: pl.Series, distinct: list[str] | None = None) -> pl.Series:
-    if distinct is not None and len(distinct) < FEW_LEVELS:
-        gaps = [cell for cell in distinct if cell.lower() in GAPS]
-        return text.set(text.is_in(gaps), None) if gaps else text
-    return text.set(text.str.to_lowercase().is_in(list(GAPS)), None)
+def _without_gaps(text: pl.Series, distinct: list[str]) -> pl.Series:
+    if not distinct or len(distinct) >= FEW_LEVELS:
+        distinct = text.filter(text.str.len_bytes() <= _LONGEST_GAP).unique().to_list()
+    gaps = [cell for cell in distinct if cell.lower() in GAPS]
+    return text.set(text.is_in(gaps), None) if gaps else text
 
 
 def _numbers(name: str, column: Survey) -> Candidate:
@@ -112,14 +113,21 @@ def _numbers(name: str, column: Survey) -> Candidate:
     return Candidate(name, text, "decimal", number_readings(text, plain))
 
 
-def _dates(name: str, text: pl.Series, distinct: list[str] | None = None) -> Candidate:
+def _dates(name: str, text: pl.Series, distinct: list[str]) -> Candidate:
     text = _without_gaps(text, distinct)
     return Candidate(name, text, "dates", date_readings(text))
 
 
-def _booleans(name: str, text: pl.Series, words: Mapping[str, bool]) -> Candidate:
-    text = _without_gaps(text)
-    values = text.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
+def _booleans(name: str, column: Survey, words: Mapping[str, bool]) -> Candidate:
+    spellings = column.distinct or column.text.drop_nulls().unique().to_list()
+    text = _without_gaps(column.text, spellings)
+    true, false = (
+        text.is_in(
+            pl.Series([cell for cell in spellings if words.get(cell.lower()) is truth], dtype=pl.String).implode()
+        )
+        for truth in (True, False)
+    )
+    values = true.set(~(true | false), None)
     return Candidate(name, text, "decimal", {".": values, ",": values})
 
 
@@ -130,8 +138,8 @@ def _as_kind(name: str, column: Survey, model: Column) -> pl.Series | Candidate:
     if model.kind == "boolean" or (
         model.kind == "number" and any(cell.lower() in BOOLEANS for cell in column.distinct[:1])
     ):
-        return _booleans(name, text, LOOSE_BOOLEANS)
-    return _numbers(name, column) if model.kind == "number" else _dates(name, text)
+        return _booleans(name, column, LOOSE_BOOLEANS)
+    return _numbers(name, column) if model.kind == "number" else _dates(name, text, column.distinct)
 
 
 def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
@@ -142,7 +150,7 @@ def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
         return text if _are_codes(text, plain, cells) else _numbers(name, column)
     words = [cell for cell in distinct if cell.lower() not in GAPS]
     if words and all(word.lower() in BOOLEANS for word in words):
-        return _booleans(name, text, BOOLEANS)
+        return _booleans(name, column, BOOLEANS)
     if not words and {cell.lower() for cell in distinct} <= {"na", "n/a", "nan", "null", "#n/a"}:
         return plain.clear(len(plain))
 
@@ -159,7 +167,7 @@ def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
         return candidate
     if _have_units(text, words):
         nothing = plain.clear(len(plain))
-        return Candidate(name, _without_gaps(text), "decimal", {".": nothing, ",": nothing})
+        return Candidate(name, _without_gaps(text, distinct), "decimal", {".": nothing, ",": nothing})
     if candidate and 2 * (len(text) - candidate.values.null_count()) > len(text):
         example = candidate.text.filter(candidate.values.is_null()).drop_nulls()[0]
         origin.note(f"{quoted(name)} is read as text, since it has many values like {quoted(example)}.")

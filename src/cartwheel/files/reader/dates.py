@@ -11,9 +11,10 @@ _MONTH_NUMBERS = {"sept": 9} | {name[:size]: number for number, name in enumerat
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _TIME = (
     r"(?:(?:t|,? +)(?<H>\d\d?):(?<M>\d\d)(?::(?<S>\d\d)(?:[.,](?<f>\d+))?)? ?(?<half>[ap]m)?"
-    r" ?(?<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?$"
+    r" ?(?<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
 )
-_ISO = {"": "%F", r" \d\d:\d\d:\d\d(\.\d+)?": "%F %T%.f", r"T\d\d:\d\d:\d\d(\.\d+)?": "%FT%T%.f"}
+_ISO = {"": "%F", r" \d\d:\d\d:\d\d": "%F %T", r"T\d\d:\d\d:\d\d": "%FT%T"}
+_ISO |= {rf"{pattern}(\.\d+)?": f"{form}%.f" for pattern, form in _ISO.items() if pattern}
 _YEAR = r"(?<y>\d{4}|\d\d)"
 _CERTAIN = [
     r"^(?<y>\d{4})[-/.年] ?(?<m>\d\d?)[-/.月] ?(?<d>\d\d?)日?",
@@ -30,21 +31,19 @@ _EITHER = [
 def date_readings(cells: pl.Series) -> dict[str, pl.Series]:
     """The moments in each order, in UTC where they have an offset, with null for a cell that is then no date."""
     for pattern, form in _ISO.items():
-        if cells.str.contains(rf"(?-u)^[12]\d{{3}}-\d\d-\d\d{pattern}$").all():
-            moments = cells.str.to_datetime(form, time_unit="us", strict=False)
+        if all(part.str.contains(rf"(?-u)^[12]\d{{3}}-\d\d-\d\d{pattern}$").all() for part in (cells.head(5), cells)):
+            moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
             return {"day-first": moments, "month-first": moments}
-    distinct = cells.unique()
-    if 2 * len(distinct) < len(cells) > 10_000:
-        return {order: cells.replace_strict(distinct, moments) for order, moments in date_readings(distinct).items()}
-    text = cells.str.to_lowercase().str.replace(_WEEKDAY, "")
-    day_first = month_first = pl.repeat(None, len(cells), dtype=pl.Datetime("us"), eager=True)
-    for pattern in _CERTAIN + _EITHER:
-        if day_first.has_nulls() and text.str.contains(pattern).any():
-            parts = text.str.extract_groups(pattern + _TIME).struct.unnest()
-            moments = _moments(parts, "d", "m")
-            day_first = day_first.fill_null(moments)
-            month_first = month_first.fill_null(_moments(parts, "m", "d") if pattern in _EITHER else moments)
-    return {"day-first": day_first, "month-first": month_first}
+    # Days and times repeat far more often than moments do, so each different one is parsed once.
+    has_times = cells.str.contains(":", literal=True).any()
+    days = cells.str.replace(r"([tT]|,? +)[0-9]{1,2}:.*", "") if has_times else cells
+    each_day = days.unique()
+    midnights = {order: days.replace_strict(each_day, found) for order, found in _midnights(each_day).items()}
+    if not has_times:
+        return midnights
+    times = cells.str.strip_prefix(days)
+    spans = times.replace_strict(each_time := times.unique(), _spans(each_time.str.to_lowercase()))
+    return {order: found + spans for order, found in midnights.items()}
 
 
 def date_if_possible(moments: pl.Series) -> pl.Series:
@@ -52,21 +51,37 @@ def date_if_possible(moments: pl.Series) -> pl.Series:
     return moments.dt.date() if (moments.dt.truncate("1d") == moments).all() else moments
 
 
-def _moments(parts: pl.DataFrame, day: str, month: str) -> pl.Series:
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Int64, strict=False)
+def _midnights(days: pl.Series) -> dict[str, pl.Series]:
+    days = days.str.to_lowercase().str.replace(_WEEKDAY, "")
+    day_first = month_first = pl.repeat(None, len(days), dtype=pl.Datetime("us"), eager=True)
+    for pattern in _CERTAIN + _EITHER:
+        if days.str.contains(pattern).any():
+            parts = days.str.extract_groups(pattern + "$").struct.unnest()
+            found = _dates(parts, "d", "m")
+            day_first = day_first.fill_null(found)
+            month_first = month_first.fill_null(_dates(parts, "m", "d") if pattern in _EITHER else found)
+    return {"day-first": day_first, "month-first": month_first}
 
-    year = number("y")
+
+def _number(name: str) -> pl.Expr:
+    return pl.col(name).cast(pl.Int64, strict=False)
+
+
+def _dates(parts: pl.DataFrame, day: str, month: str) -> pl.Series:
+    year = _number("y")
     year = pl.when(pl.col("y").str.len_bytes() == 2).then(1969 + (year + 31) % 100).otherwise(year)  # as POSIX does
-    month_number = number(month).fill_null(pl.col(month).replace_strict(_MONTH_NUMBERS, default=None))
-    date = pl.format("{}-{}-{}", year, month_number, number(day)).str.to_datetime(
-        "%Y-%m-%d", time_unit="us", strict=False
-    )
-    hour = number("H").fill_null(0)
+    month_number = _number(month).fill_null(pl.col(month).replace_strict(_MONTH_NUMBERS, default=None))
+    date = pl.format("{}-{}-{}", year, month_number, _number(day)).str.to_datetime("%F", time_unit="us", strict=False)
+    return parts.select(pl.when(year >= 1000).then(date)).to_series()
+
+
+def _spans(times: pl.Series) -> pl.Series:
+    """From midnight in UTC."""
+    hour, minute, second = (_number(name).fill_null(0) for name in "HMS")
     hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
     zone = pl.col("zone").str.replace(":", "").str.pad_end(5, "0").cast(pl.Int64, strict=False).fill_null(0)
-    minutes = hour * 60 + number("M").fill_null(0) - zone.sign() * (zone.abs() // 100 * 60 + zone.abs() % 100)
+    minutes = hour * 60 + minute - zone.sign() * (zone.abs() // 100 * 60 + zone.abs() % 100)
     fraction = pl.col("f").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False).fill_null(0)
-    time = pl.duration(minutes=minutes, seconds=number("S").fill_null(0), microseconds=fraction, time_unit="us")
-    valid = (hour <= 24) & (number("M").fill_null(0) < 60) & (number("S").fill_null(0) <= 60) & (year >= 1000)
-    return parts.select(pl.when(valid).then(date + time)).to_series()
+    span = pl.duration(minutes=minutes, seconds=second, microseconds=fraction, time_unit="us")
+    valid = pl.col("all").is_not_null() & (hour <= 24) & (minute < 60) & (second <= 60)
+    return times.str.extract_groups(f"^(?<all>{_TIME})$").struct.unnest().select(pl.when(valid).then(span)).to_series()

@@ -42,11 +42,7 @@ def large_cells(text: mmap.mmap, origin: Origin) -> Cells | None:
     except (UnicodeError, CartwheelError):
         return None
     mark, numeric = _plain_columns(sample)
-    if (
-        not numeric.any()
-        or origin.separator not in SEPARATORS.values()
-        or any(line >= shape.first_line for line in options.skip_line)
-    ):
+    if origin.separator not in SEPARATORS.values() or any(line >= shape.first_line for line in options.skip_line):
         return None
 
     start = len(head) - len(head.removeprefix(codecs.BOM_UTF8).split(b"\n", shape.first_line - 1)[-1])
@@ -65,7 +61,9 @@ def _plain_columns(sample: Cells) -> tuple[str, Mask]:
     """The decimal mark, where the first rows leave no doubt of it, and the columns that start as plain numbers."""
     options, names = sample.origin.options, sample.table.columns
     verbatim = {name for wanted in options.text for name in matches(wanted, names)}
-    columns = [[] if column.name in verbatim else column.head(50).drop_nulls().to_list() for column in sample.table]
+    columns = [
+        [] if column.name in verbatim else list(filter(None, column.head(50).to_list())) for column in sample.table
+    ]
     decimals = [[cell for cell in cells if not _WHOLE.fullmatch(cell)] for cells in columns]
     marks = {
         mark

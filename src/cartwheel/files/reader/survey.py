@@ -10,7 +10,7 @@ from cartwheel.files.reader.cells import Cells
 from cartwheel.files.reader.words import FEW_LEVELS
 
 _FLOAT_WORDS = ("nan", "inf", "infinity")
-_SHORT_ROWS = 50_000
+_SHORT_ROWS = 10_000
 
 Columns = Mapping[str, pl.Series]
 
@@ -81,9 +81,16 @@ def _is_padded(digits: pl.Series) -> bool:
 
 
 def _distinct(texts: Columns) -> dict[str, list[str]]:
-    found = _each(texts, pl.all().unique(maintain_order=True).head(FEW_LEVELS + 1).implode())
-    lists = {name: cells.to_list()[0] for name, cells in found.items()}
-    return {name: [cell for cell in cells if cell is not None][:FEW_LEVELS] for name, cells in lists.items()}
+    """Names and codes show enough different cells in their first rows."""
+    found: dict[str, list[str]] = {}
+    for rows in (slice(_SHORT_ROWS), slice(None)):
+        firsts = pl.all().unique(maintain_order=True).head(FEW_LEVELS + 1).implode()
+        for name, cells in _each({name: text[rows] for name, text in texts.items()}, firsts).items():
+            found[name] = [cell for cell in cells.to_list()[0] if cell is not None][:FEW_LEVELS]
+        texts = {
+            name: text for name, text in texts.items() if len(found[name]) < FEW_LEVELS and len(text) > _SHORT_ROWS
+        }
+    return found
 
 
 def _each(columns: Columns, expression: pl.Expr) -> dict[str, pl.Series]:

@@ -27,7 +27,7 @@ def as_levels(column: pl.Series, name: str, distinct: list[str], origin: Origin)
     """Text, with the spellings of one word merged into the commonest. `distinct` may be only some of many."""
     changes: dict[str, str | None] = dict.fromkeys(SPREADSHEET_ERRORS.intersection(distinct))
     if len(distinct) >= FEW_LEVELS:
-        return column.replace(dict.fromkeys(SPREADSHEET_ERRORS))
+        return _changed(column, dict.fromkeys(SPREADSHEET_ERRORS) if column.str.starts_with("#").any() else {})
     spellings = defaultdict(list)
     for level in distinct:
         spellings[_word(level)].append(level)
