@@ -37,7 +37,7 @@ def test_a_file_that_cannot_be_read_leads_to_the_field_that_mends_it(concrete):
 
 def test_a_faulty_column_can_be_left_out(explorer):
     explorer.upload("t.csv", b"a,b,y\n" + b"".join(b"%d,%d,%d\n" % (n, n, n) for n in range(30)) + b"inf,1,1\n")
-    assert "infinite value" in explorer.text(".mistake")
+    assert "infinite value" in explorer.mistake_beside("missing")
     assert "from 31 rows" in explorer.click("[aria-label='Use a']").turn_to("Tree").text("#tree-title")
 
 

@@ -47,8 +47,11 @@ export class DataPanel extends Panel {
         html("tr", {}, table.preview.map((cells, place) => html("td", side(place), cells[row])))))));
     for (const id of ["columns", "preview-title", "preview"]) byId(id).hidden = !table.columns.length;
     if (focused) byId(focused)?.focus();
-    if (fault && this.controls[fault.field]) complain(fault, this.element);
-    else if (fault) byId("data-notes").append(html("li", { class: "mistake", role: "alert" }, fault.message));
+    if (!fault) return;
+    const hasField = Boolean(this.controls[fault.field]);
+    if (hasField) complain(fault, this.element);
+    const message = hasField ? "This file cannot be read as it is. The marked field says why." : fault.message;
+    byId("data-notes").append(html("li", { class: "mistake", role: !hasField && "alert" }, message));
   }
 
   columnRow({ name, kind, missing, values, isUsed }, place, table) {
