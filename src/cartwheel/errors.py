@@ -32,6 +32,10 @@ class RowError(CartwheelError):
         return RowError(f"{self.before} {part},", self.row, self.after, self.count)
 
 
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence offering the known name nearest to a mistyped one, or nothing."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

@@ -69,4 +69,6 @@ def test_an_untidy_file_keeps_its_options_and_its_rows_with_no_target(explorer, 
     assert (predictions.height, predictions["prediction"].null_count()) == (150, 0)
     monkeypatch.chdir(tmp_path)
     again = runpy.run_path(explorer.take("[value=python]", tmp_path))["model"]
-    assert str(again) == str(cw.load(explorer.take("[value=model]", tmp_path)))
+    model = cw.load(explorer.take("[value=model]", tmp_path))
+    assert str(again) == str(model)
+    assert model.model_.schema.notation.missing == ("-999",)

@@ -4,9 +4,10 @@ import json
 
 import numpy as np
 import polars as pl
-import pytest
 
-NAMES = ["*", "^a$", "^.*$", "", "n" * 300]
+import cartwheel as cw
+
+LONG = "n" * 300
 
 
 def table_text(names):
@@ -41,12 +42,27 @@ def outcomes(cartwheel, save, folder, names):
     return [*found, pl.read_parquet(folder / "out.parquet").rows()]
 
 
-@pytest.mark.parametrize("turn", range(7))
-def test_awkward_names_change_nothing(cartwheel, save, tmp_path, turn):
-    names = [*NAMES, "a", "b"]
-    if not EXPECTED:
-        EXPECTED.extend(outcomes(cartwheel, save, tmp_path, list("pqrstuv")))
-    assert outcomes(cartwheel, save, tmp_path, names[turn:] + names[:turn]) == EXPECTED
+def test_awkward_names_change_nothing(cartwheel, save, tmp_path):
+    expected = outcomes(cartwheel, save, tmp_path, list("pqrstuv"))
+    for names in (
+        [f"^{name}$" for name in "pqrstuv"],
+        ["a", "^.*$", "", *"bc*", LONG],
+        ["a", *"bcd*", LONG, ""],
+    ):
+        assert outcomes(cartwheel, save, tmp_path, names) == expected
 
 
-EXPECTED = []
+def test_patterns_as_names_in_an_untidy_file(cartwheel, save, tmp_path):
+    rows = [f"n{row}, {row % 5},{'ab'[row % 2] if row else ''}," for row in range(40)]
+    file = save("\n".join(["^id$,^a$,^y$,^e$", *rows, "Total,80,,"]))
+    code, _, notes = cartwheel("fit", file, "--report", tmp_path / "report.html", "--missing", "?")
+    assert code == 0 and all(word in notes for word in ("totals row", "no target", "naming the rows", "as empty"))
+
+
+def test_patterns_as_names_in_python(tmp_path):
+    table = pl.DataFrame({"^a$": ["x", "y"] * 200, "*": [1.5, 2] * 200, "^y$": ["p", "q"] * 200})
+    training, held_out = cw.hold_out(table, "^y$", by_class=True)
+    tree = cw.ClassificationTree().fit(training[:, :2], training["^y$"])
+    assert tree.score(table, table["^y$"]) == tree.score(held_out, held_out["^y$"]) == 1
+    tree.report(tmp_path / "report.html", training[:, :2], training["^y$"])
+    assert "^a$" in (tmp_path / "report.html").read_text("utf-8")

@@ -111,6 +111,7 @@ def test_the_decimal_mark_settles_doubtful_numbers(fitted, predicted, save, work
 def test_a_column_keeps_its_own_decimal_mark(fitted, predicted, save):
     path = fitted("a;b;c;y\n" + "2.5;1,5;1,5;0\n1500.5;1,5;1,5;1\n" * 20)
     assert predicted(path, save("a;b;c\n1.234;1,5;1,5\n")) == [0]
+    assert predicted(path, save("a;b;c\n1500.5;1,234;1\n")) == [1]
 
 
 @pytest.mark.parametrize(("late", "options"), [("02.02.2024", ["--dates", "month-first"]), ("02.13.2024", [])])

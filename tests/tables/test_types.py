@@ -149,3 +149,9 @@ def test_a_stray_is_named_and_can_be_settled(column, cells, message):
     with pytest.raises(CartwheelError, match=message):
         column(*cells)
     assert column(*cells, text="a") == list(map(str, cells))
+
+
+def test_spreadsheet_errors_are_missing_among_many_codes(read):
+    codes = [f"c{row}" for row in range(2_500)]
+    found = read("code,b\n" + "".join(f"{code},1\n" for code in [*codes, "#REF!", "#7"]))["code"]
+    assert found == [*codes, None, "#7"]

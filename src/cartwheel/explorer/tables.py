@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from cartwheel import progress
+from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.explorer.forms import Form, blaming, for_the_page
 from cartwheel.explorer.sources import Sources, Start
@@ -143,7 +144,7 @@ def _choices(choice: TableChoice, names: list[str]) -> dict[str, list[str]]:
 def _about(column: pl.Series) -> dict[str, Any]:
     kinds = {pl.Boolean: "yes or no", pl.Date: "date", pl.Datetime: "date and time"}
     kind = "number" if column.dtype.is_numeric() else kinds.get(column.dtype.base_type(), "text")
-    present = column.drop_nulls()
+    present = unnamed(column).drop_nulls()
     if not len(present) or column.dtype.is_nested():
         values = ""
     elif kind in ("text", "yes or no"):

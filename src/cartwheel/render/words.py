@@ -9,6 +9,7 @@ from decimal import ROUND_FLOOR, Decimal
 import numpy as np
 
 from cartwheel.data.schema import Column
+from cartwheel.errors import counted as counted
 
 # Control characters, line separators and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -56,10 +57,6 @@ def value_text(column: Column, value: float) -> str:
         microseconds = int(Decimal(repr(float(value))).scaleb(6).to_integral_value(ROUND_FLOOR))
         return str(np.datetime64(microseconds, "us")).replace("T", " ").rstrip("0").removesuffix(".")
     return exact(value)
-
-
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def listed(items: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from cartwheel.arrays import Mask
+from cartwheel.data.columns import unnamed
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.workflows.fitting import encoded_target, fold_numbers
 from cartwheel.workflows.reading import find_column
@@ -19,7 +20,7 @@ def hold_out(
 
     Rows with no target are dropped. With `by_class`, as for a classification tree, each class is divided alike.
     """
-    table = table.filter(table[target := find_column(target, table.columns)].is_not_null())
+    table = table.filter(unnamed(table[target := find_column(target, table.columns)]).is_not_null())
     settings = TreeSettings("classification" if by_class else "regression", random_state=random_state)
     held_out = held_out_rows(table[target], settings)
     return table.filter(~held_out), table.filter(held_out)

@@ -8,8 +8,8 @@ import polars as pl
 
 from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Schema
-from cartwheel.errors import CartwheelError, suggestion
-from cartwheel.files.reader.cells import Cells, counted, folded, listed, quoted
+from cartwheel.errors import CartwheelError, counted, suggestion
+from cartwheel.files.reader.cells import Cells, folded, listed, quoted
 from cartwheel.files.reader.column_types import Typed
 
 

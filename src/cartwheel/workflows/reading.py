@@ -10,11 +10,11 @@ import polars as pl
 from cartwheel.arrays import Array
 from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.schema import Column, Kind, Notation, Schema
-from cartwheel.errors import CartwheelError, suggestion
+from cartwheel.errors import CartwheelError, counted, suggestion
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.memory import refuse_too_large
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reader.cells import Cells, counted, folded, listed, quoted
+from cartwheel.files.reader.cells import Cells, folded, listed, quoted
 from cartwheel.files.reader.cells import find_column as find_column
 from cartwheel.files.reader.column_types import Typed
 from cartwheel.files.reader.marks import notation_of
@@ -157,7 +157,7 @@ def _identifies(column: pl.Series, table: Typed) -> bool:
     if column.dtype == pl.String and (is_named or count >= _LEAST_IDENTIFIER_ROWS):
         is_varied = column.name not in table.levels or len(table.levels[column.name]) >= 0.95 * count
         return is_varied and unnamed(column).drop_nulls().n_unique() >= 0.95 * count
-    return is_named and column.dtype == pl.Int64 and column.drop_nulls().n_unique() == count > 2
+    return is_named and column.dtype == pl.Int64 and unnamed(column).drop_nulls().n_unique() == count > 2
 
 
 def _target_column(classes: Array | None) -> Column:

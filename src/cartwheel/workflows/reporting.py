@@ -85,17 +85,15 @@ def _as_table(model: TreeModel, rows: Rows) -> Labelled:
     assert rows.target is not None
     columns = []
     for column, values in zip(model.schema.columns, rows.matrix.T, strict=True):
-        series = pl.Series(column.name, values, nan_to_null=True)
+        series = pl.Series(values, nan_to_null=True)
         if column.kind == "text":
-            series = pl.Series(column.name, [*column.levels, "(unseen)"], pl.String).gather(series.cast(pl.Int64))
+            series = pl.Series([*column.levels, "(unseen)"], dtype=pl.String).gather(series.cast(pl.Int64))
         elif column.kind in ("date", "datetime"):
             series = series.cast(pl.Date) if column.kind == "date" else (series * 1e6).round().cast(pl.Datetime("us"))
-        columns.append(series)
+        columns.append(series.alias(column.name))
     if model.classes is None:
         return Labelled(pl.DataFrame(columns), pl.Series(model.target, rows.target))
-    return Labelled(
-        pl.DataFrame(columns), pl.Series(model.target, model.classes.tolist()).gather(rows.target.astype(int))
-    )
+    return Labelled(pl.DataFrame(columns), pl.Series(model.target, model.classes.tolist())[rows.target.astype(int)])
 
 
 def _are_alike(first: TreeModel, second: TreeModel) -> bool:
@@ -119,6 +117,6 @@ def cluster_report_on_rows(model: ClusterModel, X: Any, y: Any, choice: Choice |
     clusters = None if X is None else model.predict(X)  # a table that does not suit the model is refused here
     if y is not None and clusters is not None:
         names, codes = label_codes(y, len(clusters))
-        label = pl.Series(target_name(y) or "label", [*names, None]).gather(codes)
+        label = pl.Series(target_name(y) or "label", [*names, None])[codes]
         findings = findings._replace(cross_table=cross_table(label, clusters, model.n_clusters))
     return cluster_report(Profile(model), findings, [note for note in notes if not choice or note not in choice.notes])

@@ -102,6 +102,10 @@ class Cells:
         header = self.header and [self.header[place] for place in places]
         return replace(self, table=table, header=header, variety=self.variety if header else {})
 
+    def asked_as_text(self) -> set[str]:
+        """The columns that --text names."""
+        return {name for wanted in self.origin.options.text for name in matches(wanted, self.table.columns)}
+
     def is_unnamed(self, place: int) -> bool:
         return self.header is None or not self.header[place].strip()
 
@@ -154,7 +158,3 @@ def quoted(text: str) -> str:
 def listed(names: Iterable[str], most: int = 5) -> str:
     names = list(names)
     return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"

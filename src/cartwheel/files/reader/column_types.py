@@ -11,15 +11,19 @@ from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reader import parquet
-from cartwheel.files.reader.cells import Cells, matches, quoted
+from cartwheel.files.reader.cells import Cells, quoted
 from cartwheel.files.reader.conventions import Candidate, fault, observe, settled
-from cartwheel.files.reader.dates import DATE_HINT, date_if_possible, date_readings
+from cartwheel.files.reader.dates import date_if_possible, date_readings
 from cartwheel.files.reader.marks import notation_of, without_marks
 from cartwheel.files.reader.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
 from cartwheel.files.reader.survey import Survey, survey
 from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
 
-_NUMBER_HINT = re.compile(r"[-+−–－(]?[$€£¥₹₩￥]? ?-?[.,]?\d")
+# Enough to pass over columns that hold no date or number, without the cost of parsing them.
+_DATE_HINT = re.compile(
+    r"\d[-/.年]\s?\d\d?[-/.月]\s?\d|(?i:(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\W{0,2}\d)"
+)
+_NUMBER_HINT = re.compile(r"^[-+−–－(]?[$€£¥₹₩￥]? ?-?[.,]?\d")
 _LONGEST_GAP = max(map(len, GAPS))
 _CODE = r"^0\d+$|^\d{19,}$"
 _WITH_UNIT = r"^[-+]?\d[\d.,]* ?([^\d\s.,]\S{0,7})$|^([A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)-?\d[\d.,]*$"
@@ -35,12 +39,10 @@ class Typed(NamedTuple):
 
 def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     """`known` holds what a model knows of some columns, by their names in the file."""
-    origin, names, known = cells.origin, cells.table.columns, known or {}
-    verbatim = {name for wanted in origin.options.text for name in matches(wanted, names)}
-    surveys = survey(cells)
+    origin, known, verbatim, surveys = cells.origin, known or {}, cells.asked_as_text(), survey(cells)
     columns: dict[str, pl.Series] = {}
     candidates = []
-    for name, stored in zip(names, cells.table, strict=True):
+    for name, stored in zip(cells.table.columns, cells.table, strict=True):
         model = known.get(name)
         if name not in surveys:
             found: pl.Series | Candidate = stored if origin.separator else _stored(stored, name in verbatim)
@@ -155,9 +157,9 @@ def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
         return plain.clear(len(plain))
 
     candidate = None
-    if 4 * sum(_is_date_like(word) for word in words[:40]) > len(words[:40]):
+    if _many_look_like(_DATE_HINT, words):
         candidate = _dates(name, text, distinct)
-    if not (candidate and _mostly_read(candidate)) and 4 * sum(map(_is_number_like, words[:40])) > len(words[:40]):
+    if not (candidate and _mostly_read(candidate)) and _many_look_like(_NUMBER_HINT, words):
         candidate = _numbers(name, column)
         if _are_codes(candidate.text, plain, cells):
             return as_levels(text, name, distinct, origin)
@@ -174,12 +176,8 @@ def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
     return as_levels(text, name, distinct, origin)
 
 
-def _is_date_like(word: str) -> bool:
-    return re.search(DATE_HINT, word) is not None
-
-
-def _is_number_like(word: str) -> bool:
-    return _NUMBER_HINT.match(word) is not None
+def _many_look_like(hint: re.Pattern[str], words: list[str]) -> bool:
+    return 4 * sum(hint.search(word) is not None for word in words[:40]) > len(words[:40])
 
 
 def _are_codes(text: pl.Series, plain: pl.Series, cells: Cells) -> bool:

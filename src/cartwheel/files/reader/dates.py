@@ -2,9 +2,6 @@
 
 import polars as pl
 
-# Enough to pass over columns that hold no date, without the cost of parsing them.
-DATE_HINT = r"\d[-/.年]\s?\d\d?[-/.月]\s?\d|(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W{0,2}\d)"
-
 _MONTHS = ["january", "february", "march", "april", "may", "june"]
 _MONTHS += ["july", "august", "september", "october", "november", "december"]
 _MONTH_NUMBERS = {"sept": 9} | {name[:size]: number for number, name in enumerate(_MONTHS, 1) for size in (3, 9)}

@@ -15,9 +15,9 @@ from typing import IO, NamedTuple
 
 import polars as pl
 
-from cartwheel.errors import CartwheelError
+from cartwheel.errors import CartwheelError, counted
 from cartwheel.files.read_options import SEPARATORS
-from cartwheel.files.reader.cells import Cells, Origin, counted
+from cartwheel.files.reader.cells import Cells, Origin
 from cartwheel.files.reader.layout import SAMPLE_ROWS, Record, column_names, find_start, is_value
 from cartwheel.files.reader.sources import MOST_LINE_BYTES, text_blocks
 

@@ -16,7 +16,7 @@ from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
 from cartwheel.files.read_options import SEPARATORS
-from cartwheel.files.reader.cells import Cells, Origin, matches
+from cartwheel.files.reader.cells import Cells, Origin
 from cartwheel.files.reader.delimited import block_cells, find_shape
 from cartwheel.files.reader.numbers import PLAINLY_DECIMAL, whole_if_possible
 from cartwheel.kernels.byte_lanes import MARGIN
@@ -59,8 +59,7 @@ def large_cells(text: mmap.mmap, origin: Origin) -> Cells | None:
 
 def _plain_columns(sample: Cells) -> tuple[str, Mask]:
     """The decimal mark, where the first rows leave no doubt of it, and the columns that start as plain numbers."""
-    options, names = sample.origin.options, sample.table.columns
-    verbatim = {name for wanted in options.text for name in matches(wanted, names)}
+    options, verbatim = sample.origin.options, sample.asked_as_text()
     columns = [
         [] if column.name in verbatim else list(filter(None, column.head(50).to_list())) for column in sample.table
     ]

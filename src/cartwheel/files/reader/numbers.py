@@ -6,13 +6,13 @@ from typing import Any
 import polars as pl
 
 # Missing in a column of numbers, dates or booleans. Among words, each is a level like any other.
-MISSING_WORDS = frozenset(
+_MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "<na>", "null", "(null)", "\\n", "none", "nil", "missing"}
     | {"?", "-", "--", "---", "–", "—", ".", "..", "...", "#n/a", "#na", "#n/a n/a", "#nv"}
 )
 # Missing in any column.
 SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
-GAPS = MISSING_WORDS | {error.lower() for error in SPREADSHEET_ERRORS}
+GAPS = _MISSING_WORDS | {error.lower() for error in SPREADSHEET_ERRORS}
 
 _CURRENCY = "[$€£¥₹₩]"
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－＋％￥−–\xa0\u202f\u2009’", "0123456789.,-+%¥--   '", strict=True))

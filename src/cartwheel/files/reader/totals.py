@@ -8,7 +8,8 @@ import polars as pl
 
 from cartwheel.arrays import Floats, Mask
 from cartwheel.data.columns import unnamed
-from cartwheel.files.reader.cells import Cells, counted, quoted
+from cartwheel.errors import counted
+from cartwheel.files.reader.cells import Cells, quoted
 from cartwheel.files.reader.column_types import Typed
 from cartwheel.files.reader.layout import is_value
 

@@ -10,7 +10,8 @@ import polars as pl
 from cartwheel.data.columns import Values
 from cartwheel.data.encoding import encode_values
 from cartwheel.data.schema import UNSEEN, Column
-from cartwheel.files.reader.cells import Origin, counted, listed, quoted
+from cartwheel.errors import counted
+from cartwheel.files.reader.cells import Origin, listed, quoted
 from cartwheel.files.reader.numbers import GAPS, SPREADSHEET_ERRORS
 
 BOOLEANS = {"true": True, "false": False}

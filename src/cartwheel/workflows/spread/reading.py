@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from cartwheel.data.columns import unnamed
 from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.partitions import Source
 from cartwheel.data.distributed.runners import current_runner
 from cartwheel.data.encoding import learn_unchecked
 from cartwheel.data.schema import Column, Notation, Schema
-from cartwheel.errors import CartwheelError
+from cartwheel.errors import CartwheelError, counted
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.pieces import ManyFiles, Piece, whole_files
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reader.cells import Cells, counted, find_column, joined, quoted
+from cartwheel.files.reader.cells import Cells, find_column, joined, quoted
 from cartwheel.files.reader.column_types import typed
 from cartwheel.files.reader.marks import notation_of
 from cartwheel.files.tables import named_columns, no_rows, origin_for, typed_without_totals, without_empty_columns
@@ -157,7 +158,7 @@ def _sample(piece: Piece, size: int) -> tuple[int, Cells]:
     height = cells.table.height
     if height > size + _LAST_ROWS:
         rows = np.random.default_rng([piece.number, piece.first_line]).choice(height - _LAST_ROWS, size, replace=False)
-        firsts = [column.is_not_null().arg_max() or 0 for column in cells.table if not column.gather(rows).count()]
+        firsts = [unnamed(column).is_not_null().arg_max() or 0 for column in cells.table if not column[rows].count()]
         rows = np.union1d(rows, np.array(firsts, int))
         # A copy of the text, which would otherwise keep all the piece's buffers.
         table = pl.DataFrame.deserialize(cells.table[rows].serialize())
@@ -180,7 +181,7 @@ def load(piece: Piece, plan: Plan) -> Loaded:
     cells, table = typed_without_totals(cells, {sources[name]: column for name, column in plan.known.items()})
     used = features_of(cells, table, sources)
     if plan.supervised and used[:, -1].has_nulls():
-        used = used.filter(used[:, -1].is_not_null())
+        used = used.filter(unnamed(used[:, -1]).is_not_null())
     target, weight = (None if name is None else used[name] for name in (plan.target, plan.weights))
     notes = [note for note in origin.notes if note.startswith("Left out")]
     return Loaded(used[plan.features], target, weight, (cells.table.height - len(used), notes))
