@@ -1,7 +1,6 @@
 """What every estimator shares."""
 
 from dataclasses import fields
-from numbers import Integral
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -14,6 +13,15 @@ from cartwheel.files.documents import Document
 from cartwheel.files.models import Model, model_document, save_model
 
 Fitted = TypeVar("Fitted", bound=Model)
+
+
+def seed_of(random_state: Any) -> Any:
+    """A seed drawn from a generator, or for None from NumPy's global one. The settings check anything else."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    return random_state
 
 
 class Estimator(BaseEstimator, Generic[Fitted]):
@@ -58,9 +66,7 @@ class Estimator(BaseEstimator, Generic[Fitted]):
     def _setting_values(self) -> dict[str, Any]:
         """The parameters that shape the model, with `random_state` as a plain seed."""
         values = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "n_jobs"}
-        if not isinstance(self.random_state, Integral):
-            values["random_state"] = int(check_random_state(self.random_state).randint(2**31 - 1))
-        return values
+        return values | {"random_state": seed_of(self.random_state)}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

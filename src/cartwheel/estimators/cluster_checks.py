@@ -2,12 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from cartwheel.arrays import Floats
 from cartwheel.cluster.choosing.choice import Choice, Trial
 from cartwheel.cluster.fitting import choose_for_table, silhouettes_of_table
 from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.estimators.base import seed_of
 from cartwheel.render.clusters import choice_text
 
 if TYPE_CHECKING:
@@ -19,7 +18,8 @@ class KChoice(Choice):
 
     def plot(self, *, ax: Any = None) -> "Figure":
         """The three curves, each with its pick marked. `ax` may be a list of three axes."""
-        from cartwheel.render.plots import plot_choice, shown
+        from cartwheel.estimators.base import seed_of
+from cartwheel.render.plots import plot_choice, shown
 
         return shown(plot_choice(self, ax=ax), ax)
 
@@ -46,7 +46,7 @@ def choose_k(
         they fill a box along the principal components ("pca") or along the columns ("uniform").
     """
     trial = Trial(k_max, n_references, reference)
-    settings = ClusterSettings(scale=scale, categorical_features=categorical_features, random_state=_seed(random_state))
+    settings = ClusterSettings(scale=scale, categorical_features=categorical_features, random_state=seed_of(random_state))
     return KChoice(**vars(choose_for_table(X, trial, settings, sample_weight, n_jobs)))
 
 
@@ -58,9 +58,3 @@ def silhouette_samples(X: Any, labels: Any, *, scale: bool = False, n_jobs: int 
 def silhouette_score(X: Any, labels: Any, *, scale: bool = False, n_jobs: int | None = None) -> float:
     """The mean of `silhouette_samples`."""
     return float(silhouettes_of_table(X, labels, scale, n_jobs).mean())
-
-
-def _seed(random_state: Any) -> Any:
-    if random_state is None or isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**31))
-    return random_state
