@@ -18,8 +18,7 @@ class KChoice(Choice):
 
     def plot(self, *, ax: Any = None) -> "Figure":
         """The three curves, each with its pick marked. `ax` may be a list of three axes."""
-        from cartwheel.estimators.base import seed_of
-from cartwheel.render.plots import plot_choice, shown
+        from cartwheel.render.plots import plot_choice, shown
 
         return shown(plot_choice(self, ax=ax), ax)
 
@@ -46,7 +45,9 @@ def choose_k(
         they fill a box along the principal components ("pca") or along the columns ("uniform").
     """
     trial = Trial(k_max, n_references, reference)
-    settings = ClusterSettings(scale=scale, categorical_features=categorical_features, random_state=seed_of(random_state))
+    settings = ClusterSettings(
+        scale=scale, categorical_features=categorical_features, random_state=seed_of(random_state)
+    )
     return KChoice(**vars(choose_for_table(X, trial, settings, sample_weight, n_jobs)))
 
 
