@@ -25,6 +25,7 @@ CUT = np.dtype([("score", np.float64), ("place", np.int64), ("choices", np.int64
 # The measures: a bend or a jump in the column itself, alone or with a change in the other slopes.
 MEASURES = 2
 
+_USUAL_ROWS = 2.0
 _LEFT, _RIGHT, _TOTAL, _ZERO = range(4)
 
 
@@ -34,6 +35,11 @@ def _line_gain(sums: Floats, side: int, damping: float) -> float:
     weight, residual, x = sums[side, WEIGHT], sums[side, SUM_R], sums[side, SUM_X]
     slope = sums[side, SUM_RX] - residual * x / weight
     return residual * residual / weight + slope * slope / (abs(sums[side, SUM_XX] - x * x / weight) + damping)
+
+
+@step
+def _noise(sums: Floats, side: int, gain: float, usual: float) -> float:
+    return (sums[side, SCORES] - gain + _USUAL_ROWS * usual) / (sums[side, COUNT] + _USUAL_ROWS)
 
 
 @kernel
@@ -64,17 +70,20 @@ def scan_cuts(
                 share = sums[_LEFT, WEIGHT] / weight
                 if not (min_leaf <= sums[_LEFT, COUNT] <= most and 1e-12 < share < 1 - 1e-12):
                     continue
-                copy_row(sums, _RIGHT, sums, _TOTAL, SCORES)
-                add_scaled(sums, _RIGHT, sums, _LEFT, -1.0, SCORES)
+                copy_row(sums, _RIGHT, sums, _TOTAL, SLOT_WIDTH)
+                add_scaled(sums, _RIGHT, sums, _LEFT, -1.0, SLOT_WIDTH)
                 information = weight * share * (1 - share)
-                own = (_line_gain(sums, _LEFT, damping) + _line_gain(sums, _RIGHT, damping) - unsplit) / prior[0]
-                own -= math.log1p(information * prior[1])
+                left, right = _line_gain(sums, _LEFT, damping), _line_gain(sums, _RIGHT, damping)
+                # The smaller side's own noise counts most, lest a few outliers pass for a change.
+                noise = (1 - share) * _noise(sums, _LEFT, left, prior[0]) + share * _noise(sums, _RIGHT, right, prior[0])
+                noise = max(noise, prior[0])
+                own = (left + right - unsplit) / noise - math.log1p(information * prior[1])
                 others, price = 0.0, 1.0
                 for view in range(1, VIEWS):
                     score = sums[_LEFT, SCORES + view] - share * sums[_TOTAL, SCORES + view]
                     others += score * score * prior[view] / (1 + information * prior[view])
                     price *= 1 + information * prior[view]
-                both = own + others / prior[0] - math.log(price)
+                both = own + others / noise - math.log(price)
                 choices += 1
                 if own > alone.score:
                     alone.score, alone.place = own, place

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.binning import widest
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.schema import Schema
-from cartwheel.kernels.records import NUMERIC_TERM, TERM
+from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM, TERM
 from cartwheel.tree.linear import passes
 from cartwheel.tree.linear.regressors import FIRST, TARGET, Regressors
 from cartwheel.tree.nodes import Tree
@@ -20,6 +20,7 @@ _ROUNDING_SHARE = 0.005
 _FAR = 1_000
 _LEAFW = 0.0
 _ROOTW = 1.0
+_OUTR = 0.0
 _OUTW = 1.0
 _DAY = {"date": 1.0, "datetime": 86_400.0}
 
@@ -31,7 +32,7 @@ def with_equations(
     ranges = _node_ranges(tree, blocks)
     targets = ranges[:, -1]
     varies = targets[:, 0] < targets[:, 1]
-    owners, used = np.nonzero((records["coefficients"][:, FIRST:] != 0) & varies[:, None])
+    owners, used = np.nonzero((records["coefficients"][:, FIRST:] != 0) & varies[:, None] & _reachable(tree, regressors))
     used += FIRST
     in_order = np.lexsort((used, regressors.features[used], owners))
     owners, used = owners[in_order], used[in_order]
@@ -50,7 +51,11 @@ def with_equations(
 
     nodes = tree.nodes.copy()
     nodes["intercept"] = np.where(varies, rounded(intercepts, leeway / 2), targets[:, 0])
-    nodes["floor"], nodes["ceiling"] = _limits(targets, _OUTW * np.diff(targets)[:, 0], settings.extrapolation)
+    # A level that the node's rows lack may take the prediction past theirs.
+    absent, allowed = (terms["level"] != NUMERIC_TERM) & (terms["mean"] == 0), np.zeros(targets.shape)
+    np.minimum.at(allowed[:, 0], owners[absent], terms["coefficient"][absent])
+    np.maximum.at(allowed[:, 1], owners[absent], terms["coefficient"][absent])
+    nodes["floor"], nodes["ceiling"] = _limits(targets + allowed, _OUTW * np.diff(targets)[:, 0] + _OUTR * np.diff(targets)[0, 0], settings.extrapolation)
     nodes["term_stop"] = np.cumsum(np.bincount(owners, minlength=len(tree)))
     nodes["term_start"] = np.append(0, nodes["term_stop"][:-1])
     children = np.arange(1, len(tree))
@@ -67,6 +72,22 @@ def rounded(values: Floats, leeway: Floats) -> Floats:
         power = 10.0 ** np.abs(places)
         short = np.where(places < 0, np.round(values * power) / power, np.round(values / power) * power)
     return np.where((np.abs(places) <= 22) & (np.abs(short - values) <= leeway), short + 0.0, values)
+
+
+def _reachable(tree: Tree, regressors: Regressors) -> Mask:
+    """For each node, the regressors other than the indicators of levels that the splits above it turn away."""
+    features, levels = regressors.features[FIRST:], regressors.levels[FIRST:]
+    reachable = np.ones((len(tree), len(features)), bool)
+    for node in np.flatnonzero(tree.is_split) if regressors.is_level.any() else ():
+        split = tree.nodes[node]
+        sides = reachable[split["left"] : split["left"] + 2]
+        sides[:] = reachable[node]
+        if regressors.bins.is_text[split["feature"]]:
+            own = np.flatnonzero(features == split["feature"])
+            listed = np.isinf(split["threshold"]) | np.isin(levels[own], tree.left_levels(node))
+            goes_left = np.where(levels[own] == MISSING_TERM, split["missing_left"], listed)
+            sides[:, own] &= [goes_left, ~goes_left]
+    return reachable
 
 
 def _node_ranges(tree: Tree, blocks: Blocks[Rows]) -> Floats:

@@ -19,6 +19,8 @@ ROUNDING = 1e-14
 _EVEN_SHARE = 0.3
 _FLAG_VARIANCE = 0.1
 _STEP = _OWN = _YH = _OTH = 1.0
+_SUPPORT = 0
+_RSUP = 0
 _HP = 10.0
 _HET = 1
 # The rows of a ridge system before the regressors: the residual, a step, and a rescaling of the parent's equation.
@@ -78,7 +80,9 @@ def change_shares(regressors: Regressors, fits: Array, spread: Spread) -> tuple[
 
     Columns that matter to the equation are the likeliest to matter differently in a part of it.
     """
-    varies = spread.variances > 0
+    rows = fits["count"][:, None] * np.where(regressors.is_flag, np.minimum(spread.means, 1 - spread.means), regressors.unusual + (regressors.unusual > 0.05))
+    varies = (spread.variances > 0) & (rows > np.where(fits["uncertainty"].any(axis=1, keepdims=True), _SUPPORT, _RSUP) - 0.5)
+    spread = spread._replace(variances=spread.variances * varies)
     effects = np.sqrt(regressors.group_sums((fits["coefficients"] ** 2 + fits["uncertainty"]) * spread.variances))
     variances = regressors.group_sums(spread.variances) + ~varies
     within = spread.variances / variances
@@ -104,7 +108,7 @@ def shrunk_fits(
     """
     spread, each = spread_of(moments), np.arange(len(moments))[:, None]
     fits, lead, crossed = _inherited_fits(moments, counts, parents, spread)
-    shares, relevance = change_shares(regressors, parents, spread)
+    shares, relevance = change_shares(regressors, fits, spread)
     shares *= _OTH
     own_variances = spread.variances[each, own[:, None]]
     shares[each, own[:, None]] += _OWN / np.where(own_variances > 0, own_variances, np.inf)
@@ -114,7 +118,7 @@ def shrunk_fits(
         excess = scores / (spread.weights * (parents["noise"] + fits["rounding"]))[:, None] - 2 * np.log(
             len(regressors)
         )
-        relevance += np.where(spread.variances > 0, np.maximum(excess - 4, 0), 0)
+        relevance += np.where(shares > 0, np.maximum(excess - 4, 0), 0)
     used = min(most, len(regressors) - FIRST)
     chosen = np.argsort(-relevance, axis=1, kind="stable")[:, :used]
     means = spread.means[each, chosen]
@@ -183,6 +187,7 @@ def _inherited_fits(moments: Floats, counts: Integers, parents: Array, spread: S
     """The parents' equations on these rows; the leading directions of a ridge system; their products with all others."""
     fits, lead = np.zeros(len(moments), parents.dtype), np.zeros((len(moments), _LEAD, moments.shape[1]))
     fits["count"], fits["coefficients"] = counts, parents["coefficients"]
+    fits["uncertainty"] = parents["uncertainty"]
     lead[:, 0], lead[:, 1, CONSTANT] = residual_of(parents["coefficients"]), 1
     lead[:, 2] = slopes_of(parents["coefficients"], spread)
     crossed = products(lead, moments)

@@ -24,6 +24,8 @@ MOST_INDICATORS = 400
 MOST_LEVELS_APART = 8_192
 _FEW_LEVELS = 256
 _LEAST_LEVEL_ROWS = 3
+_LEAST_FLAG_ROWS = 20
+_SQ = 0.4
 _TARGET_SAMPLE = 4_000
 _CELLS_AT_ONCE = 1 << 16
 
@@ -40,6 +42,7 @@ class Regressors:
     levels: Integers  # as in a TERM
     centres: Floats
     scales: Floats
+    unusual: Floats  # the share of rows outside its column's fullest bin
     stored: int
     mean_weight: float
     target_spread: float  # a variance of the scaled target that outliers do not sway; 0 if most rows tie
@@ -85,6 +88,10 @@ class Regressors:
         flags[: len(self)] = self.levels != NUMERIC_TERM
         return flags
 
+    @cached_property
+    def is_level(self) -> Mask:
+        return self.is_flag & (np.arange(self.width) >= self.stored)
+
     def group_sums(self, values: Floats) -> Floats:
         """For each regressor, the sum over its group."""
         return np.add.reduceat(values, self.group_starts, axis=1).take(self.groups, axis=1)
@@ -113,7 +120,7 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
     numeric = allowed & ~bins.is_text & (scales[:-1] > 0)
     scales[~(scales > 0)] = 1
     missing = counts[bins.offsets[1:] - 1]
-    least_rows = min(_LEAST_LEVEL_ROWS, max(1, row_count // 20))
+    least_rows = min(_LEAST_FLAG_ROWS, max(1, int(row_count**0.5 * _SQ)))
     flagged = allowed & ~bins.is_text & (missing >= least_rows) & (missing < row_count)
     if np.count_nonzero(numeric | flagged) > MOST_NUMERIC:
         strength = _correlations(blocks.reduce(_trend_sums, centres, scales), row_count) * (numeric | flagged)
@@ -130,6 +137,7 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
         levels,
         np.where(scaled, centres[features], 0),
         np.where(scaled, scales[features], 1),
+        np.pad(1 - np.maximum.reduceat(counts, bins.offsets[:-1])[features] / row_count, (0, padded(len(levels) + 1) - len(levels))),
         FIRST + len(stored),
         weight / row_count,
         float((upper - lower) / 1.35 / scales[-1]) ** 2,

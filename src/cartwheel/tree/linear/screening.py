@@ -31,7 +31,8 @@ from cartwheel.tree.nodes import ragged_places
 CANDIDATES = 4
 _SLOTS = 32
 _SCALE = 0.2
-_PRICE_OF_A_LEVEL = 0.45
+_PRICE_OF_A_LEVEL = 0.35
+_PRICE_OF_A_FITTED_LEVEL = 0.15
 _LEVEL_SMOOTHING = 3.0
 _WINDOW_SLOTS = 2
 # Levels are put in order of each of these sums in turn: residual, its slope on the prediction, and prediction.
@@ -69,6 +70,9 @@ class Screen:
         gaps = has_missing[features]
         orderings = np.where(self._is_text, np.where(self._sizes + gaps > 2, len(_LEVEL_KEYS), 1), 1 + gaps)
         self._columns = np.repeat(np.arange(len(features)), orderings)
+        indicators = np.bincount(regressors.features[regressors.stored :], minlength=len(bins.is_text))[features]
+        fitted = np.minimum(indicators / self._sizes, 1)[self._columns]
+        self._level_prices = fitted * _PRICE_OF_A_FITTED_LEVEL + (1 - fitted) * _PRICE_OF_A_LEVEL
         self._turns = ragged_places(zeros, orderings)
         lengths = self._sizes[self._columns] + 1
         self._scans = np.append(0, np.cumsum(lengths))
@@ -94,7 +98,7 @@ class Screen:
 
         choices, is_text = np.maximum(cuts["choices"][..., 0], 1), self._is_text[self._columns]
         prices = np.log(choices) * np.where(is_text, 1.5, 1)
-        prices = np.where(is_text & (_LEVEL_KEYS[self._turns] != SUM_P), _PRICE_OF_A_LEVEL * (choices - 1), prices)
+        prices = np.where(is_text & (_LEVEL_KEYS[self._turns] != SUM_P), self._level_prices * (choices - 1), prices)
         scores = cuts["score"] / 2 - prices[..., None]
         scores[..., 0][cuts["place"][..., 0] == cuts["place"][..., 1]] = -np.inf
         scores = scores.reshape(len(places), -1)

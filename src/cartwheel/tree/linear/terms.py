@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats
+from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.linear import terms as kernels
 from cartwheel.tree.linear.fits import Spread, centred, products, spread_of
 from cartwheel.tree.linear.regressors import CONSTANT, Regressors
@@ -10,35 +10,52 @@ from cartwheel.tree.linear.regressors import CONSTANT, Regressors
 # A term must cut its leaf's squared error by this share, and its coefficient be so many standard errors from 0.
 _LEAST_SHARE = 0.001
 _LEAST_STANDARD_ERRORS = 1.5
+# A level that none of a leaf's rows have keeps its inherited term if that is so many times the noise.
+_LEAST_ABSENT_EFFECT = 3.0
 # A leaf's covariances are steadied by so many rows' worth of its parent's.
 _PARENT_ROWS = 10.0
+# Moving a coefficient by its own size costs this much noise variance, so none grows huge to stand in for others.
+_STIFFNESS = 0.5
 
 
 def shortened(
     regressors: Regressors, moments: Floats, parent_moments: Floats, fits: Array, drop: bool, most: int | None
 ) -> Floats:
     """Coefficients with zeros for terms that do not pay their way, and for all but the `most` useful columns."""
-    spread, parent_spread = spread_of(moments), spread_of(parent_moments)
-    varies = spread.variances > 0
-    slopes = _against_baselines(regressors, fits["coefficients"] * varies, spread)
+    spread = spread_of(moments)
+    measured = _against_baselines(regressors, fits["coefficients"], spread)
+    eligible = (spread.variances > 0) & (measured != 0)
+    slopes = measured * eligible
     if drop or most is not None:
-        systems = centred(parent_moments, parent_spread)
-        systems *= (_PARENT_ROWS / parent_spread.weights * spread.weights / fits["count"])[:, None, None]
-        systems += centred(moments, spread)
-        systems *= varies[:, :, None] & (varies & ~_is_baseline(regressors, slopes, spread))[:, None]
-        crossed = products(slopes[:, None].copy(), systems)[:, 0]
-        systems *= (np.diagonal(systems, axis1=1, axis2=2) > 0)[:, :, None].copy()
-        systems[:, 0] = systems[:, :, 0] = crossed
-        systems[:, 0, 0] = np.einsum("nk,nk->n", crossed, slopes)
-        chosen = np.zeros(slopes.shape, bool)
-        prices = _prices(fits, spread) * drop + 1e-3 * fits["rounding"][:, None]
+        systems = _systems(moments, spread, parent_moments, fits, slopes, eligible)
+        chosen, prices = np.zeros(slopes.shape, bool), _prices(fits, spread) * drop + 1e-3 * fits["rounding"][:, None]
         kernels.choose_terms(systems, len(regressors), prices, chosen, np.empty(regressors.width))
         if most is not None:
             members, work = np.zeros(regressors.width, np.int64), np.zeros(systems.shape[1:])
             kernels.cap_columns(systems, regressors.features, most, chosen, members, work)
         slopes = systems[:, :, 0] * chosen
+    if regressors.is_level.any():
+        absent = regressors.is_level & (spread.means == 0) & (fits["uncertainty"] > 0)
+        absent &= measured**2 > _LEAST_ABSENT_EFFECT**2 * (fits["noise"][:, None] + fits["uncertainty"]) * drop
+        slopes += measured * (absent if most is None else absent & (regressors.group_sums(np.abs(slopes)) > 0))
     slopes[:, CONSTANT] = np.einsum("nk,nk->n", fits["coefficients"] - slopes, spread.means)
     return slopes
+
+
+def _systems(
+    moments: Floats, spread: Spread, parent_moments: Floats, fits: Array, slopes: Floats, eligible: Mask
+) -> Floats:
+    """For regressing the whole equation's predictions on the eligible terms."""
+    parent_spread = spread_of(parent_moments)
+    systems = centred(parent_moments, parent_spread)
+    systems *= (_PARENT_ROWS / parent_spread.weights * spread.weights / fits["count"])[:, None, None]
+    systems += centred(moments, spread)
+    systems *= eligible[:, :, None] & eligible[:, None]
+    diagonal = np.einsum("nkk->nk", systems)
+    diagonal += _STIFFNESS * fits["noise"][:, None] / np.where(eligible, slopes**2 + fits["uncertainty"], np.inf)
+    systems[:, 0] = systems[:, :, 0] = crossed = products(slopes[:, None].copy(), systems)[:, 0]
+    systems[:, 0, 0] = np.einsum("nk,nk->n", crossed, slopes)
+    return systems
 
 
 def _prices(fits: Array, spread: Spread) -> Floats:
@@ -48,17 +65,11 @@ def _prices(fits: Array, spread: Spread) -> Floats:
     return np.maximum(_LEAST_STANDARD_ERRORS**2 * doubt, _LEAST_SHARE * noise * fits["count"][:, None])
 
 
-def _covered(regressors: Regressors, spread: Spread) -> Array:
-    """The indicators of text columns in which every row of the node has one."""
-    varies = spread.variances > 0
-    return varies & regressors.is_flag & (regressors.group_sums(spread.means * varies) > 1 - 1e-9)
-
-
 def _against_baselines(regressors: Regressors, slopes: Floats, spread: Spread) -> Floats:
-    """Where a column's indicators add up to 1, measure them from that of the median row, which becomes 0."""
-    covered = _covered(regressors, spread)
-    if not covered.any():
+    """Where every row has one of a column's indicators, measure them from the median row's, which becomes 0."""
+    if not regressors.is_level.any():
         return slopes
+    covered = regressors.is_level & (regressors.group_sums(spread.means) > 1 - 1e-9)
     each, groups = np.arange(len(slopes))[:, None], regressors.groups
     order = np.lexsort((slopes, np.broadcast_to(groups, slopes.shape)))
     shares = (spread.means * covered)[each, order]
@@ -66,7 +77,3 @@ def _against_baselines(regressors: Regressors, slopes: Floats, spread: Spread) -
     running -= (running - shares)[:, regressors.group_starts[groups]]
     is_median = (running > 0.5 + 1e-9) & (running - shares <= 0.5 + 1e-9)
     return slopes - covered * regressors.group_sums(slopes[each, order] * is_median)
-
-
-def _is_baseline(regressors: Regressors, slopes: Floats, spread: Spread) -> Array:
-    return _covered(regressors, spread) & (slopes == 0)
