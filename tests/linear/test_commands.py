@@ -8,7 +8,6 @@ import pytest
 import cartwheel as cw
 from tests.linear.naive import least_squares
 from tests.tree.tables import awkward_table, friedman
-from tests.tree.test_commands import cartwheel as cartwheel
 
 MODELS = ["linear regression", "regression tree", "model tree"]
 
@@ -64,10 +63,28 @@ def test_a_numeric_target_gets_a_model_tree_beside_the_linear_baseline(cartwheel
 
 
 def test_options_for_equations_reach_the_model(cartwheel, examples):
-    options = "--max-terms 1 --split-on AGE --linear-in cement --linear-in water --ridge 2 --extrapolation none".split()
+    options = [
+        "--max-terms",
+        "1",
+        "--split-on",
+        "AGE",
+        "--linear-in",
+        "cement",
+        "--linear-in",
+        "water",
+        "--ridge",
+        "2",
+        "--extrapolation",
+        "none",
+    ]
     assert cartwheel("fit", examples / "concrete.csv", *options, "--all-terms", "-o", "tree.json")[0] == 0
     expected = cw.ModelTree(
-        max_terms=1, split_features=["age"], linear_features=["cement", "water"], ridge=2, extrapolation=None, drop_terms=False
+        max_terms=1,
+        split_features=["age"],
+        linear_features=["cement", "water"],
+        ridge=2,
+        extrapolation=None,
+        drop_terms=False,
     )
     assert cw.load("tree.json").get_params() == expected.get_params()
     for mistake, cause in (("--ridge high", "--ridge must be"), ("--kind regression --max-terms 2", "a model tree")):

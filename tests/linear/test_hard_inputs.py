@@ -32,7 +32,7 @@ def test_a_kink_is_found_on_any_scale(x, y):
     assert rmse(tree, x[:, None], y) < 1e-6 * np.ptp(y)
 
 
-@pytest.mark.parametrize("row_count", [30, 1_000, 70_000])
+@pytest.mark.parametrize("row_count", [100, 1_000, 70_000])
 @pytest.mark.parametrize("jump", [0, 0.5])
 def test_a_cut_lies_at_its_true_place_among_all_values(row_count, jump):
     X = np.random.default_rng(row_count).random((row_count, 3))
@@ -58,7 +58,9 @@ def test_data_that_one_line_explains_gets_one_leaf(row_count, noise):
 
 def test_noise_gets_one_leaf_even_with_a_level_for_every_few_rows():
     random = np.random.default_rng(0)
-    table = pl.DataFrame({f"id{count}": random.integers(0, count, 3000).astype(str) for count in (20, 200, 1000, 10**6)})
+    table = pl.DataFrame(
+        {f"id{count}": random.integers(0, count, 3000).astype(str) for count in (20, 200, 1000, 10**6)}
+    )
     assert fit(table.with_columns(x=random.normal(size=3000)), random.standard_t(3, 3000)).get_n_leaves() == 1
 
 

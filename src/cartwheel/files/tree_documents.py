@@ -32,7 +32,7 @@ _NODE_FIELDS: Fields = {
 }
 _EQUATION_FIELDS: Fields = {"intercept": None, "floor": -np.inf, "ceiling": np.inf}
 _TERM_FIELDS: Fields = {
-    **dict.fromkeys(("feature", "level", "coefficient", "origin", "fill", "mean")),
+    **dict.fromkeys(("feature", "level", "coefficient", "origin", "fill", "mean", "deviation")),
     "low": -np.inf, "high": np.inf, "seen_low": -np.inf, "seen_high": np.inf,
 }
 

@@ -50,6 +50,7 @@ TERM = np.dtype(
         ("low", np.float64),  # infinite where extrapolation is unbounded
         ("high", np.float64),
         ("mean", np.float64),  # of the term's input over the node's training rows
+        ("deviation", np.float64),  # the same input's standard deviation
         ("seen_low", np.float64),  # their range in the column itself
         ("seen_high", np.float64),
     ],

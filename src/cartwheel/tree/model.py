@@ -60,12 +60,22 @@ class TreeModel:
 
     @property
     def importances(self) -> Floats:
-        """Each column's share of the drop in training cost over the splits."""
-        nodes = self.tree.nodes
-        splits = np.flatnonzero(self.tree.is_split)
+        """Each column's share of the drop in training cost over the splits.
+
+        In a model tree, it is of the variation in the predictions: between the sides of splits, and along terms.
+        """
+        tree, nodes = self.tree, self.tree.nodes
+        splits = np.flatnonzero(tree.is_split)
         lefts = nodes["left"][splits]
+        features = nodes["feature"][splits]
         drops = np.maximum(nodes["cost"][splits] - nodes["cost"][lefts] - nodes["cost"][lefts + 1], 0)
-        totals = np.bincount(nodes["feature"][splits], drops, len(self.schema)).astype(float)
+        if tree.terms is not None:
+            weights, means = nodes["weight"], tree.values[:, 0]
+            drops = weights[lefts] * weights[lefts + 1] / weights[splits] * (means[lefts] - means[lefts + 1]) ** 2
+            term_weights = np.repeat(weights * ~tree.is_split, nodes["term_stop"] - nodes["term_start"])
+            features = np.append(features, tree.terms["feature"])
+            drops = np.append(drops, term_weights * (tree.terms["coefficient"] * tree.terms["deviation"]) ** 2)
+        totals = np.bincount(features, drops, len(self.schema)).astype(float)
         return totals / (totals.sum() or 1)
 
     def keeping(self, splits: Mask) -> "TreeModel":

@@ -74,16 +74,18 @@ def scan_cuts(
                 add_scaled(sums, _RIGHT, sums, _LEFT, -1.0, SLOT_WIDTH)
                 information = weight * share * (1 - share)
                 left, right = _line_gain(sums, _LEFT, damping), _line_gain(sums, _RIGHT, damping)
-                # The smaller side's own noise counts most, lest a few outliers pass for a change.
-                noise = (1 - share) * _noise(sums, _LEFT, left, prior[0]) + share * _noise(sums, _RIGHT, right, prior[0])
+                # In the second measure the smaller side's own noise counts most, lest a few outliers pass for a change.
+                noise = (1 - share) * _noise(sums, _LEFT, left, prior[0]) + share * _noise(
+                    sums, _RIGHT, right, prior[0]
+                )
                 noise = max(noise, prior[0])
-                own = (left + right - unsplit) / noise - math.log1p(information * prior[1])
-                others, price = 0.0, 1.0
+                price = 1 + information * prior[1]
+                own, others = (left + right - unsplit) / prior[0] - math.log(price), 0.0
                 for view in range(1, VIEWS):
                     score = sums[_LEFT, SCORES + view] - share * sums[_TOTAL, SCORES + view]
                     others += score * score * prior[view] / (1 + information * prior[view])
                     price *= 1 + information * prior[view]
-                both = own + others / noise - math.log(price)
+                both = (left + right - unsplit + others) / noise - math.log(price)
                 choices += 1
                 if own > alone.score:
                     alone.score, alone.place = own, place

@@ -1,5 +1,6 @@
 """The passes over rows. Each works on runs of row numbers, `order[start:stop]`, one run for each node."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -118,6 +119,7 @@ def look_closely(
     views: Floats,
     found: Floats,
     seen: Floats,
+    inside: Array,
 ) -> None:
     """Sum, in even cells across a window of one column, the error saved by the first view's residual over the second's.
 
@@ -125,19 +127,26 @@ def look_closely(
     """
     for run in range(len(runs)):
         own, own_views, low, high = found[run], views[run], windows[run, 0], windows[run, 1]
-        inner = len(own) - 2
+        inner, feature = len(own) - 2, features[run]
         width = max(high / 2 - low / 2, 5e-324)
-        for place in range(runs[run, 0], runs[run, 1]):
-            row = np.int64(order[np.uint64(place)])
-            value = cell(cells, row, features[run])
-            if value == value:
-                at = np.uint64((inner + 1) * (value > high))
-                if (value >= low) & (value <= high):
-                    at = np.uint64(1 + min(int((value / 2 - low / 2) / width * inner), inner - 1))
-                    _view(design, row, own_views, seen)
-                    own[at, SAVING] += (seen[0, 1] - seen[0, 0]) * (seen[0, 1] + seen[0, 0])
+        below, above, greatest, least = 0, 0, -math.inf, math.inf
+        for start in range(runs[run, 0], runs[run, 1], len(inside)):
+            count = 0
+            for place in range(start, min(start + len(inside), runs[run, 1])):  # with no branch to mispredict
+                row = inside[np.uint64(count)] = order[np.uint64(place)]
+                value = cell(cells, np.int64(row), feature)
+                below, above = below + (value < low), above + (value > high)
+                greatest = max(greatest, value if value < low else -math.inf)
+                least = min(least, value if value > high else math.inf)
+                count += (value >= low) & (value <= high)
+            for place in range(count):
+                value = cell(cells, inside[place], feature)
+                at = np.uint64(1 + min(int((value / 2 - low / 2) / width * inner), inner - 1))
+                _view(design, inside[place], own_views, seen)
                 own[at, ROWS] += 1
+                own[at, SAVING] += (seen[0, 1] - seen[0, 0]) * (seen[0, 1] + seen[0, 0])
                 own[at, LEAST], own[at, GREATEST] = min(own[at, LEAST], value), max(own[at, GREATEST], value)
+        own[0, ROWS], own[0, GREATEST], own[inner + 1, ROWS], own[inner + 1, LEAST] = below, greatest, above, least
 
 
 @kernel

@@ -8,11 +8,16 @@ from cartwheel.kernels.linear.ridge import sweep
 
 # A term must bring this share of its own variance, or its coefficient could be huge and cancel another's.
 _DISTINCT = 1e-9
+# A term worth this share of its price may pay it once others are in.
+_PROMISING = 0.5
 
 
 @kernel
-def choose_terms(systems: Floats, size: int, prices: Floats, chosen: Mask, variances: Floats) -> None:
-    """Add terms until no more could pay their price, then drop those that do not. Each system is left swept."""
+def choose_terms(systems: Floats, size: int, prices: Floats, slack: Floats, chosen: Mask, variances: Floats) -> None:
+    """Add terms while more might pay their price, then drop those that do not. Each system is left swept.
+
+    Two terms can be worth much together and little apart, so adding goes on while the error exceeds `slack`.
+    """
     for node in range(len(systems)):
         matrix, price, inside = systems[node], prices[node], chosen[node]
         for k in range(size):
@@ -28,7 +33,7 @@ def choose_terms(systems: Floats, size: int, prices: Floats, chosen: Mask, varia
                         useful, worth = inside[k] and worth < 1, -worth
                     if useful and worth > best_worth + 1e-9 * abs(worth):
                         best, best_worth = k, worth
-                if not best:
+                if not best or (adding and best_worth < _PROMISING and matrix[0, 0] < slack[node]):
                     break
                 sweep(matrix, best, size)
                 inside[best] = adding

@@ -16,12 +16,9 @@ from cartwheel.tree.settings import TreeSettings
 
 # A number is rounded where that moves predictions by less than this share of the noise's standard deviation.
 _ROUNDING_SHARE = 0.005
+_EXACT_SHARE = 2e-9  # or than this share of the target's range
 # A column so many times its range away from 0 is measured from a nearby origin.
 _FAR = 1_000
-_LEAFW = 0.0
-_ROOTW = 1.0
-_OUTR = 0.0
-_OUTW = 1.0
 _DAY = {"date": 1.0, "datetime": 86_400.0}
 
 
@@ -32,16 +29,19 @@ def with_equations(
     ranges = _node_ranges(tree, blocks)
     targets = ranges[:, -1]
     varies = targets[:, 0] < targets[:, 1]
-    owners, used = np.nonzero((records["coefficients"][:, FIRST:] != 0) & varies[:, None] & _reachable(tree, regressors))
+    owners, used = np.nonzero(
+        (records["coefficients"][:, FIRST:] != 0) & varies[:, None] & _reachable(tree, regressors)
+    )
     used += FIRST
     in_order = np.lexsort((used, regressors.features[used], owners))
     owners, used = owners[in_order], used[in_order]
     terms = _described_terms(regressors, used, records["means"][owners, used], ranges, owners, schema, settings)
 
     unit = regressors.scales[TARGET]
-    leeway = (
-        unit * _ROUNDING_SHARE * np.sqrt(records["noise"]) if settings.drop_terms else 1e-12 * np.diff(targets)[:, 0]
-    )
+    leeway = np.diff(targets)[:, 0] * (_EXACT_SHARE if settings.drop_terms else _EXACT_SHARE / 1000)
+    if settings.drop_terms:
+        leeway = np.maximum(leeway, unit * _ROUNDING_SHARE * np.sqrt(records["noise"]))
+    terms["deviation"] = np.sqrt(records["variances"][owners, used]) * regressors.scales[used]
     exact = records["coefficients"][owners, used] * unit / regressors.scales[used]
     reach = np.where(terms["level"] == NUMERIC_TERM, terms["seen_high"] - terms["seen_low"], 1)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -55,7 +55,7 @@ def with_equations(
     absent, allowed = (terms["level"] != NUMERIC_TERM) & (terms["mean"] == 0), np.zeros(targets.shape)
     np.minimum.at(allowed[:, 0], owners[absent], terms["coefficient"][absent])
     np.maximum.at(allowed[:, 1], owners[absent], terms["coefficient"][absent])
-    nodes["floor"], nodes["ceiling"] = _limits(targets + allowed, _OUTW * np.diff(targets)[:, 0] + _OUTR * np.diff(targets)[0, 0], settings.extrapolation)
+    nodes["floor"], nodes["ceiling"] = _limits(targets + allowed, np.diff(targets)[:, 0], settings.extrapolation)
     nodes["term_stop"] = np.cumsum(np.bincount(owners, minlength=len(tree)))
     nodes["term_start"] = np.append(0, nodes["term_stop"][:-1])
     children = np.arange(1, len(tree))
@@ -126,7 +126,7 @@ def _described_terms(
     filled = np.array([column.has_missing for column in schema.columns])[features]
     inputs = np.where(filled[:, None], widest(seen, np.column_stack([fills, fills])), seen)
     terms["fill"][numeric] = np.clip(fills, *inputs.T)
-    margins = _ROOTW * np.diff(regressors.bins.ranges)[features, 0] + _LEAFW * np.diff(seen)[:, 0]
+    margins = np.diff(regressors.bins.ranges)[features, 0]
     low, high = _limits(inputs, margins, settings.extrapolation)
     whole = np.array([column.kind in ("date", "boolean") for column in schema.columns])[features]
     terms["low"][numeric], terms["high"][numeric] = (

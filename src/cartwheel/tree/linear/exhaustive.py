@@ -1,6 +1,6 @@
 """The classic way to a split: least squares on both sides of every distinct value. It needs all rows at hand."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -15,9 +15,10 @@ from cartwheel.kernels.tree.criteria import TIE
 from cartwheel.kernels.tree.thresholds import midpoints
 from cartwheel.tree.linear import passes
 from cartwheel.tree.linear.fits import residual_of, spread_of
+from cartwheel.tree.linear.fitter import Fitter
 from cartwheel.tree.linear.passes import Level, Splits
 from cartwheel.tree.linear.regressors import TARGET
-from cartwheel.tree.linear.search import Fitter, Nodes, Proposal
+from cartwheel.tree.linear.search import Bar, Nodes, Proposal
 
 _MOST_LEVELS_TO_ENUMERATE = 8
 _STEPS_AT_ONCE = 1 << 30  # so that Ctrl-C is prompt
@@ -32,9 +33,7 @@ class ExhaustiveSplitter:
     def descend(self, splits: Splits) -> None:
         pass
 
-    def propose(
-        self, level: Blocks[Level], nodes: Nodes, bar: Callable[[Array, Floats, Integers], Mask]
-    ) -> Proposal | None:
+    def propose(self, level: Blocks[Level], nodes: Nodes, bar: Bar) -> Proposal | None:
         splits, prices = level.reduce(self._best_splits, nodes)
         if not len(prices):
             return None

@@ -12,24 +12,24 @@ from cartwheel.kernels.linear.vectors import padded
 from cartwheel.tree.linear.regressors import CONSTANT, FIRST, TARGET, Regressors
 
 ROOT_PRIOR = Prior(scale=1.0, scale_strength=1.0, group_strength=2.0, noise_strength=2.0, rounds=30)
-CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=4.0, noise_strength=10.0, rounds=30)
+CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=1.5, noise_strength=10.0, rounds=30)
 # Sums of squares carry rounding errors of about this share of their size.
 ROUNDING = 1e-14
 
 _EVEN_SHARE = 0.3
 _FLAG_VARIANCE = 0.1
-_STEP = _OWN = _YH = _OTH = 1.0
-_SUPPORT = 0
-_RSUP = 0
+_STEP = 0.3
+_OWN = _YH = _OTH = 1.0
 _HP = 10.0
-_HET = 1
+_DECISIVE = 0.7
 # The rows of a ridge system before the regressors: the residual, a step, and a rescaling of the parent's equation.
 _LEAD = 3
 
 
 @cache
 def fit_record(width: int) -> np.dtype:
-    vectors = ("coefficients", "uncertainty")  # the second holds the coefficients' variances
+    # The equation that children are shrunk toward, its coefficients' variances, and what a cap on terms leaves of it.
+    vectors = ("coefficients", "uncertainty", "capped")
     numbers = ("count", "spent", "noise", "rounding", "error", "inherited", "penalised", "price")
     return np.dtype([(name, float, (width,)) for name in vectors] + [(name, float) for name in numbers])
 
@@ -80,9 +80,7 @@ def change_shares(regressors: Regressors, fits: Array, spread: Spread) -> tuple[
 
     Columns that matter to the equation are the likeliest to matter differently in a part of it.
     """
-    rows = fits["count"][:, None] * np.where(regressors.is_flag, np.minimum(spread.means, 1 - spread.means), regressors.unusual + (regressors.unusual > 0.05))
-    varies = (spread.variances > 0) & (rows > np.where(fits["uncertainty"].any(axis=1, keepdims=True), _SUPPORT, _RSUP) - 0.5)
-    spread = spread._replace(variances=spread.variances * varies)
+    varies = spread.variances > 0
     effects = np.sqrt(regressors.group_sums((fits["coefficients"] ** 2 + fits["uncertainty"]) * spread.variances))
     variances = regressors.group_sums(spread.variances) + ~varies
     within = spread.variances / variances
@@ -100,7 +98,13 @@ def flat_fit(moments: Floats, counts: Integers) -> Array:
 
 
 def shrunk_fits(
-    regressors: Regressors, moments: Floats, counts: Integers, parents: Array, own: Integers, prior: Prior, most: int
+    regressors: Regressors,
+    moments: Floats,
+    counts: Integers,
+    parents: Array,
+    own: Integers,
+    prior: Prior,
+    most: int | Integers,
 ) -> Array:
     """Each parent's equation plus a ridge regression of its residuals, on at `most` so many regressors.
 
@@ -113,13 +117,17 @@ def shrunk_fits(
     own_variances = spread.variances[each, own[:, None]]
     shares[each, own[:, None]] += _OWN / np.where(own_variances > 0, own_variances, np.inf)
     relevance[each, own[:, None]] += own_variances > 0
-    if most < len(regressors) - FIRST:  # a regressor that the residuals plainly follow gets in, however irrelevant
+    if (
+        np.min(most) < len(regressors) - FIRST
+    ):  # a regressor that the residuals plainly follow gets in, however irrelevant
         scores = (crossed[:, 0] - crossed[:, 0, :1] * spread.means) ** 2 / (spread.variances + 1e-300)
         excess = scores / (spread.weights * (parents["noise"] + fits["rounding"]))[:, None] - 2 * np.log(
             len(regressors)
         )
-        relevance += np.where(shares > 0, np.maximum(excess - 4, 0), 0)
-    used = min(most, len(regressors) - FIRST)
+        relevance += (
+            np.where(shares > 0, np.maximum(excess - 4, 0), 0) * (np.count_nonzero(shares, axis=1) > most)[:, None]
+        )
+    used = min(int(np.max(most)), len(regressors) - FIRST)
     chosen = np.argsort(-relevance, axis=1, kind="stable")[:, :used]
     means = spread.means[each, chosen]
 
@@ -139,7 +147,7 @@ def shrunk_fits(
     groups[:, 2], groups[:, _LEAD:] = 1, regressors.groups[chosen]
 
     ridges, found = np.zeros(len(moments), RIDGE), np.zeros((len(moments), 3, size))
-    ridges["size"] = _LEAD + np.minimum(np.count_nonzero(relevance, axis=1), used)
+    ridges["size"] = _LEAD + np.minimum(np.count_nonzero(relevance, axis=1), most)
     spent = parents["spent"] * counts / parents["count"]
     ridges["rows"], ridges["noise"], ridges["least_noise"] = counts - spent, parents["noise"], fits["rounding"] / counts
     work, pools = np.zeros(systems.shape[1:]), np.zeros((3, regressors.width))
@@ -154,6 +162,7 @@ def shrunk_fits(
     uncertainty[each, chosen] += variances[:, _LEAD:]
     for field in ("noise", "error", "penalised", "price"):
         fits[field] = ridges[field]
+    fits["capped"] = coefficients
     fits["spent"] = spent + ridges["freedom"]
     return fits
 
@@ -173,6 +182,7 @@ def plain_fits(regressors: Regressors, moments: Floats, counts: Integers, parent
     fits["coefficients"] = 0
     fits["coefficients"][:, FIRST : len(regressors)] = slopes
     fits["coefficients"][:, CONSTANT] = -np.einsum("nk,nk->n", -residual_of(fits["coefficients"]), spread.means)
+    fits["capped"] = fits["coefficients"]
     fits["spent"] = 1 + ((inverses > 0) - inverses * penalties[:, 1:]).sum(axis=1)
     fits["error"] = np.maximum(systems[:, 0, 0] - (slopes**2 * penalties[:, 1:]).sum(axis=1), 0)
     fits["penalised"] = np.maximum(fits["error"], fits["rounding"])
@@ -196,6 +206,16 @@ def _inherited_fits(moments: Floats, counts: Integers, parents: Array, spread: S
     return fits, lead, crossed
 
 
+def errors_of(coefficients: Floats, moments: Floats) -> Floats:
+    residuals = residual_of(coefficients)[:, None]
+    return np.einsum("nik,nik->n", products(residuals, moments), residuals)
+
+
+def gains(children: Array) -> Floats:
+    """The drop in error from each parent's equation to those of its pair of children."""
+    return (children["inherited"] - children["error"]).reshape(-1, 2).sum(axis=1)
+
+
 def evidence(children: Array) -> Floats:
     """The log Bayes factor for each pair of children against their parent.
 
@@ -207,4 +227,4 @@ def evidence(children: Array) -> Floats:
     )
     alike = count.sum(axis=1) * np.log(before.sum(axis=1) / after.sum(axis=1))
     unlike = ((count + _HP) * np.log((before + _HP * noise) / (after + _HP * noise))).sum(axis=1)
-    return (np.minimum(alike, unlike) if _HET else alike) / 2 - price.sum(axis=1)
+    return np.maximum(np.minimum(alike, unlike), unlike - _DECISIVE * count.sum(axis=1)) / 2 - price.sum(axis=1)

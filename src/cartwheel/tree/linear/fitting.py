@@ -17,15 +17,17 @@ from cartwheel.tree.growth import grow
 from cartwheel.tree.linear import passes
 from cartwheel.tree.linear.equations import with_equations
 from cartwheel.tree.linear.exhaustive import ExhaustiveSplitter
+from cartwheel.tree.linear.fitter import Fitter
 from cartwheel.tree.linear.regressors import design_rows
 from cartwheel.tree.linear.screened import ScreenedSplitter
-from cartwheel.tree.linear.search import Fitter, LinearSearch, Splitter
+from cartwheel.tree.linear.search import LinearSearch, Splitter
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import pruning_path, strongest_splits, with_alphas
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
 
 _BINS = 512
+_WIDE = 64
 # The moment matrices of a level's nodes must fit in so many bytes, which sets a least size for a node to be split.
 _LEVEL_BYTES = 1 << 28
 
@@ -47,8 +49,11 @@ def grow_model_tree(training: Training, settings: TreeSettings, threads: Threads
         has_missing = np.array([column.has_missing for column in schema.columns])
         splitter = ScreenedSplitter(fitter, features, has_missing, rule.min_leaf)
         rule = rule._replace(min_split=max(rule.min_split, row_count * 16 * regressors.width**2 // _LEVEL_BYTES))
+    # With one block of rows and many regressors, the work is in the nodes' algebra, so the threads share that.
+    one_block = isinstance(blocks, LocalBlocks) and len(blocks.blocks) == 1
+    spare = threads if one_block and regressors.width >= _WIDE else Threads(1)
     with progress.stage("Growing", 0.1, 0.9):
-        search = LinearSearch(designed.map(passes.first_level), fitter, splitter, rule, len(features))
+        search = LinearSearch(designed.map(passes.first_level), fitter, splitter, rule, len(features), spare)
         tree = grow(search, settings.max_leaf_nodes)
     if settings.pruning is not None and not settings.ccp_alpha:
         tree = _pruned(tree, search.records["evidence"], settings.pruning == "1se")

@@ -9,6 +9,7 @@ from cartwheel.data.blocks import Rows
 from cartwheel.kernels.linear import rows as kernels
 from cartwheel.kernels.linear.rows import GREATEST, LEAST, Design
 from cartwheel.kernels.linear.vectors import SLOT_WIDTH, VIEWS
+from cartwheel.kernels.records import NODE
 from cartwheel.kernels.tree.routing import cells_of
 from cartwheel.tree.linear.regressors import Designed
 from cartwheel.tree.nodes import Tree
@@ -33,6 +34,17 @@ class Splits(NamedTuple):
 
     def take(self, index: Array) -> "Splits":
         return Splits(self.places[index], self.nodes.take(index), self.levels)
+
+
+def joined(parts: list[Splits]) -> Splits:
+    if len(parts) == 1:
+        return parts[0]
+    places, nodes, levels = zip(*parts, strict=True)
+    offsets = np.repeat(np.cumsum([0, *map(len, levels[:-1])]), list(map(len, nodes)))
+    splits = Splits(np.concatenate(places), np.concatenate(nodes, dtype=NODE), np.concatenate(levels))
+    splits.nodes["level_start"] += offsets
+    splits.nodes["level_stop"] += offsets
+    return splits
 
 
 def first_level(block: Designed) -> Level:
@@ -72,7 +84,15 @@ def close_look(level: Level, splits: Splits, windows: Floats, views: Floats, cel
     found = np.zeros((len(windows), cell_count + 2, 4))
     found[..., LEAST], found[..., GREATEST] = np.inf, -np.inf
     rows = level.design, cells_of(level.rows.matrix), level.order, level.runs[splits.places]
-    kernels.look_closely(*rows, splits.nodes["feature"].astype(np.int64), windows, views, found, np.empty((1, VIEWS)))
+    kernels.look_closely(
+        *rows,
+        splits.nodes["feature"].astype(np.int64),
+        windows,
+        views,
+        found,
+        np.empty((1, VIEWS)),
+        np.empty(256, np.int64),
+    )
     return found
 
 

@@ -23,9 +23,11 @@ MOST_NUMERIC = 1_000
 MOST_INDICATORS = 400
 MOST_LEVELS_APART = 8_192
 _FEW_LEVELS = 256
+# An indicator with few rows would mistake an outlier for an effect, unless its column has so many like it
+# that their spread can be learnt.
+_ENOUGH_ROWS = 20
 _LEAST_LEVEL_ROWS = 3
-_LEAST_FLAG_ROWS = 20
-_SQ = 0.4
+_MANY_RARE_LEVELS = 10
 _TARGET_SAMPLE = 4_000
 _CELLS_AT_ONCE = 1 << 16
 
@@ -42,7 +44,6 @@ class Regressors:
     levels: Integers  # as in a TERM
     centres: Floats
     scales: Floats
-    unusual: Floats  # the share of rows outside its column's fullest bin
     stored: int
     mean_weight: float
     target_spread: float  # a variance of the scaled target that outliers do not sway; 0 if most rows tie
@@ -120,7 +121,7 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
     numeric = allowed & ~bins.is_text & (scales[:-1] > 0)
     scales[~(scales > 0)] = 1
     missing = counts[bins.offsets[1:] - 1]
-    least_rows = min(_LEAST_FLAG_ROWS, max(1, int(row_count**0.5 * _SQ)))
+    least_rows = min(_ENOUGH_ROWS, max(1, int(0.4 * row_count**0.5)))
     flagged = allowed & ~bins.is_text & (missing >= least_rows) & (missing < row_count)
     if np.count_nonzero(numeric | flagged) > MOST_NUMERIC:
         strength = _correlations(blocks.reduce(_trend_sums, centres, scales), row_count) * (numeric | flagged)
@@ -137,7 +138,6 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
         levels,
         np.where(scaled, centres[features], 0),
         np.where(scaled, scales[features], 1),
-        np.pad(1 - np.maximum.reduceat(counts, bins.offsets[:-1])[features] / row_count, (0, padded(len(levels) + 1) - len(levels))),
         FIRST + len(stored),
         weight / row_count,
         float((upper - lower) / 1.35 / scales[-1]) ** 2,
@@ -197,11 +197,13 @@ def _correlations(sums: Floats, row_count: int) -> Floats:
 def _indicated_levels(
     bins: Bins, counts: Integers, allowed: Mask, least_rows: int, row_count: int
 ) -> tuple[Integers, Integers]:
-    """The columns and levels that get an indicator: the commonest, and only one of two that mirror each other."""
+    """The columns and levels that get an indicator: the commonest, but for any that holds half the rows."""
     owners = np.repeat(np.arange(len(allowed)), np.diff(bins.offsets))
-    wanted = (allowed & bins.is_text)[owners] & (counts >= least_rows) & (counts < row_count)
-    for feature in np.flatnonzero(bins.is_text & (np.bincount(owners, counts > 0) == 2)):
-        wanted[bins.offsets[feature] + counts[bins.offsets[feature] : bins.offsets[feature + 1]].argmax()] = False
+    rare = (counts >= _LEAST_LEVEL_ROWS) & (counts < least_rows)
+    wanted = (counts >= least_rows) | (rare & (np.bincount(owners, rare) >= _MANY_RARE_LEVELS)[owners])
+    wanted &= (allowed & bins.is_text)[owners]
+    majorities = np.flatnonzero(2 * counts >= row_count)
+    wanted[majorities[np.diff(owners[majorities], prepend=-1) > 0]] = False
     places = np.flatnonzero(wanted)
     places = np.sort(places[np.argsort(-counts[places], kind="stable")[:MOST_INDICATORS]])
     features = owners[places]

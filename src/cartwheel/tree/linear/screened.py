@@ -1,45 +1,48 @@
 """The default way to a split: screen all cuts, fit the best few in full, and zoom in on the winner."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.arrays import Array, Integers, Mask
 from cartwheel.data.blocks import Blocks
 from cartwheel.kernels.linear.vectors import SLOT_WIDTH
 from cartwheel.kernels.tree.thresholds import midpoints
 from cartwheel.tree.linear import passes, screening
 from cartwheel.tree.linear.fits import evidence
+from cartwheel.tree.linear.fitter import Fitter
 from cartwheel.tree.linear.passes import Level, Splits
 from cartwheel.tree.linear.screening import Candidates, Screen
-from cartwheel.tree.linear.search import Fitter, Nodes, Proposal
+from cartwheel.tree.linear.search import Bar, Nodes, Proposal
 from cartwheel.tree.linear.zooming import best_gaps
 
 # A cut is moved again if its last move left less than this share of the error.
 _UNSETTLED = 0.8
 _MOST_MOVES = 4
 _ZOOM = 1
+_RANK = 0
+
+
+def _alike(c):
+    n, b, a, p = (c[f].reshape(-1, 2).sum(axis=1) for f in ("count", "inherited", "penalised", "price"))
+    return n / 2 * np.log(b / a) - p
 
 
 class ScreenedSplitter:
     def __init__(self, fitter: Fitter, features: Integers, has_missing: Mask, min_leaf: int) -> None:
         self._fitter, self._min_leaf, self._width = fitter, min_leaf, fitter.regressors.width
-        self._screen = Screen(fitter.regressors, features, has_missing, min_leaf)
+        self._screen = Screen(fitter.regressors, features, has_missing, min_leaf, fitter.settings.max_terms is not None)
         self._ranges = self._screen.full_ranges[None].copy()
         self.bytes_per_node = 8 * (2 * screening.CANDIDATES * self._width**2 + self._screen.slot_count * SLOT_WIDTH)
 
     def descend(self, splits: Splits) -> None:
         self._ranges = self._screen.narrowed(self._ranges[splits.places], splits.nodes)
 
-    def propose(
-        self, level: Blocks[Level], nodes: Nodes, bar: Callable[[Array, Floats, Integers], Mask]
-    ) -> Proposal | None:
+    def propose(self, level: Blocks[Level], nodes: Nodes, bar: Bar) -> Proposal | None:
         found, self._ranges[nodes.places] = self._screen.candidates(level, *nodes, self._ranges[nodes.places])
         if not len(found.prices):
             return None
         owners = nodes.places.searchsorted(found.splits.places)
         trials = self._trials(level, nodes, found, owners)
-        ranked = np.lexsort(((found.prices - evidence(trials)).astype(np.float32), owners))
+        ranked = np.lexsort(((found.prices - (evidence(trials) if not _RANK else (evidence(trials) + _alike(trials)) / 2)).astype(np.float32), owners))
         winners = ranked[np.flatnonzero(np.diff(owners[ranked], prepend=-1))]
         pairs = trials.reshape(-1, 2)
         winners = winners[bar(pairs[winners].ravel(), found.prices[winners], found.splits.places[winners])]
@@ -52,7 +55,7 @@ class ScreenedSplitter:
         moments, pending = np.empty((len(winners), 2, self._width, self._width)), np.arange(len(winners))
         for _ in range(_MOST_MOVES):
             if len(cuts := pending[movable[pending]]):
-                gaps = best_gaps(level, splits.take(cuts), windows[cuts], fits["coefficients"][cuts], least_rows[cuts])
+                gaps = best_gaps(level, splits.take(cuts), windows[cuts], fits["capped"][cuts], least_rows[cuts])
                 on_value = self._fitter.settings.split_point == "value"
                 splits.nodes["threshold"][cuts] = gaps[:, 0] if on_value else midpoints(*gaps.T)
             errors = fits["error"][pending].sum(axis=1)

@@ -13,6 +13,7 @@ from cartwheel.kernels.linear.vectors import (
     FIRST_SLOT,
     LOW_CODE,
     MISSING_SLOT,
+    OWN,
     SCORES,
     SLOT_SHIFT,
     SLOT_WIDTH,
@@ -28,11 +29,11 @@ from cartwheel.tree.linear.passes import Level, Splits
 from cartwheel.tree.linear.regressors import CONSTANT, Regressors
 from cartwheel.tree.nodes import ragged_places
 
-CANDIDATES = 4
+CANDIDATES = 5
 _SLOTS = 32
 _SCALE = 0.2
-_PRICE_OF_A_LEVEL = 0.35
-_PRICE_OF_A_FITTED_LEVEL = 0.15
+_PRICE_OF_A_LEVEL = 0.33
+_PRICE_OF_A_FITTED_LEVEL = 0.1
 _LEVEL_SMOOTHING = 3.0
 _WINDOW_SLOTS = 2
 # Levels are put in order of each of these sums in turn: residual, its slope on the prediction, and prediction.
@@ -54,7 +55,10 @@ class Screen:
     A numeric column's slots share out the bins that the node occupies, so that they narrow as the tree deepens.
     """
 
-    def __init__(self, regressors: Regressors, features: Integers, has_missing: Mask, min_leaf: int) -> None:
+    def __init__(
+        self, regressors: Regressors, features: Integers, has_missing: Mask, min_leaf: int, capped: bool
+    ) -> None:
+        self._capped = capped
         self._regressors, self._features, self._min_leaf = regressors, features, min_leaf
         bins = regressors.bins
         missing, self._is_text = regressors.recoded[bins.offsets[features + 1] - 1], bins.is_text[features]
@@ -90,6 +94,8 @@ class Screen:
         grids = np.repeat(self._grid[None], len(places), axis=0)
         grids[..., LOW_CODE] = ranges[..., 0]
         grids[..., FACTOR] = np.minimum((self._sizes << SLOT_SHIFT) // (np.diff(ranges)[..., 0] + 1), 1 << SLOT_SHIFT)
+        if self._capped:  # a column that the cap has left out of an equation can only give a step
+            grids[..., OWN] *= fits["capped"][:, self._grid[:, OWN]] != 0
         views, priors = self._views(moments, fits)
         histograms = level.reduce(passes.histograms_of, places, views, grids)
         slots = self._orderings(histograms)
@@ -146,8 +152,8 @@ class Screen:
         variances, axes = np.maximum(variances[:, ::-1], 1e-9), axes[..., ::-1] * units[..., None]
         axes *= np.where(axes[:, :1] < 0, -1, 1) / np.sqrt(variances[:, None])
         views = np.empty((len(moments), moments.shape[1], VIEWS))
-        views[..., 0], views[..., 1:] = residual_of(fits["coefficients"]), np.einsum("nik,niq->nkq", directions, axes)
-        return views, np.column_stack([fits["noise"], _SCALE * variances])
+        views[..., 0], views[..., 1:] = residual_of(fits["capped"]), np.einsum("nik,niq->nkq", directions, axes)
+        return views, np.column_stack([np.maximum(fits["noise"], fits["error"] / fits["count"]), _SCALE * variances])
 
     def _orderings(self, histograms: Floats) -> Integers:
         slots = np.repeat(self._sequence[None], len(histograms), axis=0)

@@ -9,7 +9,9 @@ from cartwheel.tree.linear.regressors import CONSTANT, Regressors
 
 # A term must cut its leaf's squared error by this share, and its coefficient be so many standard errors from 0.
 _LEAST_SHARE = 0.001
-_LEAST_STANDARD_ERRORS = 1.5
+_LEAST_STANDARD_ERRORS = 1.8
+# The search for terms may end once the equation so far adds less than this share to the leaf's error.
+_SLACK = 0.05
 # A level that none of a leaf's rows have keeps its inherited term if that is so many times the noise.
 _LEAST_ABSENT_EFFECT = 3.0
 # A leaf's covariances are steadied by so many rows' worth of its parent's.
@@ -29,7 +31,8 @@ def shortened(
     if drop or most is not None:
         systems = _systems(moments, spread, parent_moments, fits, slopes, eligible)
         chosen, prices = np.zeros(slopes.shape, bool), _prices(fits, spread) * drop + 1e-3 * fits["rounding"][:, None]
-        kernels.choose_terms(systems, len(regressors), prices, chosen, np.empty(regressors.width))
+        slack = _SLACK * fits["noise"] * fits["count"] * drop
+        kernels.choose_terms(systems, len(regressors), prices, slack, chosen, np.empty(regressors.width))
         if most is not None:
             members, work = np.zeros(regressors.width, np.int64), np.zeros(systems.shape[1:])
             kernels.cap_columns(systems, regressors.features, most, chosen, members, work)
