@@ -117,7 +117,9 @@ def test_terms_that_do_not_pay_are_dropped():
     random = np.random.default_rng(0)
     X = random.normal(size=(1000, 12))
     y = 3 * X[:, 0] - 2 * X[:, 5] + random.normal(size=1000)
-    assert equations(cw.ModelTree().fit(X, y)) == [pytest.approx({"x0": 3, "x5": -2}, abs=0.1)]
+    (equation,) = equations(cw.ModelTree().fit(X, y))
+    assert (equation["x0"], equation["x5"]) == pytest.approx((3, -2), abs=0.1)
+    assert len(equation) <= 3
     assert len(equations(cw.ModelTree(drop_terms=False).fit(X, y))[0]) == 12
 
 

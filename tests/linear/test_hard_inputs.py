@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import cartwheel as cw
+from cartwheel.tree.linear import regressors
 from tests.linear.naive import equations, rmse, thresholds
 
 i = np.arange(100.0)
@@ -82,9 +83,11 @@ def test_collinear_columns_get_no_huge_coefficients(noise, blur):
     assert max(abs(value) for equation in equations(tree) for name, value in equation.items() if name != "x5") < 5
 
 
-def test_more_columns_than_rows():
-    X = np.random.default_rng(0).normal(size=(260, 1200))
-    y = 3 * X[:, 1100] - 2 * X[:, 7]
+@pytest.mark.parametrize("most_numeric", [100, 1000])
+def test_more_columns_than_rows(monkeypatch, most_numeric):
+    monkeypatch.setattr(regressors, "MOST_NUMERIC", most_numeric)
+    X = np.random.default_rng(0).normal(size=(260, 300))
+    y = 3 * X[:, 280] - 2 * X[:, 7]
     tree = fit(X[:60], y[:60])
     assert max(abs(value) for equation in equations(tree) for value in equation.values()) < 4
     assert tree.score(X[60:], y[60:]) > 0.9

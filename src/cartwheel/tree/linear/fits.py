@@ -16,12 +16,13 @@ CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=1.5, noise_str
 # Sums of squares carry rounding errors of about this share of their size.
 ROUNDING = 1e-14
 
+# Of a change's prior variance, in the units of `change_shares`: the part that is spread evenly over the columns,
+# and that of a step. A rescaling, and the slope in the column that was split, each get 1.
 _EVEN_SHARE = 0.3
-_FLAG_VARIANCE = 0.1
-_STEP = 0.3
-_OWN = _YH = _OTH = 1.0
-_HP = 10.0
-_DECISIVE = 0.7
+_STEP_SHARE = 0.3
+_FLAG_VARIANCE = 0.1  # added to an indicator's, so that a rare one is not taken for a narrow column
+# In log evidence a row: a split that gains this much on one side needs no support from the pooled error.
+_DECISIVE = 0.35
 # The rows of a ridge system before the regressors: the residual, a step, and a rescaling of the parent's equation.
 _LEAD = 3
 
@@ -113,9 +114,8 @@ def shrunk_fits(
     spread, each = spread_of(moments), np.arange(len(moments))[:, None]
     fits, lead, crossed = _inherited_fits(moments, counts, parents, spread)
     shares, relevance = change_shares(regressors, fits, spread)
-    shares *= _OTH
     own_variances = spread.variances[each, own[:, None]]
-    shares[each, own[:, None]] += _OWN / np.where(own_variances > 0, own_variances, np.inf)
+    shares[each, own[:, None]] += 1 / np.where(own_variances > 0, own_variances, np.inf)
     relevance[each, own[:, None]] += own_variances > 0
     if (
         np.min(most) < len(regressors) - FIRST
@@ -142,8 +142,8 @@ def shrunk_fits(
     )
     systems[:, 2, 2] = np.abs(systems[:, 2, 2])
     all_shares, groups = np.ones((len(moments), size)), np.zeros((len(moments), size), np.int64)
-    all_shares[:, 1], all_shares[:, _LEAD:] = _STEP, shares[each, chosen]
-    all_shares[:, 2] = _YH * spread.weights / np.maximum(systems[:, 2, 2], 1e-100)
+    all_shares[:, 1], all_shares[:, _LEAD:] = _STEP_SHARE, shares[each, chosen]
+    all_shares[:, 2] = spread.weights / np.maximum(systems[:, 2, 2], 1e-100)
     groups[:, 2], groups[:, _LEAD:] = 1, regressors.groups[chosen]
 
     ridges, found = np.zeros(len(moments), RIDGE), np.zeros((len(moments), 3, size))
@@ -226,5 +226,6 @@ def evidence(children: Array) -> Floats:
         children[field].reshape(-1, 2) for field in ("count", "inherited", "penalised", "price", "noise")
     )
     alike = count.sum(axis=1) * np.log(before.sum(axis=1) / after.sum(axis=1))
-    unlike = ((count + _HP) * np.log((before + _HP * noise) / (after + _HP * noise))).sum(axis=1)
-    return np.maximum(np.minimum(alike, unlike), unlike - _DECISIVE * count.sum(axis=1)) / 2 - price.sum(axis=1)
+    prior_rows = CHILD_PRIOR.noise_strength
+    unlike = ((count + prior_rows) * np.log((before + prior_rows * noise) / (after + prior_rows * noise))).sum(axis=1)
+    return np.maximum(np.minimum(alike, unlike), unlike - 2 * _DECISIVE * count.sum(axis=1)) / 2 - price.sum(axis=1)

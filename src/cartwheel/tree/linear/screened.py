@@ -17,13 +17,6 @@ from cartwheel.tree.linear.zooming import best_gaps
 # A cut is moved again if its last move left less than this share of the error.
 _UNSETTLED = 0.8
 _MOST_MOVES = 4
-_ZOOM = 1
-_RANK = 0
-
-
-def _alike(c):
-    n, b, a, p = (c[f].reshape(-1, 2).sum(axis=1) for f in ("count", "inherited", "penalised", "price"))
-    return n / 2 * np.log(b / a) - p
 
 
 class ScreenedSplitter:
@@ -42,7 +35,7 @@ class ScreenedSplitter:
             return None
         owners = nodes.places.searchsorted(found.splits.places)
         trials = self._trials(level, nodes, found, owners)
-        ranked = np.lexsort(((found.prices - (evidence(trials) if not _RANK else (evidence(trials) + _alike(trials)) / 2)).astype(np.float32), owners))
+        ranked = np.lexsort(((found.prices - evidence(trials)).astype(np.float32), owners))
         winners = ranked[np.flatnonzero(np.diff(owners[ranked], prepend=-1))]
         pairs = trials.reshape(-1, 2)
         winners = winners[bar(pairs[winners].ravel(), found.prices[winners], found.splits.places[winners])]
@@ -51,7 +44,7 @@ class ScreenedSplitter:
         splits, parents, fits = found.splits.take(winners), nodes.fits.take(owners[winners]), pairs[winners]
         windows, missing_left = found.windows[winners], found.missing_left[winners]
         least_rows = self._min_leaf - np.column_stack([missing_left, found.missing[winners] - missing_left])
-        movable = np.isfinite(windows[:, 0]) & (self._fitter.settings.max_bins is None) & bool(_ZOOM)
+        movable = np.isfinite(windows[:, 0]) & (self._fitter.settings.max_bins is None)
         moments, pending = np.empty((len(winners), 2, self._width, self._width)), np.arange(len(winners))
         for _ in range(_MOST_MOVES):
             if len(cuts := pending[movable[pending]]):

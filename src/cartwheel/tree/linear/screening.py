@@ -31,11 +31,12 @@ from cartwheel.tree.nodes import ragged_places
 
 CANDIDATES = 5
 _SLOTS = 32
-_SCALE = 0.2
-_PRICE_OF_A_LEVEL = 0.33
-_PRICE_OF_A_FITTED_LEVEL = 0.1
-_LEVEL_SMOOTHING = 3.0
-_WINDOW_SLOTS = 2
+_WINDOW_SLOTS = 2  # on each side of a cut
+_SCALE = 0.2  # the prior variance of a change to the equation, over the noise
+# Ordering levels by their residuals gains about 1/π in log evidence for each, from noise alone. A few are let off.
+_PRICE_OF_A_LEVEL = 0.35
+_FREE_LEVELS, _LEAST_SHARE_CHARGED = 16, 0.3
+_LEVEL_SMOOTHING = 3.0  # rows
 # Levels are put in order of each of these sums in turn: residual, its slope on the prediction, and prediction.
 _LEVEL_KEYS = np.array([SUM_R, SCORES + 1, SUM_P])
 
@@ -74,9 +75,6 @@ class Screen:
         gaps = has_missing[features]
         orderings = np.where(self._is_text, np.where(self._sizes + gaps > 2, len(_LEVEL_KEYS), 1), 1 + gaps)
         self._columns = np.repeat(np.arange(len(features)), orderings)
-        indicators = np.bincount(regressors.features[regressors.stored :], minlength=len(bins.is_text))[features]
-        fitted = np.minimum(indicators / self._sizes, 1)[self._columns]
-        self._level_prices = fitted * _PRICE_OF_A_FITTED_LEVEL + (1 - fitted) * _PRICE_OF_A_LEVEL
         self._turns = ragged_places(zeros, orderings)
         lengths = self._sizes[self._columns] + 1
         self._scans = np.append(0, np.cumsum(lengths))
@@ -103,8 +101,9 @@ class Screen:
         scan_cuts(histograms, slots, self._scans, priors, self._min_leaf, cuts, np.zeros((4, SLOT_WIDTH)))
 
         choices, is_text = np.maximum(cuts["choices"][..., 0], 1), self._is_text[self._columns]
+        charged = np.maximum(choices - 1 - _FREE_LEVELS, _LEAST_SHARE_CHARGED * (choices - 1))
         prices = np.log(choices) * np.where(is_text, 1.5, 1)
-        prices = np.where(is_text & (_LEVEL_KEYS[self._turns] != SUM_P), self._level_prices * (choices - 1), prices)
+        prices = np.where(is_text & (_LEVEL_KEYS[self._turns] != SUM_P), _PRICE_OF_A_LEVEL * charged, prices)
         scores = cuts["score"] / 2 - prices[..., None]
         scores[..., 0][cuts["place"][..., 0] == cuts["place"][..., 1]] = -np.inf
         scores = scores.reshape(len(places), -1)

@@ -8,7 +8,7 @@ from cartwheel.tree.linear.fits import Spread, centred, products, spread_of
 from cartwheel.tree.linear.regressors import CONSTANT, Regressors
 
 # A term must cut its leaf's squared error by this share, and its coefficient be so many standard errors from 0.
-_LEAST_SHARE = 0.001
+_LEAST_SHARE = 0.0005
 _LEAST_STANDARD_ERRORS = 1.8
 # The search for terms may end once the equation so far adds less than this share to the leaf's error.
 _SLACK = 0.05
