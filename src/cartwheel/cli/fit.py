@@ -127,7 +127,7 @@ def fit(
     for role in ("split_features", "linear_features"):
         if for_equations[role]:
             for_equations[role] = [find_column(name, table.features.columns) for name in for_equations[role]]
-    parameters = preset(kind, textbook, tol_s, tol_n) | {"kind": kind}
+    parameters: dict[str, Any] = preset(kind, textbook, tol_s, tol_n) | {"kind": kind}
     for name, value in (given | for_equations).items():
         if value is not None:
             parameters[name] = None if value == "none" else value

@@ -56,7 +56,7 @@ def _column_loss(matrix: Floats, inside: Mask, columns: Array, column: int, memb
 
 @kernel
 def cap_columns(systems: Floats, columns: Array, most: int, chosen: Mask, members: Array, work: Floats) -> None:
-    """From swept systems, drop whole columns, the cheapest first, until `most` remain. A column's terms are adjacent."""
+    """From swept systems, drop whole columns, the cheapest first, until `most` remain. Their terms are adjacent."""
     for node in range(len(systems)):
         matrix, inside = systems[node], chosen[node]
         while True:

@@ -72,7 +72,7 @@ def project(lanes: Lanes, seen: Any, views: Any, values: Any, row: Any, used: An
     items = _row(lanes, values, row)
 
     def update(place: Any, *sums: Any) -> list[Any]:
-        updated = []
+        updated: list[Any] = []
         for ahead in range(2):  # two running sums, so that one addition need not wait for the last
             line = lanes.plus(place, ahead)
             factor, view = lanes.spread(lanes.item(items, line)), _row(lanes, views, line)

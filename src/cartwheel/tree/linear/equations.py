@@ -84,7 +84,7 @@ def _reachable(tree: Tree, regressors: Regressors) -> Mask:
         sides[:] = reachable[node]
         if regressors.bins.is_text[split["feature"]]:
             own = np.flatnonzero(features == split["feature"])
-            listed = np.isinf(split["threshold"]) | np.isin(levels[own], tree.left_levels(node))
+            listed = np.isinf(split["threshold"]) | np.isin(levels[own], tree.left_levels(int(node)))
             goes_left = np.where(levels[own] == MISSING_TERM, split["missing_left"], listed)
             sides[:, own] &= [goes_left, ~goes_left]
     return reachable

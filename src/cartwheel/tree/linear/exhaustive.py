@@ -44,7 +44,8 @@ class ExhaustiveSplitter:
     def _best_splits(self, level: Level, nodes: Nodes) -> tuple[Splits, Floats]:
         spread, size = spread_of(nodes.moments), len(self._regressors)
         bars = np.where(spread.variances > 0, COLLINEAR * spread.variances * spread.weights[:, None], np.inf)
-        splits, prices, levels = np.zeros(len(nodes.places), NODE), np.full(len(nodes.places), np.nan), []
+        splits, prices = np.zeros(len(nodes.places), NODE), np.full(len(nodes.places), np.nan)
+        levels: list[int] = []
         for node, (start, stop) in enumerate(level.runs[nodes.places]):
             rows, fit = level.order[start:stop], nodes.fits[node]
             search = partial(self._best_cut, level, rows, bars[node, :size], fit)
@@ -72,7 +73,7 @@ class ExhaustiveSplitter:
                 errors = self._errors(level, rows[order[:-1]], allowed, bars)
                 errors += self._errors(level, rows[order[:0:-1]], allowed[::-1].copy(), bars)[::-1]
                 best = np.argmax(errors <= errors.min() + TIE * fit["error"])
-                choices += np.count_nonzero(allowed)
+                choices += int(allowed.sum())
                 if errors[best] < least - TIE * fit["error"]:
                     least, goes_left = errors[best], keys <= ranked[best]
         return least, goes_left, choices

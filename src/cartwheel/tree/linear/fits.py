@@ -12,7 +12,7 @@ from cartwheel.kernels.linear.vectors import padded
 from cartwheel.tree.linear.regressors import CONSTANT, FIRST, TARGET, Regressors
 
 ROOT_PRIOR = Prior(scale=1.0, scale_strength=1.0, group_strength=2.0, noise_strength=2.0, rounds=30)
-CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=1.5, noise_strength=10.0, rounds=30)
+CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=1.0, noise_strength=10.0, rounds=30)
 # Sums of squares carry rounding errors of about this share of their size.
 ROUNDING = 1e-14
 
@@ -194,7 +194,7 @@ def plain_fits(regressors: Regressors, moments: Floats, counts: Integers, parent
 
 
 def _inherited_fits(moments: Floats, counts: Integers, parents: Array, spread: Spread) -> tuple[Array, Floats, Floats]:
-    """The parents' equations on these rows; the leading directions of a ridge system; their products with all others."""
+    """The parents' equations on these rows; a ridge system's leading directions; their products with the rest."""
     fits, lead = np.zeros(len(moments), parents.dtype), np.zeros((len(moments), _LEAD, moments.shape[1]))
     fits["count"], fits["coefficients"] = counts, parents["coefficients"]
     fits["uncertainty"] = parents["uncertainty"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.binning import Bins, code_rows, widest
-from cartwheel.data.blocks import Blocks, Rows, add
+from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.sampling import one_in
 from cartwheel.data.threads import spans
 from cartwheel.kernels.linear.rows import Design
@@ -166,7 +166,7 @@ def _survey(block: _Binned, offsets: Integers, period: int) -> _Survey:
 
 
 def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
-    return widest(first[0], second[0]), *add(first[1:], second[1:])
+    return widest(first[0], second[0]), first[1] + second[1], first[2] + second[2], first[3] + second[3]
 
 
 def _medians(bins: Bins, counts: Integers) -> Floats:

@@ -68,7 +68,7 @@ class ScreenedSplitter:
         return Proposal(splits, found.prices[winners], moments.reshape(-1, self._width, self._width), fits.ravel())
 
     def _trials(self, level: Blocks[Level], nodes: Nodes, found: Candidates, owners: Integers) -> Array:
-        """Rough fits of both children of every candidate. The larger one's moments are its parent's less the smaller's."""
+        """Rough fits of both children of every candidate. The larger one is its parent less the smaller."""
         smaller = 2 * np.arange(len(owners)) + ~found.left_is_smaller
         moments, counts = np.empty((2 * len(owners), self._width, self._width)), np.empty(2 * len(owners), np.int64)
         moments[smaller], counts[smaller] = level.reduce(passes.moments_of_sides, found.splits, smaller, self._width)

@@ -34,8 +34,8 @@ _SLOTS = 32
 _WINDOW_SLOTS = 2  # on each side of a cut
 _SCALE = 0.2  # the prior variance of a change to the equation, over the noise
 # Ordering levels by their residuals gains about 1/π in log evidence for each, from noise alone. A few are let off.
-_PRICE_OF_A_LEVEL = 0.35
-_FREE_LEVELS, _LEAST_SHARE_CHARGED = 16, 0.3
+_PRICE_OF_A_LEVEL = 0.45
+_FREE_LEVELS, _LEAST_SHARE_CHARGED = 20, 0.25
 _LEVEL_SMOOTHING = 3.0  # rows
 # Levels are put in order of each of these sums in turn: residual, its slope on the prediction, and prediction.
 _LEVEL_KEYS = np.array([SUM_R, SCORES + 1, SUM_P])
@@ -195,7 +195,7 @@ class Screen:
         splits["threshold"][cut] = bins.edges[bins.offsets[features[cut]] + ends[1][cut] - 1]
         windows[cut] = np.column_stack(bins.bounds(features[cut], ends[0][cut], ends[2][cut] - 1))
         left = np.where(only_missing & ~is_text, total - missing, left)
-        levels = [np.empty(0, np.int32)]
+        levels: list[Array] = [np.empty(0, np.int32)]
         start = 0
         for index in np.flatnonzero(is_text):
             sums = histograms[nodes[index], grid[index, FIRST_SLOT] : grid[index, MISSING_SLOT] + 1]
@@ -210,7 +210,7 @@ class Screen:
         return Candidates(trial, np.zeros(len(nodes)), 2 * left <= total, windows, missing_left, missing)
 
     def _level_split(self, split: Array, sums: Floats, goes_left: Mask) -> tuple[Integers, float]:
-        """The levels and the rows that go left. Unlisted levels go right: with the rare ones, or else with most rows."""
+        """The levels and the rows that go left. Unlisted levels go right: with the rare ones, or with most rows."""
         feature, occupied = split["feature"], sums[:, COUNT] > 0
         shared = self._regressors.shared_codes[feature]
         if not 0 < np.count_nonzero((goes_left & occupied)[:-1]) < np.count_nonzero(occupied[:-1]):

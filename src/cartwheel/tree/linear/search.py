@@ -1,4 +1,4 @@
-"""Growth of a model tree, a level at a time: choose each open node's split, fit its children, and weigh the evidence."""
+"""Growth of a model tree, a level at a time: choose each node's split, fit its children, and weigh the evidence."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -20,7 +20,6 @@ from cartwheel.tree.nodes import NO_LEVELS, Shoot, Tree
 _BYTES_AT_ONCE = 1 << 25
 # Growth goes on past one split that lacks evidence, unless the log evidence against it is beyond this.
 _HOPELESS = -5.0
-_PEN = 0.0
 # A split must cut this share of a typical tree's error, and this share of the target's variance.
 _LEAST_SHARE_OF_ERROR = 1e-4
 _LEAST_SHARE_OF_VARIANCE = 1e-7
@@ -80,7 +79,7 @@ class LinearSearch:
     ) -> None:
         self._level, self._fitter, self._splitter, self._rule, self._threads = level, fitter, splitter, rule, threads
         self._regressors = fitter.regressors
-        self._price_of_a_column = _PEN + np.log(max(columns, 1)) / 2
+        self._price_of_a_column = np.log(max(columns, 1)) / 2
         self._weighs = fitter.settings.pruning is not None and not fitter.settings.ccp_alpha
         vectors = [(name, float, (len(self._regressors),)) for name in ("coefficients", "means", "variances")]
         self.records = np.zeros(0, [*vectors, ("noise", float), ("evidence", float), ("on_sufferance", bool)])
