@@ -195,7 +195,9 @@ def parse_rows(
                     number = _magnitude(text, first, at, mark, powers)
                     if number != number and not _is_gap(text, start, at - start):
                         return -1, -1
-                out[field, row] = number * (1 - 2 * np.int64(negative))
+                # Any other way to set the sign is compiled to a branch, which cannot be predicted.
+                signed = np.float64(number).view(np.uint64) | np.uint64(negative) << np.uint64(63)
+                out[field, row] = np.uint64(signed).view(np.float64)
                 if is_quoted:
                     if text[at] != _QUOTE:
                         return -1, -1

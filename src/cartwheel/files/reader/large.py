@@ -53,7 +53,7 @@ def large_cells(text: mmap.mmap, origin: Origin) -> Cells | None:
     variety = {name: cells for name, (_, cells) in zip(shape.names, columns, strict=True) if cells is not None}
     if mark:
         origin.conventions["decimal"] = mark
-    lines = pl.int_range(shape.first_line, shape.first_line + table.height, eager=True)
+    lines = pl.Series(np.arange(shape.first_line, shape.first_line + table.height))
     return Cells(table, lines, shape.header, origin, is_verbatim=False, variety=variety)
 
 
