@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 NO_ROWS = "The table has no rows."
 NO_VALUES = "The table has no usable column: every value is missing."
 
-_THREADED_ROWS = 50_000
+_THREADED_ROWS, _THREADED_TEXT_ROWS = 50_000, 10_000
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -86,7 +86,7 @@ def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | N
             is_marked = schema.notation.missing
             matrix[:, feature] = _unmarked(values, schema, feature) if is_marked else encode_values(values, column)
 
-        _each_column(encode_column, matrix, n_jobs)
+        _each_column(encode_column, matrix, n_jobs, np.count_nonzero(schema.level_counts) > 3)
     if check_finite and not _surely_finite(matrix):
         refuse_infinite(matrix, schema)
     return matrix
@@ -122,8 +122,10 @@ def _surely_finite(array: Array) -> bool:
     return bool(np.isfinite(np.einsum("i->", array.ravel("K"))))
 
 
-def _each_column(function: Callable[[int], Result], matrix: Array, n_jobs: int | None) -> list[Result]:
-    if len(matrix) < _THREADED_ROWS:
+def _each_column(
+    function: Callable[[int], Result], matrix: Array, n_jobs: int | None, much_text: bool = False
+) -> list[Result]:
+    if len(matrix) < (_THREADED_TEXT_ROWS if much_text else _THREADED_ROWS):
         return [function(place) for place in range(matrix.shape[1])]
     with Threads(n_jobs) as threads:
         return threads.map(function, range(matrix.shape[1]))
