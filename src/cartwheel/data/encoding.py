@@ -86,7 +86,7 @@ def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | N
             is_marked = schema.notation.missing
             matrix[:, feature] = _unmarked(values, schema, feature) if is_marked else encode_values(values, column)
 
-        _each_column(encode_column, matrix, n_jobs, np.count_nonzero(schema.level_counts) > 3)
+        _each_column(encode_column, matrix, n_jobs, int(np.count_nonzero(schema.level_counts)) > 3)
     if check_finite and not _surely_finite(matrix):
         refuse_infinite(matrix, schema)
     return matrix

@@ -28,12 +28,17 @@ Fields = dict[str, float | None]  # the saved fields of a record, and what a nul
 
 _NODE_FIELDS: Fields = {
     **dict.fromkeys(("feature", "left", "depth", "missing_left", "saw_missing", "count", "weight", "cost", "alpha")),
-    "threshold": np.inf, "seen_low": -np.inf, "seen_high": np.inf,
+    "threshold": np.inf,
+    "seen_low": -np.inf,
+    "seen_high": np.inf,
 }
 _EQUATION_FIELDS: Fields = {"intercept": None, "floor": -np.inf, "ceiling": np.inf}
 _TERM_FIELDS: Fields = {
     **dict.fromkeys(("feature", "level", "coefficient", "origin", "fill", "mean", "deviation")),
-    "low": -np.inf, "high": np.inf, "seen_low": -np.inf, "seen_high": np.inf,
+    "low": -np.inf,
+    "high": np.inf,
+    "seen_low": -np.inf,
+    "seen_high": np.inf,
 }
 
 
