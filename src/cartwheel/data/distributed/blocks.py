@@ -25,7 +25,7 @@ Block = TypeVar("Block", covariant=True)
 Result = TypeVar("Result")
 Graph = dict[Any, Any]
 
-_MERGED_AT_ONCE = 4  # a worker holds this many results together
+_MERGED_AT_ONCE = 8  # a worker holds this many results together
 _MOST_INLINE_BYTES = 1 << 18  # larger arguments go once to each worker, and not once with each task
 _MOST_SOURCES = 16  # of a block, in one stage of regrouping
 

@@ -17,8 +17,13 @@ _ON_LOOPBACK = {
     "dashboard_address": None,
     "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
 }
-# Nobody reads the profiles of a cluster with no dashboard, and taking them slows every task.
-_UNWATCHED = {"distributed.worker.profile.enabled": False, "distributed.diagnostics.computations.nframes": 0}
+_SETTINGS = {
+    # Nobody reads the profiles of a cluster with no dashboard, and taking them slows every task.
+    "distributed.worker.profile.enabled": False,
+    "distributed.diagnostics.computations.nframes": 0,
+    # A worker that has nothing left to spill would pause for ever. Past its limit, it is restarted instead.
+    "distributed.worker.memory.pause": False,
+}
 
 
 @contextmanager
@@ -26,7 +31,7 @@ def local_cluster(worker_count: int, threads: int | None = None, memory: int | s
     """Worker processes that listen on loopback alone. By default they share this machine's cores and memory."""
     threads = threads or max(1, thread_count(None) // worker_count)
     with (
-        dask.config.set(_UNWATCHED),
+        dask.config.set(_SETTINGS),
         LocalCluster(
             n_workers=worker_count,
             threads_per_worker=threads,
@@ -46,4 +51,8 @@ def connected(cluster: Any) -> Iterator[Any]:
     except (OSError, ValueError, RuntimeError) as error:
         raise CartwheelError(f"No Dask scheduler answers at {cluster!r}: {error}.") from error
     with client, client.as_current():
-        yield client
+        try:
+            yield client
+        except KeyboardInterrupt:
+            logging.disable()  # every future that was awaited would log its own cancellation
+            raise

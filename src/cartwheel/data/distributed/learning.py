@@ -161,7 +161,8 @@ def _encoded(part: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> 
         facts, values = learn(part, *args)
     except CartwheelError as error:
         return _Encoded(_Found(len(part), error=error.with_traceback(None)))
-    return _Encoded(_Found(len(part), facts), values)
+    # A column may be a view that keeps its whole table alive, unknown to the worker's count of memory.
+    return _Encoded(_Found(len(part), facts), values.copy() if values.ndim == 1 else values)
 
 
 def _learn_table(part: Any, categorical_features: Any) -> tuple[tuple[Schema, list[bool]], Array]:
