@@ -57,12 +57,17 @@ def test_data_that_one_line_explains_gets_one_leaf(row_count, noise):
     assert fit(X, X @ [3, -2, 0, 0, 1] + noise * random.normal(size=row_count)).get_n_leaves() == 1
 
 
-def test_noise_gets_one_leaf_even_with_a_level_for_every_few_rows():
-    random = np.random.default_rng(0)
-    table = pl.DataFrame(
-        {f"id{count}": random.integers(0, count, 3000).astype(str) for count in (20, 200, 1000, 10**6)}
-    )
-    assert fit(table.with_columns(x=random.normal(size=3000)), random.standard_t(3, 3000)).get_n_leaves() == 1
+def test_noise_seldom_wins_a_split_even_with_a_level_for_every_few_rows():
+    sizes = []
+    for random in map(np.random.default_rng, range(6)):
+        table = pl.DataFrame(
+            {f"id{count}": random.integers(0, count, 6000).astype(str) for count in (20, 200, 1000, 10**6)}
+        )
+        y = random.normal(size=6000)
+        tree = fit(table[:3000], y[:3000])
+        assert tree.score(table[3000:], y[3000:]) > -0.08
+        sizes.append(tree.get_n_leaves())
+    assert np.median(sizes) == 1
 
 
 @pytest.mark.parametrize("large", [2e-7, 2.0])

@@ -112,6 +112,8 @@ def shrunk_fits(
     `own` is the regressor on which each parent was split.
     """
     spread, each = spread_of(moments), np.arange(len(moments))[:, None]
+    if prior is not ROOT_PRIOR:  # to fit rare levels again, on the same rows, would undo their shrinkage
+        spread.variances[:, regressors.rare] = 0
     fits, lead, crossed = _inherited_fits(moments, counts, parents, spread)
     shares, relevance = change_shares(regressors, fits, spread)
     own_variances = spread.variances[each, own[:, None]]

@@ -45,6 +45,7 @@ class Regressors:
     centres: Floats
     scales: Floats
     stored: int
+    rare: Integers  # indicators with so few rows that only the root fits them
     mean_weight: float
     target_spread: float  # a variance of the scaled target that outliers do not sway; 0 if most rows tie
     bins: Bins
@@ -128,7 +129,7 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
         weak = np.argsort(-strength, kind="stable")[MOST_NUMERIC:]
         numeric[weak] = flagged[weak] = False
     stored, is_flag = np.nonzero(np.column_stack([numeric, flagged]))
-    indicated, codes = _indicated_levels(bins, counts, allowed, least_rows, row_count)
+    indicated, codes, rows = _indicated_levels(bins, counts, allowed, least_rows, row_count)
 
     features = np.concatenate([[-1, -1], stored, indicated])
     levels = np.concatenate([[NUMERIC_TERM] * FIRST, np.where(is_flag, MISSING_TERM, NUMERIC_TERM), codes])
@@ -139,6 +140,7 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
         np.where(scaled, centres[features], 0),
         np.where(scaled, scales[features], 1),
         FIRST + len(stored),
+        FIRST + len(stored) + np.flatnonzero(rows < least_rows),
         weight / row_count,
         float((upper - lower) / 1.35 / scales[-1]) ** 2,
         bins,
@@ -196,8 +198,8 @@ def _correlations(sums: Floats, row_count: int) -> Floats:
 
 def _indicated_levels(
     bins: Bins, counts: Integers, allowed: Mask, least_rows: int, row_count: int
-) -> tuple[Integers, Integers]:
-    """The columns and levels that get an indicator: the commonest, but for any that holds half the rows."""
+) -> tuple[Integers, Integers, Integers]:
+    """The column, level and rows of each indicator: the commonest levels, but for any that holds half the rows."""
     owners = np.repeat(np.arange(len(allowed)), np.diff(bins.offsets))
     rare = (counts >= _LEAST_LEVEL_ROWS) & (counts < least_rows)
     wanted = (counts >= least_rows) | (rare & (np.bincount(owners, rare) >= _MANY_RARE_LEVELS)[owners])
@@ -207,7 +209,8 @@ def _indicated_levels(
     places = np.flatnonzero(wanted)
     places = np.sort(places[np.argsort(-counts[places], kind="stable")[:MOST_INDICATORS]])
     features = owners[places]
-    return features, np.where(places == bins.offsets[features + 1] - 1, MISSING_TERM, places - bins.offsets[features])
+    levels = np.where(places == bins.offsets[features + 1] - 1, MISSING_TERM, places - bins.offsets[features])
+    return features, levels, counts[places]
 
 
 def _recoded(bins: Bins, counts: Integers) -> tuple[Integers, Integers]:

@@ -34,8 +34,8 @@ _SLOTS = 32
 _WINDOW_SLOTS = 2  # on each side of a cut
 _SCALE = 0.2  # the prior variance of a change to the equation, over the noise
 # Ordering levels by their residuals gains about 1/π in log evidence for each, from noise alone. A few are let off.
-_PRICE_OF_A_LEVEL = 0.45
-_FREE_LEVELS, _LEAST_SHARE_CHARGED = 20, 0.25
+_PRICE_OF_A_LEVEL = 0.4
+_FREE_LEVELS, _LEAST_SHARE_CHARGED = 6, 0.25
 _LEVEL_SMOOTHING = 3.0  # rows
 # Levels are put in order of each of these sums in turn: residual, its slope on the prediction, and prediction.
 _LEVEL_KEYS = np.array([SUM_R, SCORES + 1, SUM_P])
@@ -75,6 +75,8 @@ class Screen:
         gaps = has_missing[features]
         orderings = np.where(self._is_text, np.where(self._sizes + gaps > 2, len(_LEVEL_KEYS), 1), 1 + gaps)
         self._columns = np.repeat(np.arange(len(features)), orderings)
+        indicators = np.bincount(regressors.features[regressors.stored :], minlength=len(bins.is_text))
+        self._indicators = indicators[features[self._columns]]
         self._turns = ragged_places(zeros, orderings)
         lengths = self._sizes[self._columns] + 1
         self._scans = np.append(0, np.cumsum(lengths))
@@ -100,10 +102,7 @@ class Screen:
         cuts = np.zeros((len(places), len(self._columns), MEASURES), CUT)
         scan_cuts(histograms, slots, self._scans, priors, self._min_leaf, cuts, np.zeros((4, SLOT_WIDTH)))
 
-        choices, is_text = np.maximum(cuts["choices"][..., 0], 1), self._is_text[self._columns]
-        charged = np.maximum(choices - 1 - _FREE_LEVELS, _LEAST_SHARE_CHARGED * (choices - 1))
-        prices = np.log(choices) * np.where(is_text, 1.5, 1)
-        prices = np.where(is_text & (_LEVEL_KEYS[self._turns] != SUM_P), _PRICE_OF_A_LEVEL * charged, prices)
+        prices = self._prices(np.maximum(cuts["choices"][..., 0], 1))
         scores = cuts["score"] / 2 - prices[..., None]
         scores[..., 0][cuts["place"][..., 0] == cuts["place"][..., 1]] = -np.inf
         scores = scores.reshape(len(places), -1)
@@ -129,9 +128,19 @@ class Screen:
             )
         return ranges
 
+    def _prices(self, choices: Integers) -> Floats:
+        """Of picking one of each scan's cuts. The order of predictions knows the targets only through indicators."""
+        is_text, steps = self._is_text[self._columns], choices - 1
+        by_residual = np.maximum(steps - _FREE_LEVELS, _LEAST_SHARE_CHARGED * steps)
+        by_prediction = np.maximum(np.minimum(steps, self._indicators) - _FREE_LEVELS, 0)
+        is_prediction = _LEVEL_KEYS[self._turns] == SUM_P
+        levels = is_text * np.where(is_prediction, by_prediction, by_residual)
+        return _PRICE_OF_A_LEVEL * levels + (~is_text | is_prediction) * np.log(choices)
+
     def _views(self, moments: Floats, fits: Array) -> tuple[Floats, Floats]:
         """The residual, and uncorrelated directions of unit variance in which the equation is likeliest to change."""
         spread, each = spread_of(moments), np.arange(len(moments))[:, None]
+        spread.variances[:, self._regressors.rare] = 0
         shares, relevance = change_shares(self._regressors, fits, spread)
         directions = np.zeros((len(moments), VIEWS - 1, moments.shape[1]))
         # Regressors are dealt out by rank, so that each lies in some direction, with its weight.
