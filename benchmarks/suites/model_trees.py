@@ -96,7 +96,7 @@ def odd_shapes(row_count):
     yield "30% missing", np.where(random.random(X.shape) < 0.3, np.nan, X), y
     yield "few distinct values", np.floor(5 * X), y
     yield "sorted by the target", X[np.argsort(y)], np.sort(y)
-    yield "mostly text", pl.DataFrame(X).with_columns((8 * pl.nth(range(8))).cast(int).cast(str)), y
+    yield "mostly text", pl.DataFrame(X).with_columns((pl.nth(range(8)) * 8).cast(int).cast(str)), y
     levels = random.integers(0, 5_000, row_count)
     yield "5,000 levels", pl.DataFrame(X).with_columns(level=levels.astype(str)), y + random.normal(size=5_000)[levels]
 

@@ -9,7 +9,7 @@ from cartwheel.tree.linear.regressors import CONSTANT, Regressors
 
 # A term must cut its leaf's squared error by this share, and its coefficient be so many standard errors from 0.
 _LEAST_SHARE = 0.0003
-_LEAST_STANDARD_ERRORS = 1.7
+_LEAST_STANDARD_ERRORS = 1.6
 # The search for terms may end once the equation so far adds less than this share to the leaf's error.
 _SLACK = 0.05
 # A level that none of a leaf's rows have keeps its inherited term if that is so many times the noise.
