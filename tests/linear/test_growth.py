@@ -21,7 +21,8 @@ COUNTS_ROWS = {"check_sample_weight_equivalence_on_dense_data": "Evidence and le
 
 
 @parametrize_with_checks([cw.ModelTree()], expected_failed_checks=lambda _: COUNTS_ROWS)
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check is skipped
     check(estimator)
 
 
