@@ -79,7 +79,7 @@ def _what_it_does(view: TreeView) -> str:
     names = [f"{printable(model.schema[place].name)} ({shares[place]:.0%})" for place in leading]
     text = f"This tree sorts {view.counts[0]:,} rows into {len(model.tree.leaves):,} groups, and {predicts} in each."
     if len(model.schema) > 1 and names:
-        text += f" Most of what its splits gain comes from {listed(names)}."
+        text += f" Most of what it explains comes from {listed(names)}."
     return text
 
 
