@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/cartwheel fit src/cartwheel/examples/concrete.csv
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -18,6 +19,17 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the data in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def book(shared):
+    """Reads a file of chapter 9 of Harrington's Machine Learning in Action, as X and y."""
+
+    def read(name):
+        table = np.loadtxt(shared / "book" / f"{name}.txt")
+        return table[:, :-1], table[:, -1]
+
+    return read
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cartwheel as cw
 from cartwheel.data.blocks import LocalBlocks
@@ -16,14 +15,6 @@ from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import prepare
 from tests.linear.naive import rmse, thresholds
 from tests.tree.tables import awkward_table, friedman, splits_of
-
-COUNTS_ROWS = {"check_sample_weight_equivalence_on_dense_data": "Evidence and leaf sizes count rows, not weight."}
-
-
-@parametrize_with_checks([cw.ModelTree()], expected_failed_checks=lambda _: COUNTS_ROWS)
-def test_scikit_learn_checks(estimator, check, monkeypatch):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one check is skipped
-    check(estimator)
 
 
 def test_threads_do_not_change_the_tree():

@@ -9,15 +9,6 @@ from tests.linear import naive
 from tests.tree.tables import awkward_table
 
 
-@pytest.fixture
-def book(shared):
-    def read(name):
-        table = np.loadtxt(shared / "book" / f"{name}.txt")
-        return table[:, :-1], table[:, -1]
-
-    return read
-
-
 def lines(estimator):
     tree = estimator.model_.tree
     return [(tree.nodes["intercept"][leaf], *tree.terms_of(leaf)["coefficient"]) for leaf in tree.leaves]

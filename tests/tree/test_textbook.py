@@ -6,15 +6,6 @@ import pytest
 import cartwheel as cw
 
 
-@pytest.fixture
-def book(shared):
-    def read(name):
-        table = np.loadtxt(shared / "book" / f"{name}.txt")
-        return table[:, :-1], table[:, -1]
-
-    return read
-
-
 def test_one_step(book):
     leaves = cw.RegressionTree.textbook().fit(*book("ex00")).leaves()
     assert leaves["conditions"].to_list() == ["x0 <= 0.48813", "x0 > 0.48813"]

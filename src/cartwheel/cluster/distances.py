@@ -6,8 +6,8 @@ from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.points import frozen
 from cartwheel.data.threads import Threads, spans
-from cartwheel.kernels.cluster.lanes import LANES
 from cartwheel.kernels.cluster.pairs import fill_squares, sum_distances
+from cartwheel.kernels.lanes import LANES
 
 _TASK_CELLS = 1 << 21  # pairs x columns that repay a task
 

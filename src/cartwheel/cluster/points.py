@@ -10,10 +10,10 @@ from cartwheel.arrays import Array, Floats
 from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import CartwheelError
-from cartwheel.kernels.cluster.lanes import LANES
 from cartwheel.kernels.cluster.lloyd import Bounds, Centres, Course, Points, Scratch, lay_out, reassign
 from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, coarsen
 from cartwheel.kernels.cluster.sweeps import MOST_TILE_ROWS
+from cartwheel.kernels.lanes import LANES
 
 NO_TOTALS = np.empty((0, 0))
 NO_COURSE = Course(np.empty(0), 0.0, np.empty(0, np.int64))

@@ -7,8 +7,8 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.lloyd import Assigned, lloyd, measured
 from cartwheel.cluster.points import Block, Cloud
-from cartwheel.kernels.cluster.lanes import LANES
 from cartwheel.kernels.cluster.seeding import add_seeds
+from cartwheel.kernels.lanes import LANES
 
 _SEEDS_AT_ONCE = 64  # so that Ctrl-C is prompt
 

@@ -14,8 +14,8 @@ from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.distances import as_tiles, shortest_tree, squares_to
 from cartwheel.cluster.kernel.descent import Gram
 from cartwheel.data.threads import Threads, spans
-from cartwheel.kernels.cluster.lanes import LANES
 from cartwheel.kernels.cluster.pairs import keep_least
+from cartwheel.kernels.lanes import LANES
 
 _SHARPNESS = 4
 _TREE_WIDTH = 5  # a k-d tree is no help in more dimensions

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.lanes import LANES
 from cartwheel.kernels.cluster.screen import pack, screen
 from cartwheel.kernels.cluster.sweeps import DOWN, UP, fetch, list_changed, list_doubted, list_threatened, loosen
 from cartwheel.kernels.compiler import kernel, step
+from cartwheel.kernels.lanes import LANES
 
 # Totals have a line a cluster: the weighted offsets of its rows from its centre, their weight and their
 # number. One more line holds the fall in the objective and the number of rows moved.

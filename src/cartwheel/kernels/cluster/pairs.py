@@ -3,8 +3,8 @@
 import math
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.lanes import DOUBLE, INT64, LANES, Lanes, Value, emitted
 from cartwheel.kernels.compiler import kernel
+from cartwheel.kernels.lanes import DOUBLE, INT64, LANES, Lanes, Value, emitted
 
 _AT_ONCE = 4  # rows measured against a tile together, which fills the registers
 _TERMS = 12  # of the series for e^r, enough for double precision

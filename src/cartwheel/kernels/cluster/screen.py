@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.lanes import DOUBLE, INT32, LANES, SINGLE, Lanes, Value, emitted
 from cartwheel.kernels.compiler import kernel, step
+from cartwheel.kernels.lanes import DOUBLE, INT32, LANES, SINGLE, Lanes, Value, emitted
 
 FAR = 1e37  # the squared distance to a lane that holds no centre
 QUEUE_PADDING = 3 * LANES  # `screen` reads this far past the end of its queue

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cartwheel.kernels.cluster.lanes import BYTE, INT32, LANES, SINGLE, Lanes, Value, emitted
+from cartwheel.kernels.lanes import BYTE, INT32, LANES, SINGLE, Lanes, Value, emitted
 
 MOST_TILE_ROWS = 1024
 UP, DOWN = np.float32(1 + 2.0**-22), np.float32(1 - 2.0**-22)  # bounds round outward

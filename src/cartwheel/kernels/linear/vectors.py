@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cartwheel.kernels.cluster.lanes import DOUBLE, INT64, LANES, Lanes, emitted
+from cartwheel.kernels.lanes import DOUBLE, INT64, LANES, Lanes, emitted
 
 # A row is seen through eight linear functions: its residual, and the directions in which slopes are screened.
 VIEWS = 8
