@@ -9,7 +9,7 @@ from cartwheel.data.distributed.runners import OnThreads
 from cartwheel.errors import CartwheelError
 from cartwheel.tree import binned, spread
 from tests.scaling.tables import assert_same_tree, awkward_frame, cut, evenly, losing_a_worker
-from tests.tree.tables import friedman
+from tests.tree.tables import friedman, splits_of
 
 CUTS = [(), (0, 700, 700, 701, 2_960), tuple(range(100, 3_000, 100))]
 
@@ -162,3 +162,9 @@ def test_pruning_on_held_out_partitions():
 def test_the_score_is_summed_over_partitions(tree, class_count):
     table = awkward_frame(600, class_count)
     assert tree.fit(*table).score(*(evenly(part, 3) for part in table)) == pytest.approx(tree.score(*table))
+
+
+def test_a_small_table_gets_the_exact_tree_by_default():
+    X, y, _ = awkward_frame(1_500)
+    spread, local = (cw.RegressionTree(pruning=None).fit(rows, y) for rows in (evenly(X, 3), X))
+    assert splits_of(spread) == splits_of(local)

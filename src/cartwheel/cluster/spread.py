@@ -16,7 +16,8 @@ from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import learn_space
 from cartwheel.data.blocks import Blocks, Rows
-from cartwheel.data.distributed.learning import learn_spread, without_weightless
+from cartwheel.data.distributed.learning import learn_spread
+from cartwheel.data.distributed.selecting import without_weightless
 from cartwheel.data.sampling import joined, rows_at
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads

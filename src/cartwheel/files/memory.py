@@ -15,7 +15,7 @@ from cartwheel.files.reader import parquet
 from cartwheel.files.tables import is_parquet
 
 # The peak of reading a table and fitting a model to it.
-_BYTES_PER_CELL, _BYTES_PER_ROW = 32, 80
+_BYTES_PER_CELL, _BYTES_PER_ROW = 40, 80
 _HEAD_BYTES = 1 << 18
 _MOST_PROBED = 16  # files, which then stand for the rest by their size
 

@@ -26,6 +26,7 @@ from cartwheel.tree.training import Training
 SMALL_TREE_LEAVES = 256  # under a cap this low, every level is searched from histograms
 MOST_LEAVES = 200_000  # that the default size of a leaf allows, since the client holds the tree
 _COARSE_BINS, _MEDIUM_BINS, _FINE_BINS = 255, 1_023, 16_383
+_ALWAYS_SMALL_ROWS = 1 << 15  # with fewer, the blur of coarse bins sends greedy growth another way
 _MOST_FINE_BINS = 1 << 20  # over all the columns
 
 
@@ -50,6 +51,7 @@ def spread_searches(training: Training, settings: TreeSettings, threads: Threads
     row_bytes = 2 * len(schema) + 8
     small = min(len(blocks) * histogram_bytes(bins, width) // row_bytes, training.row_count // len(blocks))
     if settings.max_bins is None:
+        small = max(small, _ALWAYS_SMALL_ROWS)
         fine = with_bins(int(np.clip(_MOST_FINE_BINS // len(schema), _COARSE_BINS, _FINE_BINS)))
         bins = replace(fine, ranges=bins.ranges)
     finish = _Finish(bins, schema.level_counts, width, rule, midpoint, settings.max_leaf_nodes)

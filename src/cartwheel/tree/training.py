@@ -58,7 +58,8 @@ def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads:
 
 
 def _prepare_spread(X: Any, y: Any, sample_weight: Any, settings: TreeSettings) -> Training:
-    from cartwheel.data.distributed.learning import learn_spread, without_weightless
+    from cartwheel.data.distributed.learning import learn_spread
+    from cartwheel.data.distributed.selecting import without_weightless
 
     kind = "classes" if settings.classifies else "numbers"
     schema, blocks, row_count, classes, name = learn_spread(X, y, sample_weight, settings.categorical_features, kind)
@@ -70,7 +71,7 @@ def _prepare_spread(X: Any, y: Any, sample_weight: Any, settings: TreeSettings) 
 
 def weighed(training: Training, settings: TreeSettings) -> Training:
     """Rows on a cluster, with their classes' weights."""
-    from cartwheel.data.distributed.learning import without_weightless
+    from cartwheel.data.distributed.selecting import without_weightless
 
     if (classes := training.classes) is None or settings.class_weight is None:
         return training

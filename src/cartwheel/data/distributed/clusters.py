@@ -1,6 +1,7 @@
 """Clusters, and connections to them, that last for one command."""
 
 import logging
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -40,7 +41,14 @@ def local_cluster(worker_count: int, threads: int | None = None, memory: int | s
             **_ON_LOOPBACK,
         ) as cluster,
     ):
+        with Client(cluster, set_as_default=False) as client:
+            client.run(_ignore_interrupts)
         yield cluster
+
+
+def _ignore_interrupts() -> None:
+    """A terminal sends Ctrl-C to the workers too. Their owner stops them, without a traceback from each."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager

@@ -4,22 +4,22 @@ Each partition is first encoded on its own, by the code that encodes a local tab
 then joined into one schema, and their codes are mapped to it. They need not be cut alike.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from dask.task_spec import DataNode, List
 
-from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.data.blocks import Blocks, Rows
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.data.blocks import Rows
 from cartwheel.data.columns import Values
 from cartwheel.data.distributed.blocks import DaskBlocks
+from cartwheel.data.distributed.joining import joined_classes, joined_schema
 from cartwheel.data.distributed.partitions import partitions_of
 from cartwheel.data.distributed.runners import Runner
-from cartwheel.data.encoding import NO_ROWS, NO_VALUES, chosen_places, encode, encode_values, learn_unchecked
-from cartwheel.data.limits import refuse_many_levels
-from cartwheel.data.schema import Column, Kind, Schema
+from cartwheel.data.encoding import NO_ROWS, chosen_places, encode, encode_values, learn_unchecked
+from cartwheel.data.schema import Schema
 from cartwheel.data.targets import (
     NO_WEIGHT,
     class_codes,
@@ -36,10 +36,6 @@ from cartwheel.errors import CartwheelError, RowError
 # Neighbouring partitions are joined up to this size, since each block costs a few tasks in every pass.
 _JOINED_CELLS = 1 << 22
 _LEAST_BLOCKS = 8
-_WIDER: dict[frozenset[str], Kind] = {
-    frozenset({"boolean", "number"}): "number",
-    frozenset({"date", "datetime"}): "datetime",
-}
 
 
 class Spread(NamedTuple):
@@ -85,7 +81,7 @@ def learn_spread(
     column = _started(column, _learn_classes if target == "classes" else _learn_numbers)
     weights = _started(weights, _learn_weights)
     parts = _finished(learning)
-    schema, mixed = _joined_schema(parts.facts)
+    schema, mixed = joined_schema(parts.facts)
     if mixed:  # as in one local column of mixed values, they all become levels
         chosen = chosen_places("categorical_features", categorical_features, schema.names) | mixed
         return learn_spread(X, y, sample_weight, sorted(chosen), target)
@@ -96,7 +92,7 @@ def learn_spread(
         column = _finished(column)
         name = column.facts[0][0] if column.facts else None
         refuse_other_length(target_subject(name), int(column.bounds[-1]), row_count)
-        classes = _joined_classes([own for _, own in column.facts], name) if target == "classes" else None
+        classes = joined_classes([own for _, own in column.facts], name) if target == "classes" else None
     elif target == "classes":
         name, (classes, column) = target_name(y), class_target(y, row_count)
     elif target:
@@ -122,31 +118,6 @@ def encode_spread(X: Any, y: Any, sample_weight: Any, schema: Schema, classes: A
     elif y is not None:
         column = numeric_target(y, row_count) if classes is None else class_codes(y, classes, row_count)
     return _assembled(encoding.runner, parts, column, _weights(weights, row_count), schema, None)
-
-
-def only(blocks: Blocks[Rows], keeps: Callable[..., Mask], *args: Any) -> tuple[DaskBlocks[Rows], int]:
-    """The rows that `keeps(rows, *args)` picks, placed as if the others had never been there, and their number."""
-    assert isinstance(blocks, DaskBlocks)
-    counts = blocks.each(_kept_count, keeps, args)
-    firsts = np.cumsum([0, *counts]).tolist()
-    kept = [(future, first) for future, first, count in zip(blocks.futures, firsts, counts, strict=False) if count]
-    return DaskBlocks.made(blocks.runner, _kept, kept, keeps, args), firsts[-1]
-
-
-def without_weightless(blocks: Blocks[Rows]) -> tuple[DaskBlocks[Rows], int]:
-    return only(blocks, _has_weight)
-
-
-def _has_weight(rows: Rows) -> Mask:
-    return np.ones(len(rows.matrix), bool) if rows.weight is None else rows.weight > 0
-
-
-def _kept_count(rows: Rows, keeps: Callable[..., Mask], args: tuple[Any, ...]) -> int:
-    return int(np.count_nonzero(keeps(rows, *args)))
-
-
-def _kept(rows: Rows, first: int, keeps: Callable[..., Mask], args: tuple[Any, ...]) -> Rows:
-    return (rows if (kept := keeps(rows, *args)).all() else rows.take(kept))._replace(first=first)
 
 
 def _started(column: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> Any:
@@ -223,44 +194,6 @@ def _weights(weights: Any, row_count: int) -> Any:
     if not any(weighs for weighs, _ in parts.facts):
         raise CartwheelError(NO_WEIGHT)
     return parts
-
-
-def _joined_schema(found: Sequence[tuple[Schema, list[bool]]]) -> tuple[Schema, set[int]]:
-    """Also the columns whose partitions hold kinds of value that only text can hold together."""
-    if not found:
-        raise CartwheelError(NO_ROWS)
-    first = found[0][0]
-    for schema, _ in found:
-        if schema.names != first.names:
-            odd = sorted(set(schema.names) ^ set(first.names))
-            raise CartwheelError(
-                f"Some partitions lack the column {odd[0]!r}."
-                if odd
-                else "The partitions' columns are not in one order."
-            )
-    if all(all(vacant) for _, vacant in found):
-        raise CartwheelError(NO_VALUES)
-    columns, mixed = [], set()
-    for place, name in enumerate(first.names):
-        filled = [schema[place] for schema, vacant in found if not vacant[place]] or [first[place]]
-        kinds = frozenset(column.kind for column in filled)
-        if len(kinds) > 1 and kinds not in _WIDER:
-            mixed.add(place)
-        levels = tuple(sorted({level for column in filled for level in column.levels}))
-        refuse_many_levels(name, len(levels))
-        has_missing = any(schema[place].has_missing for schema, _ in found)
-        columns.append(Column(name, _WIDER.get(kinds, filled[0].kind), levels, has_missing))
-    return Schema(tuple(columns), first.named), mixed
-
-
-def _joined_classes(found: list[Array], name: str | None) -> Array:
-    is_mixed = len({own.dtype.kind in "OU" for own in found}) > 1
-    classes: Any = np.concatenate(found, dtype=object if is_mixed else None)
-    if name:  # for an error to tell
-        import pandas as pd
-
-        classes = pd.Series(classes, name=name, dtype=classes.dtype)
-    return class_target(classes, len(classes))[0]
 
 
 def _assembled(

@@ -10,7 +10,8 @@ from cartwheel import progress
 from cartwheel.arrays import Mask
 from cartwheel.cluster.seeding import some_rows
 from cartwheel.data.blocks import Blocks, Rows
-from cartwheel.data.distributed.learning import encode_spread, only
+from cartwheel.data.distributed.learning import encode_spread
+from cartwheel.data.distributed.selecting import only
 from cartwheel.data.sampling import Fold, rows_at
 from cartwheel.data.scores import Outcomes, Scores, summed_class_scores, summed_regression_scores
 from cartwheel.data.threads import Threads
