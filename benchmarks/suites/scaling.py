@@ -82,9 +82,13 @@ def two_against_one(work, prepared):
     return Figure(f"Two workers: {work}", times[1], "one worker", times[0])
 
 
-def case_workers():
-    with parquet_files(MILLION, 1.3e9) as (folder, row_count):
+def case_workers(size=1.3e9):
+    with parquet_files(MILLION, size) as (folder, row_count):
         yield two_against_one(f"a tree of depth 8, {row_count:,} rows of Parquet", lambda: partial(from_files, folder))
+
+
+def case_workers_on_more_rows():
+    yield from case_workers(2.6e9)
 
 
 def case_workers_in_memory():
