@@ -52,6 +52,12 @@ def test_the_printed_equation_is_what_predicts(awkward):
     np.testing.assert_allclose(printed, tree.predict(table), atol=1e-12)
 
 
+def test_fill_values_are_short(awkward):
+    tree = awkward[0]
+    fills = [fill for leaf in tree.model_.tree.leaves for fill in equation_of(tree.model_, leaf).fills]
+    assert 0 < max(len(fill.split(" = ")[1]) for fill in fills) <= 7
+
+
 def test_contributions_add_up_and_extrapolation_is_marked(awkward):
     tree, table = awkward[:2]
     assert not tree.explain(table)["outside_range"].any()

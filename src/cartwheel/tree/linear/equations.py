@@ -46,6 +46,8 @@ def with_equations(
     reach = np.where(terms["level"] == NUMERIC_TERM, terms["seen_high"] - terms["seen_low"], 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         terms["coefficient"] = rounded(exact, np.fmin(leeway[owners] / reach, 0.005 * np.abs(exact)))
+        short_fills = rounded(terms["fill"], np.fmin(leeway[owners] / np.abs(exact), 0.005 * terms["deviation"]))
+    terms["fill"] = np.where(terms["fill"] % 1 == 0, terms["fill"], short_fills)  # a year or a date stays as it is
     averages = np.einsum("nk,nk->n", records["coefficients"], records["means"]) * unit + regressors.centres[TARGET]
     intercepts = averages - np.bincount(owners, terms["coefficient"] * terms["mean"], len(tree))
 
