@@ -68,6 +68,15 @@ def test_friedman_is_fitted_close_to_its_noise(parameters):
     assert rmse(cw.ModelTree(**parameters).fit(*friedman(5000)), *friedman(5000, seed=1)) < 1.2
 
 
+@pytest.mark.parametrize("levels", [5, 12, 50])
+def test_text_columns_of_noise_win_no_split(levels):
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        X = np.column_stack([random.integers(0, levels, (500, 3)), random.normal(size=500)])
+        tree = cw.ModelTree(categorical_features=[0, 1, 2]).fit(X, X[:, 3] * (seed % 2) + random.normal(size=500))
+        assert tree.get_n_leaves() == 1
+
+
 def test_thousands_of_levels_are_grouped_by_their_effect():
     random = np.random.default_rng(0)
     X = np.column_stack([random.integers(0, 2000, 30_000), random.normal(size=30_000)])

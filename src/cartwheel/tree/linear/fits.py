@@ -9,7 +9,7 @@ from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.kernels.linear import ridge as kernels
 from cartwheel.kernels.linear.ridge import COLLINEAR, RIDGE, Prior
 from cartwheel.kernels.linear.vectors import padded
-from cartwheel.tree.linear.regressors import CONSTANT, FIRST, TARGET, Regressors
+from cartwheel.tree.linear.regressors import CONSTANT, FIRST, LEAST_LEVEL_ROWS, TARGET, Regressors
 
 ROOT_PRIOR = Prior(scale=1.0, scale_strength=1.0, group_strength=2.0, noise_strength=2.0, rounds=30)
 CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=1.0, noise_strength=10.0, rounds=30)
@@ -23,6 +23,7 @@ _STEP_SHARE = 0.3
 _FLAG_VARIANCE = 0.1  # added to an indicator's, so that a rare one is not taken for a narrow column
 # In log evidence a row: a split that gains this much on one side needs no support from the pooled error.
 _DECISIVE = 0.35
+_MOST_FORGONE = 0.5  # an exact fit leaves only rounding errors, of which any share may seem forgone
 # The rows of a ridge system before the regressors: the residual, a step, and a rescaling of the parent's equation.
 _LEAD = 3
 
@@ -32,7 +33,9 @@ def fit_record(width: int) -> np.dtype:
     # The equation that children are shrunk toward, its coefficients' variances, and what a cap on terms leaves of it.
     vectors = ("coefficients", "uncertainty", "capped")
     numbers = ("count", "spent", "noise", "rounding", "error", "inherited", "penalised", "price")
-    return np.dtype([(name, float, (width,)) for name in vectors] + [(name, float) for name in numbers])
+    # The share of its error that the equation, and its parent's, would shed if its shrinkage were undone.
+    shares = ("forgone", "parent_forgone")
+    return np.dtype([(name, float, (width,)) for name in vectors] + [(name, float) for name in numbers + shares])
 
 
 class Spread(NamedTuple):
@@ -115,6 +118,8 @@ def shrunk_fits(
     if prior is not ROOT_PRIOR:  # to fit rare levels again, on the same rows, would undo their shrinkage
         spread.variances[:, regressors.rare] = 0
     fits, lead, crossed = _inherited_fits(moments, counts, parents, spread)
+    if prior is not ROOT_PRIOR:  # or a split could win by leaving an outlier alone in its level
+        spread.variances[regressors.is_flag & (spread.means * counts[:, None] < LEAST_LEVEL_ROWS - 0.5)] = 0
     shares, relevance = change_shares(regressors, fits, spread)
     own_variances = spread.variances[each, own[:, None]]
     shares[each, own[:, None]] += 1 / np.where(own_variances > 0, own_variances, np.inf)
@@ -169,6 +174,18 @@ def shrunk_fits(
     return fits
 
 
+def forgone_shares(regressors: Regressors, moments: Floats, fits: Array) -> Floats:
+    """The share of each fit's error that rescaling its levels' terms, and its other terms, would remove."""
+    spread = spread_of(moments)
+    spread.variances[:, regressors.rare] = 0
+    parts = slopes_of(fits["coefficients"], spread)[:, None] * [regressors.is_level, ~regressors.is_level]
+    parts[..., CONSTANT] = -np.einsum("nik,nk->ni", parts[..., FIRST:], spread.means[:, FIRST:])
+    crossed = products(parts, moments)
+    followed = np.einsum("nik,nk->ni", crossed, residual_of(fits["coefficients"]))
+    sizes = np.abs(np.einsum("nik,nik->ni", crossed, parts)) + fits["rounding"][:, None]
+    return np.minimum((followed**2 / sizes).sum(axis=1) / (fits["error"] + fits["rounding"]), _MOST_FORGONE)
+
+
 def plain_fits(regressors: Regressors, moments: Floats, counts: Integers, parents: Array, ridge: float) -> Array:
     """Ordinary ridge regressions on standardised regressors; with no penalty, least squares."""
     spread, size = spread_of(moments), len(regressors) - TARGET
@@ -199,7 +216,7 @@ def _inherited_fits(moments: Floats, counts: Integers, parents: Array, spread: S
     """The parents' equations on these rows; a ridge system's leading directions; their products with the rest."""
     fits, lead = np.zeros(len(moments), parents.dtype), np.zeros((len(moments), _LEAD, moments.shape[1]))
     fits["count"], fits["coefficients"] = counts, parents["coefficients"]
-    fits["uncertainty"] = parents["uncertainty"]
+    fits["uncertainty"], fits["parent_forgone"] = parents["uncertainty"], parents["forgone"]
     lead[:, 0], lead[:, 1, CONSTANT] = residual_of(parents["coefficients"]), 1
     lead[:, 2] = slopes_of(parents["coefficients"], spread)
     crossed = products(lead, moments)
@@ -227,6 +244,7 @@ def evidence(children: Array) -> Floats:
     count, before, after, price, noise = (
         children[field].reshape(-1, 2) for field in ("count", "inherited", "penalised", "price", "noise")
     )
+    before = before * (1 - children["parent_forgone"].reshape(-1, 2))
     alike = count.sum(axis=1) * np.log(before.sum(axis=1) / after.sum(axis=1))
     prior_rows = CHILD_PRIOR.noise_strength
     unlike = ((count + prior_rows) * np.log((before + prior_rows * noise) / (after + prior_rows * noise))).sum(axis=1)

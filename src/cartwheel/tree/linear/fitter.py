@@ -6,7 +6,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.tree.linear import fits as fitting
-from cartwheel.tree.linear.fits import errors_of, flat_fit, plain_fits, shrunk_fits
+from cartwheel.tree.linear.fits import errors_of, flat_fit, forgone_shares, plain_fits, shrunk_fits
 from cartwheel.tree.linear.regressors import CONSTANT, Regressors
 from cartwheel.tree.linear.terms import shortened
 from cartwheel.tree.settings import TreeSettings
@@ -27,6 +27,7 @@ class Fitter:
         if isinstance(self.settings.ridge, str):
             own = np.array([CONSTANT])
             fits = shrunk_fits(regressors, moments, counts, flat, own, fitting.ROOT_PRIOR, len(regressors))
+            fits["forgone"] = forgone_shares(regressors, moments, fits)
         else:
             fits = plain_fits(regressors, moments, counts, flat, self.settings.ridge)
         return self._capped(fits, moments, flat)
@@ -38,6 +39,8 @@ class Fitter:
             prior = fitting.CHILD_PRIOR._replace(rounds=_TRIAL_ROUNDS) if trial else fitting.CHILD_PRIOR
             most = np.clip(counts // _ROWS_PER_CHANGE, _FEWEST_CHANGES, _FEWEST_CHANGES if trial else _MOST_CHANGES)
             fits = shrunk_fits(regressors, moments, counts, parents, regressors.own[features].repeat(2), prior, most)
+            if not trial:
+                fits["forgone"] = forgone_shares(regressors, moments, fits)
         else:
             fits = plain_fits(regressors, moments, counts, parents, self.settings.ridge)
         return self._capped(fits, moments, parents)

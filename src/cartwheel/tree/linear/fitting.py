@@ -30,6 +30,8 @@ _BINS = 512
 _WIDE = 64
 # The moment matrices of a level's nodes must fit in so many bytes, which sets a least size for a node to be split.
 _LEVEL_BYTES = 1 << 28
+# A tree must be about seven times as probable as the single equation, which is far easier to read.
+_LEAST_TOTAL_EVIDENCE = 2.0
 
 
 def grow_model_tree(training: Training, settings: TreeSettings, threads: Threads) -> Tree:
@@ -81,7 +83,7 @@ def _pruned(tree: Tree, evidence: Floats, within_one_error: bool) -> Tree:
         splits = np.flatnonzero(tree.is_split & (tree.nodes["depth"] == depth))
         lefts = tree.nodes["left"][splits]
         totals[splits] = np.maximum(evidence[tree.nodes["first_row"][splits]] + totals[lefts] + totals[lefts + 1], 0)
-    tree = tree.with_field("cost", totals).keeping(totals > 0)
+    tree = tree.with_field("cost", totals).keeping((totals > 0) & (totals[0] > _LEAST_TOTAL_EVIDENCE))
     if not within_one_error:
         return tree
     # n / 2 × log(error) is a log likelihood, and a mean squared error is known to within a share √(2 / n).

@@ -26,7 +26,7 @@ _FEW_LEVELS = 256
 # An indicator with few rows would mistake an outlier for an effect, unless its column has so many like it
 # that their spread can be learnt.
 _ENOUGH_ROWS = 20
-_LEAST_LEVEL_ROWS = 3
+LEAST_LEVEL_ROWS = 3
 _MANY_RARE_LEVELS = 10
 _TARGET_SAMPLE = 4_000
 _CELLS_AT_ONCE = 1 << 16
@@ -201,7 +201,7 @@ def _indicated_levels(
 ) -> tuple[Integers, Integers, Integers]:
     """The column, level and rows of each indicator: the commonest levels, but for any that holds half the rows."""
     owners = np.repeat(np.arange(len(allowed)), np.diff(bins.offsets))
-    rare = (counts >= _LEAST_LEVEL_ROWS) & (counts < least_rows)
+    rare = (counts >= LEAST_LEVEL_ROWS) & (counts < least_rows)
     wanted = (counts >= least_rows) | (rare & (np.bincount(owners, rare) >= _MANY_RARE_LEVELS)[owners])
     wanted &= (allowed & bins.is_text)[owners]
     majorities = np.flatnonzero(2 * counts >= row_count)
@@ -219,7 +219,7 @@ def _recoded(bins: Bins, counts: Integers) -> tuple[Integers, Integers]:
     for feature in np.flatnonzero(bins.is_text & (sizes > _FEW_LEVELS)):
         start, missing = bins.offsets[feature], bins.offsets[feature + 1] - 1
         own = counts[start:missing]
-        apart = np.sort(np.argsort(-own, kind="stable")[: min(MOST_LEVELS_APART, (own >= _LEAST_LEVEL_ROWS).sum())])
+        apart = np.sort(np.argsort(-own, kind="stable")[: min(MOST_LEVELS_APART, (own >= LEAST_LEVEL_ROWS).sum())])
         recoded[start:missing] = shared[feature] = len(apart)
         recoded[start + apart], recoded[missing] = np.arange(len(apart)), len(apart) + 1
     return recoded, shared
