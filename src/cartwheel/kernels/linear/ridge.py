@@ -140,3 +140,36 @@ def multiply_all(vectors: Floats, matrices: Floats, products: Floats) -> None:
             for k in range(len(matrix)):
                 if vectors[node, line, k] != 0:
                     add_scaled(product, line, matrix, k, vectors[node, line, k], len(matrix))
+
+
+@kernel
+def measure_spreads(moments: Floats, least_share: float, weights: Floats, means: Floats, variances: Floats) -> None:
+    """A variance below `least_share` of its mean square is a rounding error, and becomes 0."""
+    for node in range(len(moments)):
+        weight = weights[node] = max(moments[node, 0, 0], 1e-300)
+        for k in range(moments.shape[1]):
+            mean, square = moments[node, 0, k] / weight, moments[node, k, k] / weight
+            variance = square - mean * mean
+            means[node, k] = mean
+            variances[node, k] = variance if variance > least_share * abs(square) + 1e-200 else 0.0
+
+
+@kernel
+def gather_systems(
+    moments: Floats, lead: Floats, crossed: Floats, chosen: Array, means: Floats, systems: Floats
+) -> None:
+    """The products of the `lead` directions and the chosen regressors, centred. `crossed` is lead @ moments."""
+    first = lead.shape[1]
+    for node in range(len(moments)):
+        system, own, picks, mean = systems[node], moments[node], chosen[node], means[node]
+        for line in range(first):
+            for other in range(first):
+                for k in range(len(own)):
+                    system[line, other] += crossed[node, line, k] * lead[node, other, k]
+            for k in range(len(picks)):
+                product = crossed[node, line, picks[k]] - mean[k] * crossed[node, line, 0]
+                system[line, first + k] = system[first + k, line] = product
+        for line in range(len(picks)):
+            total = mean[line] * own[0, 0]
+            for k in range(len(picks)):
+                system[first + line, first + k] = own[np.uint64(picks[line]), np.uint64(picks[k])] - total * mean[k]

@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
+
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.linear.ridge import sweep
+from cartwheel.kernels.linear.vectors import add_scaled, copy_row
 
 # A term must bring this share of its own variance, or its coefficient could be huge and cancel another's.
 _DISTINCT = 1e-9
@@ -13,30 +16,79 @@ _PROMISING = 0.5
 
 
 @kernel
-def choose_terms(systems: Floats, size: int, prices: Floats, slack: Floats, chosen: Mask, variances: Floats) -> None:
-    """Add terms while more might pay their price, then drop those that do not. Each system is left swept.
+def blend_covariances(moments: Floats, parent_moments: Floats, shares: Floats, eligible: Mask, systems: Floats) -> None:
+    """The eligible regressors' sums of products about their means, plus a share of the parent's."""
+    for node in range(len(systems)):
+        own, parent, share, wanted = moments[node], parent_moments[node], shares[node], eligible[node]
+        for line in range(len(own)):
+            if wanted[line]:
+                mean, parent_mean = own[0, line] / own[0, 0], parent[0, line] / parent[0, 0]
+                for k in range(len(own)):
+                    inherited = parent[line, k] - parent_mean * parent[0, k]
+                    systems[node, line, k] = (own[line, k] - mean * own[0, k] + share * inherited) * wanted[k]
+
+
+@step
+def _add_terms(matrix: Floats, size: int, price: Floats, slack: float, inside: Mask, work: Floats) -> None:
+    """Forward selection by a pivoted Cholesky factor, which touches one row for each term and not the whole matrix.
 
     Two terms can be worth much together and little apart, so adding goes on while the error exceeds `slack`.
     """
-    for node in range(len(systems)):
-        matrix, price, inside = systems[node], prices[node], chosen[node]
+    variances, crossed = work[-1], work[-2]  # what the terms so far leave of them
+    for k in range(size):
+        variances[k], crossed[k] = matrix[k, k], matrix[0, k]
+    for added in range(size):
+        best, best_worth = 0, -math.inf
+        for k in range(1, size):
+            if not inside[k] and variances[k] > _DISTINCT * matrix[k, k] and variances[0] > price[k]:
+                worth = crossed[k] ** 2 / variances[k] / price[k]
+                if worth > best_worth + 1e-9 * abs(worth):
+                    best, best_worth = k, worth
+        if not best or (best_worth < _PROMISING and variances[0] < slack):
+            break
+        copy_row(work, added, matrix, best, size)
+        for earlier in range(added):
+            add_scaled(work, added, work, earlier, -work[earlier, best], size)
+        factor, scale = work[added], 1 / math.sqrt(variances[best])
         for k in range(size):
-            variances[k] = matrix[k, k]
-        for adding in (True, False):
-            while True:
-                best, best_worth = 0, -math.inf
-                for k in range(1, size):
-                    worth = matrix[k, 0] ** 2 / matrix[k, k] / price[k]
-                    if adding:
-                        useful = not inside[k] and matrix[k, k] > _DISTINCT * variances[k] and matrix[0, 0] > price[k]
-                    else:
-                        useful, worth = inside[k] and worth < 1, -worth
-                    if useful and worth > best_worth + 1e-9 * abs(worth):
-                        best, best_worth = k, worth
-                if not best or (adding and best_worth < _PROMISING and matrix[0, 0] < slack[node]):
-                    break
-                sweep(matrix, best, size)
-                inside[best] = adding
+            factor[k] *= scale
+            variances[k] -= factor[k] ** 2
+            crossed[k] -= factor[k] * factor[0]
+        inside[best] = True
+
+
+@kernel
+def choose_terms(
+    systems: Floats, size: int, prices: Floats, slack: Floats, chosen: Mask, members: Array, work: Floats
+) -> None:
+    """Add terms while more might pay their price, then drop those that do not. The chosen ones are left swept."""
+    for node in range(len(systems)):
+        matrix, price, inside, count = systems[node], prices[node], chosen[node], 1
+        _add_terms(matrix, size, price, slack[node], inside, work)
+        for k in range(1, size):
+            members[count] = k
+            count += inside[k]
+        for line in range(count):
+            for other in range(count):
+                work[line, other] = matrix[np.uint64(members[line]), np.uint64(members[other])]
+        for line in range(1, count):
+            sweep(work, line, count)
+        while True:
+            worst, least_worth = 0, math.inf
+            for line in range(1, count):
+                if inside[members[line]]:
+                    worth = work[line, 0] ** 2 / work[line, line] / price[members[line]]
+                    if worth < 1 and worth < least_worth - 1e-9 * abs(worth):
+                        worst, least_worth = line, worth
+            if not worst:
+                break
+            sweep(work, worst, count)
+            inside[members[worst]] = False
+            for other in range(count):  # later sweeps skip a row of zeros
+                work[worst, other] = 0.0
+        for line in range(count):
+            for other in range(count):
+                matrix[np.uint64(members[line]), np.uint64(members[other])] = work[line, other]
 
 
 @step

@@ -45,12 +45,10 @@ class Spread(NamedTuple):
 
 
 def spread_of(moments: Floats) -> Spread:
-    weights = np.maximum(moments[:, CONSTANT, :1], 1e-300)
-    means, squares = moments[:, CONSTANT] / weights, np.diagonal(moments, axis1=1, axis2=2) / weights
-    variances = squares - means * means
-    variances[variances <= 1e3 * ROUNDING * np.abs(squares) + 1e-200] = 0
-    variances[:, :FIRST] = 0
-    return Spread(weights[:, 0], means, variances)
+    spread = Spread(np.empty(len(moments)), np.empty(moments.shape[:2]), np.empty(moments.shape[:2]))
+    kernels.measure_spreads(moments, 1e3 * ROUNDING, *spread)
+    spread.variances[:, :FIRST] = 0
+    return spread
 
 
 def centred(moments: Floats, spread: Spread) -> Floats:
@@ -135,18 +133,12 @@ def shrunk_fits(
             np.where(shares > 0, np.maximum(excess - 4, 0), 0) * (np.count_nonzero(shares, axis=1) > most)[:, None]
         )
     used = min(int(np.max(most)), len(regressors) - FIRST)
-    chosen = np.argsort(-relevance, axis=1, kind="stable")[:, :used]
+    chosen = np.argsort(-relevance, axis=1, kind="stable")[:, :used].copy()
     means = spread.means[each, chosen]
 
     size = _LEAD + used
     systems = np.zeros((len(moments), size, padded(size)))
-    systems[:, :_LEAD, :_LEAD] = np.einsum("nik,njk->nij", crossed, lead)
-    block = crossed[each, :, chosen] - means[:, :, None] * crossed[:, None, :, CONSTANT]
-    systems[:, _LEAD:, :_LEAD], systems[:, :_LEAD, _LEAD:size] = block, block.transpose(0, 2, 1)
-    sums = means * spread.weights[:, None]
-    systems[:, _LEAD:, _LEAD:size] = (
-        moments[each[:, None], chosen[:, :, None], chosen[:, None]] - sums[:, :, None] * means[:, None]
-    )
+    kernels.gather_systems(moments, lead, crossed, chosen, means, systems)
     systems[:, 2, 2] = np.abs(systems[:, 2, 2])
     all_shares, groups = np.ones((len(moments), size)), np.zeros((len(moments), size), np.int64)
     all_shares[:, 1], all_shares[:, _LEAD:] = _STEP_SHARE, shares[each, chosen]

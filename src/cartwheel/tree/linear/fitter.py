@@ -34,11 +34,15 @@ class Fitter:
 
     def children(self, moments: Floats, counts: Integers, parents: Array, features: Integers, trial: bool) -> Array:
         """Two for each parent, which is split on its feature. A `trial` is quicker and rougher."""
-        parents, regressors = parents.repeat(2), self.regressors
+        return self.sides(moments, counts, parents.repeat(2), features.repeat(2), trial)
+
+    def sides(self, moments: Floats, counts: Integers, parents: Array, features: Integers, trial: bool) -> Array:
+        """One child for each parent."""
+        regressors = self.regressors
         if isinstance(self.settings.ridge, str):
             prior = fitting.CHILD_PRIOR._replace(rounds=_TRIAL_ROUNDS) if trial else fitting.CHILD_PRIOR
             most = np.clip(counts // _ROWS_PER_CHANGE, _FEWEST_CHANGES, _FEWEST_CHANGES if trial else _MOST_CHANGES)
-            fits = shrunk_fits(regressors, moments, counts, parents, regressors.own[features].repeat(2), prior, most)
+            fits = shrunk_fits(regressors, moments, counts, parents, regressors.own[features], prior, most)
             if not trial:
                 fits["forgone"] = forgone_shares(regressors, moments, fits)
         else:

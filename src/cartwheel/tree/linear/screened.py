@@ -17,6 +17,8 @@ from cartwheel.tree.linear.zooming import best_gaps
 # A cut is moved again if its last move left less than this share of the error.
 _UNSETTLED = 0.8
 _MOST_MOVES = 4
+# Past this size, fresh memory for the larger sides' moments costs more than a second round of fits.
+_CHEAP_BYTES = 1 << 19
 
 
 class ScreenedSplitter:
@@ -70,11 +72,17 @@ class ScreenedSplitter:
     def _trials(self, level: Blocks[Level], nodes: Nodes, found: Candidates, owners: Integers) -> Array:
         """Rough fits of both children of every candidate. The larger one is its parent less the smaller."""
         smaller = 2 * np.arange(len(owners)) + ~found.left_is_smaller
-        moments, counts = np.empty((2 * len(owners), self._width, self._width)), np.empty(2 * len(owners), np.int64)
-        moments[smaller], counts[smaller] = level.reduce(passes.moments_of_sides, found.splits, smaller, self._width)
-        for side, owner in zip(smaller, owners, strict=True):
-            np.subtract(nodes.moments[owner], moments[side], out=moments[side ^ 1])
-        counts[smaller ^ 1] = nodes.fits["count"][owners] - counts[smaller]
-        return self._fitter.children(
-            moments, counts, nodes.fits.take(owners), found.splits.nodes["feature"], trial=True
-        )
+        moments, counts = level.reduce(passes.moments_of_sides, found.splits, smaller, self._width)
+        parents, features = nodes.fits.take(owners), found.splits.nodes["feature"]
+        rest = parents["count"].astype(np.int64) - counts
+        trials = np.empty(2 * len(owners), parents.dtype)
+        if moments.nbytes <= _CHEAP_BYTES:
+            moments, counts = np.concatenate([moments, nodes.moments[owners] - moments]), np.append(counts, rest)
+            parents, features = nodes.fits.take(np.append(owners, owners)), np.append(features, features)
+            trials[np.append(smaller, smaller ^ 1)] = self._fitter.sides(moments, counts, parents, features, trial=True)
+            return trials
+        trials[smaller] = self._fitter.sides(moments, counts, parents, features, trial=True)
+        for side, owner in zip(moments, owners, strict=True):
+            np.subtract(nodes.moments[owner], side, out=side)
+        trials[smaller ^ 1] = self._fitter.sides(moments, rest, parents, features, trial=True)
+        return trials

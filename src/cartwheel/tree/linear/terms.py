@@ -4,7 +4,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.linear import terms as kernels
-from cartwheel.tree.linear.fits import Spread, centred, products, spread_of
+from cartwheel.tree.linear.fits import Spread, products, spread_of
 from cartwheel.tree.linear.regressors import CONSTANT, Regressors
 
 # A term must cut its leaf's squared error by this share, and its coefficient be so many standard errors from 0.
@@ -32,9 +32,9 @@ def shortened(
         systems = _systems(moments, spread, parent_moments, fits, slopes, eligible)
         chosen, prices = np.zeros(slopes.shape, bool), _prices(fits, spread) * drop + 1e-3 * fits["rounding"][:, None]
         slack = _SLACK * fits["noise"] * fits["count"] * drop
-        kernels.choose_terms(systems, len(regressors), prices, slack, chosen, np.empty(regressors.width))
+        members, work = np.zeros(regressors.width, np.int64), np.zeros((regressors.width + 2, regressors.width))
+        kernels.choose_terms(systems, len(regressors), prices, slack, chosen, members, work)
         if most is not None:
-            members, work = np.zeros(regressors.width, np.int64), np.zeros(systems.shape[1:])
             kernels.cap_columns(systems, regressors.features, most, chosen, members, work)
         slopes = systems[:, :, 0] * chosen
     if regressors.is_level.any():
@@ -49,11 +49,9 @@ def _systems(
     moments: Floats, spread: Spread, parent_moments: Floats, fits: Array, slopes: Floats, eligible: Mask
 ) -> Floats:
     """For regressing the whole equation's predictions on the eligible terms."""
-    parent_spread = spread_of(parent_moments)
-    systems = centred(parent_moments, parent_spread)
-    systems *= (_PARENT_ROWS / parent_spread.weights * spread.weights / fits["count"])[:, None, None]
-    systems += centred(moments, spread)
-    systems *= eligible[:, :, None] & eligible[:, None]
+    share = _PARENT_ROWS / parent_moments[:, CONSTANT, CONSTANT] * spread.weights / fits["count"]
+    systems = np.zeros(moments.shape)
+    kernels.blend_covariances(moments, parent_moments, share, eligible, systems)
     diagonal = np.einsum("nkk->nk", systems)
     diagonal += _STIFFNESS * fits["noise"][:, None] / np.where(eligible, slopes**2 + fits["uncertainty"], np.inf)
     systems[:, 0] = systems[:, :, 0] = crossed = products(slopes[:, None].copy(), systems)[:, 0]
