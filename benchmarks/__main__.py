@@ -11,7 +11,7 @@ from benchmarks import suites
 
 
 def quantity(value, unit):
-    if unit == "s" and value < 1:
+    if unit == "s" and value < 0.9995:
         value, unit = (value * 1e3, "ms") if value >= 1e-3 else (value * 1e6, "µs")
     return f"{value:,.0f} {unit}" if value >= 1000 else f"{value:.3g} {unit}"
 
