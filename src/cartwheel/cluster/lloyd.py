@@ -73,10 +73,6 @@ class Solution:
     def inertia(self) -> float:
         return float(self.history[-1])
 
-    @property
-    def n_iter(self) -> int:
-        return len(self.history) - 1
-
     def labels(self) -> Integers:
         """Gathers one number a row."""
         return np.concatenate(self.assigned.reduce(_labels)).view(np.int32)

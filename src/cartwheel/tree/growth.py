@@ -26,13 +26,12 @@ def grow(search: Search, max_leaf_nodes: int | None) -> Tree:
     """Grow a level or more at a time. Under a cap on leaves, the result is that of best-first growth."""
     tree = search.root()
     while True:
-        splits = tree.is_split if max_leaf_nodes is None else _best_first(tree, max_leaf_nodes)
         frontier = np.flatnonzero(tree.nodes["feature"] == OPEN)
         if max_leaf_nodes is not None and len(tree) > 1:
             # New splits can only displace known ones, so a node that is out of reach now stays so.
             frontier = frontier[_best_first(tree, max_leaf_nodes - 1)[tree.parents[frontier]]]
         if not len(frontier) or max_leaf_nodes == 1:
-            return tree.keeping(splits)
+            return tree.keeping(tree.is_split if max_leaf_nodes is None else _best_first(tree, max_leaf_nodes))
         progress.report(1 - tree.nodes["count"][frontier].sum() / tree.nodes["count"][0])
         tree = tree.grafted(search.expand(tree, frontier))
 

@@ -62,10 +62,7 @@ class Judgement:
 
 def _summed_up(model: TreeModel, amounts: Floats | Integers) -> Floats:
     """Each node's sum of the amounts at its leaves."""
-    sums, tree = amounts.astype(float), model.tree
-    splits = np.flatnonzero(tree.is_split)
-    splits = splits[np.argsort(-tree.nodes["depth"][splits], kind="stable")]
-    for level in np.split(splits, np.flatnonzero(np.diff(tree.nodes["depth"][splits])) + 1):
-        lefts = tree.nodes["left"][level]
-        sums[level] = sums[lefts] + sums[lefts + 1]
+    sums = amounts.astype(float)
+    for splits, lefts in model.tree.splits_from_below():
+        sums[splits] = sums[lefts] + sums[lefts + 1]
     return sums

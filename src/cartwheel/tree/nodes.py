@@ -1,6 +1,6 @@
 """The one form of a tree: flat arrays, with a fitted model at every node."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -45,6 +45,13 @@ class Tree:
     @property
     def depth(self) -> int:
         return int(self.nodes["depth"].max())
+
+    def splits_from_below(self) -> Iterator[tuple[Integers, Integers]]:
+        """The splits at each depth, deepest first, with their left children."""
+        splits = np.flatnonzero(self.is_split)
+        splits = splits[np.argsort(-self.nodes["depth"][splits], kind="stable")]
+        for level in np.split(splits, np.flatnonzero(np.diff(self.nodes["depth"][splits])) + 1):
+            yield level, self.nodes["left"][level]
 
     def left_levels(self, node: int) -> Array:
         return self.levels[self.nodes["level_start"][node] : self.nodes["level_stop"][node]]

@@ -10,7 +10,7 @@ from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.sampling import Fold
 from cartwheel.kernels.tree.criteria import TIE
 from cartwheel.tree.nodes import Tree
-from cartwheel.tree.pruning import PruningPath, with_alphas
+from cartwheel.tree.pruning import PruningPath, splits_by_strength, with_alphas
 from cartwheel.tree.routing import node_losses
 
 _TEN_FOLDS_BELOW = 5_000
@@ -39,8 +39,7 @@ def score_fold(tree: Tree, blocks: Blocks[Rows], fold: Fold, classifies: bool) -
     tree = with_alphas(tree)
     unit = float(tree.nodes["cost"][0] / tree.nodes["weight"][0]) or 1.0
     losses, weight, count = blocks.reduce(_held_out_losses, tree, fold, classifies, unit)
-    splits = np.flatnonzero(tree.is_split)
-    splits = splits[np.argsort(-tree.nodes["alpha"][splits], kind="stable")]
+    splits = splits_by_strength(tree)
     lefts = tree.nodes["left"][splits]
     changes = np.concatenate([losses[:1], losses[lefts] + losses[lefts + 1] - losses[splits]])
     return FoldScore(tree.nodes["alpha"][splits], np.cumsum(changes, axis=0), unit, weight, count)

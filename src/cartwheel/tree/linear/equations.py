@@ -94,9 +94,7 @@ def _reachable(tree: Tree, regressors: Regressors) -> Mask:
 
 def _node_ranges(tree: Tree, blocks: Blocks[Rows]) -> Floats:
     ranges = blocks.reduce(passes.leaf_ranges, tree, merge=widest)
-    for depth in reversed(range(tree.depth)):
-        splits = np.flatnonzero(tree.is_split & (tree.nodes["depth"] == depth))
-        lefts = tree.nodes["left"][splits]
+    for splits, lefts in tree.splits_from_below():
         ranges[splits] = widest(ranges[lefts], ranges[lefts + 1])
     return ranges
 

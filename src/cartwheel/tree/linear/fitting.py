@@ -79,9 +79,7 @@ def _chosen(setting: str, value: Any, schema: Schema) -> Mask:
 def _pruned(tree: Tree, evidence: Floats, within_one_error: bool) -> Tree:
     """The subtree with the most evidence, or the smallest whose error is within one standard error of that one's."""
     totals = np.zeros(len(tree))
-    for depth in reversed(range(tree.depth)):
-        splits = np.flatnonzero(tree.is_split & (tree.nodes["depth"] == depth))
-        lefts = tree.nodes["left"][splits]
+    for splits, lefts in tree.splits_from_below():
         totals[splits] = np.maximum(evidence[tree.nodes["first_row"][splits]] + totals[lefts] + totals[lefts + 1], 0)
     tree = tree.with_field("cost", totals).keeping((totals > 0) & (totals[0] > _LEAST_TOTAL_EVIDENCE))
     if not within_one_error:
