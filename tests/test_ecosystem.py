@@ -101,3 +101,10 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(cw.CartwheelError, match=r'pip install "\.\[onnx\]"'):
         import_extra("onnx", "onnx")
+
+
+def test_a_second_process_loads_kernels_without_the_compiler(examples):
+    code = "import sys; from cartwheel.cli.main import run; run(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", code, "fit", examples / "penguins.csv", "--target", "species"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert "numba.np.linalg" not in subprocess.check_output(command, text=True).split()

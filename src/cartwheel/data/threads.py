@@ -1,10 +1,11 @@
-"""Threads that last for one job. A pool kept between jobs would hang after a fork."""
+"""Work shared between the calling thread and a pool of others."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from functools import cache
 from numbers import Integral
 from typing import Any, Self, TypeVar
 
@@ -12,6 +13,16 @@ from cartwheel.errors import CartwheelError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Kept between jobs, since starting a thread takes as long as predicting thousands of rows."""
+    return ThreadPoolExecutor(2 * (os.cpu_count() or 1), "cartwheel")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -29,16 +40,13 @@ class Threads:
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self.count = thread_count(n_jobs)
-        self._pool: ThreadPoolExecutor | None = None
         self._busy = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *details: object) -> None:
-        if self._pool:
-            self._pool.shutdown(wait=failure is None)
-            self._pool = None
+        pass
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Results in the order of the items. The calling thread works too.
@@ -62,13 +70,13 @@ class Threads:
             finally:
                 waiting.clear()  # after a failure, the other threads take no more
 
-        self._pool = self._pool or ThreadPoolExecutor(self.count - 1)
         self._busy = True
         try:
-            helpers = [self._pool.submit(copy_context().run, work) for _ in range(helper_count)]
+            helpers = [_pool().submit(copy_context().run, work) for _ in range(helper_count)]
             work()
             for helper in helpers:
-                helper.result()
+                if not helper.cancel():
+                    helper.result()
         finally:
             self._busy = False
         return results

@@ -1,5 +1,6 @@
 """The one way that a loop is compiled: without the GIL, and with a disk cache that cannot go stale."""
 
+import gc
 import hashlib
 import logging
 import os
@@ -12,6 +13,8 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,24 +34,36 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
     """
 
     def compiled(function: Function) -> Function:
-        folder = _cache_folder(function.__module__)
-        users_folder = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = folder or users_folder
-        try:
-            decorate = numba.njit(
-                nogil=True, cache=bool(folder), error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates, **options
-            )
-            return cast(Function, decorate(function))
-        finally:
-            numba.config.CACHE_DIR = users_folder
+        dispatcher = _dispatcher(function, nogil=True, _nrt=allocates, **options)
+        if folder := _cache_folder(function.__module__):
+            users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+            try:
+                dispatcher._cache = _QuickCache(function)
+            finally:
+                numba.config.CACHE_DIR = users_folder
+        return cast(Function, dispatcher)
 
     return compiled if function is None else compiled(function)
 
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of them."""
-    decorate = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
-    return cast(Function, decorate(function))
+    return cast(Function, _dispatcher(function, no_cpython_wrapper=True, _nrt=False))
+
+
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without first importing all that Numba needs to compile, which takes longer than a fit."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh = lambda: rtsys.initialize(context)  # Numba's compiler lock keeps other threads out
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
 
 
 @cache
@@ -78,19 +93,26 @@ def _cache_folder(module: str) -> str | None:
     return str(root / _digest(module)) if root else None
 
 
-class _CompileNotice(event.Listener):
-    """Logs, once in a process, why it has paused."""
+class _WhileCompiling(event.Listener):
+    """Logs, once in a process, why it has paused. Holds off the garbage collector, which would scan in vain."""
 
-    given = False
+    def __init__(self) -> None:
+        self.has_logged = False
+        self.was_collecting: list[bool] = []  # compilations nest
 
     def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("cartwheel."):
-            self.given = True
+        is_ours = str(event.data["dispatcher"].py_func.__module__).startswith("cartwheel.")
+        self.was_collecting.append(is_ours and gc.isenabled())
+        if is_ours:
+            gc.disable()
+        if is_ours and not self.has_logged:
+            self.has_logged = True
             when = "once per install" if _cache_root() else "on every run until NUMBA_CACHE_DIR names a writable folder"
             logging.getLogger("cartwheel").info("Compiling for this machine. This happens %s.", when)
 
     def on_end(self, event: Any) -> None:
-        pass
+        if self.was_collecting and self.was_collecting.pop():
+            gc.enable()
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _WhileCompiling())
