@@ -1,12 +1,16 @@
 """Pictures, from the model to PNG bytes, and exports of large trees."""
 
+import pickle
+import tempfile
 from functools import cache, partial
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import onnxruntime
 import polars as pl
 from sklearn.cluster import KMeans
+from sklearn.tree import export_text
 
 import cartwheel as cw
 from benchmarks.measure import Figure, best_time, race
@@ -80,3 +84,22 @@ def case_running_exports():
         connection.from_arrow(pl.DataFrame(columns).to_arrow()).create("data")
         query = ours.to_sql()
         yield alone(f"DuckDB: {work}", lambda: connection.execute(query).fetchnumpy())
+
+
+def case_afterwards():
+    X, y = friedman(20_000)
+    ours, theirs = (
+        cw.RegressionTree(pruning=None, min_samples_leaf=20).fit(X, y),
+        sklearn_tree.fit(X, y, min_samples_leaf=20),
+    )
+    yield race("`rules`", ours.rules, {"scikit-learn": partial(export_text, theirs, max_depth=99)}, budget=0.3)
+    with tempfile.TemporaryDirectory() as folder:
+        saved, pickled = Path(folder, "model.json"), Path(folder, "model.pickle")
+        note = "checked JSON against a memory dump"
+        peer = {"pickle": lambda: pickled.write_bytes(pickle.dumps(theirs))}
+        yield race("`save`", partial(ours.save, saved), peer, note, budget=0.3)
+        peer = {"pickle": lambda: pickle.loads(pickled.read_bytes())}
+        yield race("`load`", partial(cw.load, saved), peer, note, budget=0.3)
+    jobs = {"`leaves`": ours.leaves, "`explain`": partial(ours.explain, X)}
+    for work, job in jobs.items():
+        yield Figure(work, best_time(job, budget=0.3)[0])

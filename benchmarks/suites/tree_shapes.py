@@ -3,16 +3,11 @@
 scikit-learn turns text into integer codes, which spares it the search for sets of levels.
 """
 
-import pickle
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
-from sklearn.tree import export_text
 
-import cartwheel as cw
 from benchmarks.measure import Figure, best_time, race
 from benchmarks.peers import sklearn_tree
 from benchmarks.suites.trees import LEAF, fit
@@ -56,15 +51,4 @@ def case_shapes():
 
 def case_afterwards():
     X, y = friedman(ROWS)
-    ours, theirs = fit(X, y), sklearn_tree.fit(X, y, **LEAF)
-    yield race("`rules`", ours.rules, {"scikit-learn": partial(export_text, theirs, max_depth=99)}, budget=0.3)
-    with tempfile.TemporaryDirectory() as folder:
-        saved, pickled = Path(folder, "model.json"), Path(folder, "model.pickle")
-        note = "checked JSON against a memory dump"
-        peer = {"pickle": lambda: pickled.write_bytes(pickle.dumps(theirs))}
-        yield race("`save`", partial(ours.save, saved), peer, note, budget=0.3)
-        peer = {"pickle": lambda: pickle.loads(pickled.read_bytes())}
-        yield race("`load`", partial(cw.load, saved), peer, note, budget=0.3)
-    jobs = {"`prune(X, y)`": partial(ours.prune, X, y), "`leaves`": ours.leaves, "`explain`": partial(ours.explain, X)}
-    for work, job in jobs.items():
-        yield Figure(work, best_time(job, budget=0.3)[0])
+    yield Figure("`prune(X, y)`", best_time(partial(fit(X, y).prune, X, y), budget=0.3)[0])

@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.documents import Document
 from cartwheel.files.models import Model, model_document, save_model
+from cartwheel.files.models.documents import Document
 
 Fitted = TypeVar("Fitted", bound=Model)
 

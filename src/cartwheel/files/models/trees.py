@@ -7,7 +7,7 @@ import numpy as np
 from cartwheel.arrays import Array
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError
-from cartwheel.files.documents import (
+from cartwheel.files.models.documents import (
     Document,
     array_item,
     item,

@@ -12,7 +12,7 @@ from cartwheel.cluster.profiles import Clause, Profiles, Rule
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import NUMBER, Space
 from cartwheel.data.schema import Schema
-from cartwheel.files.documents import (
+from cartwheel.files.models.documents import (
     Document,
     array_item,
     item,

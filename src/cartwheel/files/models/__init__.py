@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, write_text
-from cartwheel.files.cluster_documents import cluster_document, read_clusters
-from cartwheel.files.documents import Document, item, require
-from cartwheel.files.tree_documents import read_tree, tree_document
+from cartwheel.files.models.clusters import cluster_document, read_clusters
+from cartwheel.files.models.documents import Document, item, require
+from cartwheel.files.models.trees import read_tree, tree_document
 from cartwheel.tree.model import TreeModel
 
 FORMAT_VERSION = 1
