@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import cartwheel as cw
-from cartwheel.render.equations import equation_of
+from cartwheel.render.view.equations import equation_of
 from tests.linear.naive import equations, rmse
 from tests.tree.tables import awkward_table, friedman
 

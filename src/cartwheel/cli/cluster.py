@@ -138,7 +138,7 @@ def _settings(
 
 
 def _blocks(result: "ClusterResult", full: bool) -> list[str]:
-    from cartwheel.render.clusters import choice_text
+    from cartwheel.render.text.choice import choice_text
 
     profile = result.profile
     if (choice := result.choice) and choice.k == 1:

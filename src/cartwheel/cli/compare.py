@@ -34,7 +34,7 @@ def compare(
     keep: Keep = None,
 ) -> None:
     """Score linear regression, a regression tree and a model tree on the same unseen rows."""
-    from cartwheel.render.scores import score_table
+    from cartwheel.render.text.scores import score_table
     from cartwheel.tree.settings import TreeSettings
     from cartwheel.workflows.comparing import compare_models
     from cartwheel.workflows.labelled import read_labelled, read_test

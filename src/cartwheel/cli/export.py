@@ -89,7 +89,7 @@ def _chosen_format(format: str | None, output: str | None) -> str:
 
 def _content(model: Any, format: str, options: dict[str, Any]) -> bytes:
     from cartwheel.render import exports
-    from cartwheel.render.rules import rules
+    from cartwheel.render.text.rules import rules
     from cartwheel.tree.model import TreeModel
 
     if format == "onnx":
@@ -106,7 +106,7 @@ def _content(model: Any, format: str, options: dict[str, Any]) -> bytes:
 
 
 def _clusters(model: Any, format: str, options: dict[str, Any]) -> bytes:
-    from cartwheel.render.clusters import Profile
+    from cartwheel.render.view.clusters import Profile
 
     if options or format == "dot":
         asked = "--" + next(iter(options)).replace("_", "-") if options else "DOT"

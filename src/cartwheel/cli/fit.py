@@ -80,7 +80,7 @@ def fit(
     """Fit a tree, print its rules, and score it on rows that it has not seen."""
     from cartwheel.files.atomic import refuse_overwriting
     from cartwheel.files.models import save_model
-    from cartwheel.render.scores import score_table
+    from cartwheel.render.text.scores import score_table
     from cartwheel.tree.settings import TreeSettings
     from cartwheel.workflows.fitting import default_kind, fit_table
     from cartwheel.workflows.labelled import read_labelled, read_test

@@ -29,7 +29,7 @@ def prune(
     """Cut a saved tree back to the subtree that does best on held-out rows, or to a size."""
     from cartwheel.files.atomic import refuse_overwriting
     from cartwheel.files.models import load_model, save_model
-    from cartwheel.render.scores import score_table
+    from cartwheel.render.text.scores import score_table
     from cartwheel.render.words import counted
     from cartwheel.tree.model import TreeModel
     from cartwheel.workflows.fitting import score_tree

@@ -41,7 +41,7 @@ def preset(kind: str, textbook: bool, tol_s: float | None, tol_n: int | None) ->
 
 def tree_blocks(model: "TreeModel", full: bool) -> list[str]:
     """The rules: for a large tree, its top and how to see the rest."""
-    from cartwheel.render.rules import rules
+    from cartwheel.render.text.rules import rules
 
     if full:
         return [rules(model)]
@@ -53,7 +53,7 @@ def tree_blocks(model: "TreeModel", full: bool) -> list[str]:
 
 
 def tree_summary(model: "TreeModel") -> dict[str, Any]:
-    from cartwheel.render.rules import rules
+    from cartwheel.render.text.rules import rules
 
     return {
         "kind": model.settings.kind,

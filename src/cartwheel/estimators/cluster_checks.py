@@ -7,7 +7,7 @@ from cartwheel.cluster.choosing.choice import Choice, Trial
 from cartwheel.cluster.fitting import choose_for_table, silhouettes_of_table
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.estimators.base import seed_of
-from cartwheel.render.clusters import choice_text
+from cartwheel.render.text.choice import choice_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

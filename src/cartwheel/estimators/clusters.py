@@ -18,7 +18,7 @@ from cartwheel.estimators.cluster_checks import KChoice
 from cartwheel.estimators.exporting import Exports
 from cartwheel.estimators.plotting import ClusterPlots
 from cartwheel.files.atomic import PathLike
-from cartwheel.render.clusters import Profile
+from cartwheel.render.view.clusters import Profile
 
 
 @dataclass(repr=False, eq=False)

@@ -16,7 +16,7 @@ from cartwheel.estimators.exporting import Exports
 from cartwheel.estimators.plotting import TreePlots
 from cartwheel.files.atomic import PathLike
 from cartwheel.render.exports import to_dot
-from cartwheel.render.rules import rules
+from cartwheel.render.text.rules import rules
 from cartwheel.tree.fitting import fit_tree
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
@@ -117,13 +117,13 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
 
     def leaves(self) -> "pl.DataFrame":
         """A table of the leaves, with the conditions, size, prediction and training error of each."""
-        from cartwheel.render.tables import leaf_table
+        from cartwheel.render.text.tables import leaf_table
 
         return leaf_table(self._model)
 
     def explain(self, X: Any) -> "pl.DataFrame":
         """For each row, its path and each column's contribution, which add up from `baseline` to the prediction."""
-        from cartwheel.render.tables import explanation_table
+        from cartwheel.render.text.tables import explanation_table
 
         return explanation_table(self._model, X)
 
@@ -150,7 +150,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
     @property
     def pruning_path_(self) -> "pl.DataFrame":
         """The size, price and errors of each subtree that cost-complexity pruning can give."""
-        from cartwheel.render.tables import path_table
+        from cartwheel.render.text.tables import path_table
 
         return path_table(self._model)
 

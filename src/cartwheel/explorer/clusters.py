@@ -14,12 +14,12 @@ from cartwheel.explorer.forms import Form, blaming, for_the_page
 from cartwheel.explorer.scripts import cluster_script
 from cartwheel.explorer.tables import Table
 from cartwheel.render import plots
-from cartwheel.render.clusters import verdict
-from cartwheel.render.plots.marks import some_rows
-from cartwheel.render.report.charts import MOST_DOTS
-from cartwheel.render.report.cluster_charts import centre_chart, choice_charts, scatter_chart
+from cartwheel.render.charts.clusters import centre_chart, choice_charts, scatter_chart
+from cartwheel.render.charts.scales import MOST_DOTS
+from cartwheel.render.geometry.rulers import some_rows
 from cartwheel.render.report.clusters import agreement_text, rule_fit
 from cartwheel.render.report.page import Report
+from cartwheel.render.text.choice import verdict
 from cartwheel.render.words import counted, percent
 from cartwheel.workflows.clustering import ClusterResult, cluster_table
 from cartwheel.workflows.reporting import report_of_clusters

@@ -11,13 +11,13 @@ from cartwheel.explorer.rows import tried_row
 from cartwheel.explorer.scripts import tree_script
 from cartwheel.explorer.tables import Table, TableChoice
 from cartwheel.render import plots
-from cartwheel.render.plots.marks import some_rows
-from cartwheel.render.report.charts import MOST_DOTS, Chart
+from cartwheel.render.charts.scales import MOST_DOTS, Chart
+from cartwheel.render.charts.trees import curve_chart, partition_chart, prediction_chart, pruning_chart
+from cartwheel.render.geometry.rulers import some_rows
 from cartwheel.render.report.page import Report
-from cartwheel.render.report.tree_charts import curve_chart, partition_chart, prediction_chart, pruning_chart
 from cartwheel.render.report.tree_data import error_text, tree_data
 from cartwheel.render.report.trees import brief_score
-from cartwheel.render.view import TreeView
+from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings, textbook_parameters

@@ -22,7 +22,7 @@ from cartwheel.data.encoding import encode
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
 from cartwheel.files.reader.cells import listed
-from cartwheel.render.clusters import Profile
+from cartwheel.render.view.clusters import Profile
 from cartwheel.render.words import aligned, printable
 
 SILHOUETTE_ROWS = 10_000

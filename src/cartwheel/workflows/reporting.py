@@ -13,11 +13,11 @@ from cartwheel.data.blocks import Rows
 from cartwheel.data.frames import frame_of
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
-from cartwheel.render.clusters import Profile
 from cartwheel.render.plots.clusters import label_codes
 from cartwheel.render.report.clusters import Findings, cluster_report
 from cartwheel.render.report.page import Report
 from cartwheel.render.report.trees import Evidence, tree_report
+from cartwheel.render.view.clusters import Profile
 from cartwheel.render.words import counted
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from cartwheel.render.captions import branch_words, equation_rows, short, size_words, wrapped
-from cartwheel.render.colours import INK, RULE, NodeColours, hex_of
-from cartwheel.render.rules import footnotes
-from cartwheel.render.view import TreeView
+from cartwheel.render.text.rules import footnotes
+from cartwheel.render.view.captions import branch_words, equation_rows, short, size_words, wrapped
+from cartwheel.render.view.colours import INK, RULE, NodeColours, hex_of
+from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, printable, rounded
 from cartwheel.tree.model import TreeModel
 

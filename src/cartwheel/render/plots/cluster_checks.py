@@ -14,11 +14,11 @@ from cartwheel.cluster.model import ClusterModel
 from cartwheel.data.encoding import encode
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
-from cartwheel.render.colours import ACCENT, BLUE, INK, MUTED, RULE, cluster_colours
+from cartwheel.render.geometry.rulers import some_rows
 from cartwheel.render.plots.canvas import figure_of, panel, panels
 from cartwheel.render.plots.lettering import fitted
-from cartwheel.render.plots.marks import some_rows
 from cartwheel.render.plots.style import finish, frame, points_across
+from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, RULE, cluster_colours
 from cartwheel.render.words import counted, rounded
 
 _MOST_ROWS = 10_000  # a silhouette measures every pair of them

@@ -17,12 +17,12 @@ from cartwheel.data.frames import as_column
 from cartwheel.data.limits import MOST_CLASSES, refuse_past
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
-from cartwheel.render.captions import short
-from cartwheel.render.colours import INK, OTHER, PALETTE, cluster_colours, rgb
+from cartwheel.render.geometry.plane import Plane, central_rows, plane_for
 from cartwheel.render.plots.canvas import figure_of, panel, panels
-from cartwheel.render.plots.marks import dots
-from cartwheel.render.plots.plane import Plane, plane_for
+from cartwheel.render.plots.marks import dots, mark
 from cartwheel.render.plots.style import dot_key, finish, frame, legend
+from cartwheel.render.view.captions import short
+from cartwheel.render.view.colours import INK, OTHER, PALETTE, cluster_colours, rgb
 from cartwheel.render.words import counted
 
 _MOST_NUMBERED = 60
@@ -45,10 +45,10 @@ def plot_clusters(
     if X is None and len(matrix) < model.sizes.sum():
         drawn = f"A sample of {drawn}" if len(matrix) else "Give the rows to see them too"
     if model.kernel is None or not len(matrix):
-        _mark(axes[0], plane.centres, colours)
+        _mark_centres(axes[0], plane.centres, colours)
         drawn += ". The centres are marked."
     else:  # a ring's mean lies outside it
-        _mark(axes[0], central_rows(plane, clusters), colours)
+        _mark_centres(axes[0], central_rows(plane, clusters), colours)
         drawn += ". Each cluster's number is on one of its rows."
     finish(axes[0], counted(model.n_clusters, "cluster"), drawn)
     if truth is None:
@@ -124,26 +124,15 @@ def _scatter(ax: Axes, plane: Plane, colours: Floats, groups: Integers) -> str:
     across, up = plane.rulers
     frame(ax, grid=None)
     drawn = dots(ax, across.places, up.places, (across.limits, up.limits), colours, groups)
-    across.mark(ax.xaxis)
-    up.mark(ax.yaxis)
+    mark(ax.xaxis, across)
+    mark(ax.yaxis, up)
     if not up.label:
         ax.yaxis.set_visible(False)
         ax.spines["left"].set_visible(False)
     return drawn
 
 
-def central_rows(plane: Plane, clusters: Integers) -> Floats:
-    places = np.column_stack([ruler.places for ruler in plane.rulers])
-    spans = [np.ptp(ruler.limits) for ruler in plane.rulers]
-    squares = np.nan_to_num((((places - plane.centres[clusters]) / spans) ** 2).sum(axis=1), nan=np.inf)
-    least = np.full(len(plane.centres), np.inf)
-    np.minimum.at(least, clusters, squares)
-    marks, nearest = np.full_like(plane.centres, np.nan), squares == least[clusters]
-    marks[clusters[nearest]] = places[nearest]
-    return marks
-
-
-def _mark(ax: Axes, places: Floats, colours: Floats) -> None:
+def _mark_centres(ax: Axes, places: Floats, colours: Floats) -> None:
     if len(places) > _MOST_NUMBERED:
         ax.scatter(places[:, 0], places[:, 1], 12, INK, marker="+", linewidths=0.8, zorder=4)
         return

@@ -7,14 +7,18 @@ from matplotlib.figure import Figure
 
 from cartwheel.arrays import Floats
 from cartwheel.data.blocks import Rows
-from cartwheel.render.captions import short
-from cartwheel.render.colours import ACCENT, BLUE, INK, tint
+from cartwheel.render.geometry.rulers import Ruler, limits_of
+from cartwheel.render.geometry.slices import (
+    fitted_curves,
+)
 from cartwheel.render.plots.canvas import figure_of, panels
 from cartwheel.render.plots.diagnostics import against_actual
-from cartwheel.render.plots.fit import draw_curve, fitted_curves
-from cartwheel.render.plots.marks import Ruler, dots, limits_of
+from cartwheel.render.plots.fit import draw_curve
+from cartwheel.render.plots.marks import dots, mark
 from cartwheel.render.plots.style import finish, frame
-from cartwheel.render.scores import score_text
+from cartwheel.render.text.scores import score_text
+from cartwheel.render.view.captions import short
+from cartwheel.render.view.colours import ACCENT, BLUE, INK, tint
 from cartwheel.render.words import counted
 from cartwheel.tree.model import TreeModel
 
@@ -41,7 +45,7 @@ def plot_comparison(
             frame(each, y_label=target)
             dots(each, ruler.places, rows.target, (ruler.limits, limits), tint(BLUE, 0.75))
             draw_curve(each, places, curves[:, 0], ACCENT, joined=ruler.levels is None)
-            ruler.mark(each.xaxis)
+            mark(each.xaxis, ruler)
         else:
             against_actual(each, rows.target, predicted, limits, target)
         if each is not axes[0]:

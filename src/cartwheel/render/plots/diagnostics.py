@@ -9,11 +9,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from cartwheel.arrays import Floats, Integers
 from cartwheel.data.targets import class_codes, numeric_target
 from cartwheel.errors import require_integer
-from cartwheel.render.captions import short
-from cartwheel.render.colours import ACCENT, BLUE, INK, MUTED, RULE, ink_on, tint
+from cartwheel.render.geometry.rulers import Limits, limits_of
 from cartwheel.render.plots.canvas import panel
-from cartwheel.render.plots.marks import Limits, dots, limits_of, name_ticks
+from cartwheel.render.plots.marks import dots, name_ticks
 from cartwheel.render.plots.style import Figures, finish, frame, legend, points_across
+from cartwheel.render.view.captions import short
+from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, RULE, ink_on, tint
 from cartwheel.render.words import counted, rounded
 from cartwheel.tree.model import TreeModel
 

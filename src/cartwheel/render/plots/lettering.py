@@ -9,7 +9,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from rich.cells import cell_len
 
-from cartwheel.render.captions import wrapped
+from cartwheel.render.view.captions import wrapped
 
 
 def fitted(text: str, room: float, size: float, bold: bool = False) -> list[str]:

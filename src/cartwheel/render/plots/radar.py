@@ -10,17 +10,17 @@ from matplotlib.patches import Polygon
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from cartwheel.arrays import Floats, Mask
+from cartwheel.arrays import Floats
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.errors import CartwheelError, require_integer
-from cartwheel.render.captions import short, wrapped
-from cartwheel.render.colours import GRID, INK, MUTED, PALETTE, RULE, cluster_colours, rgb
+from cartwheel.render.geometry.spokes import chosen_axes, mirrors
 from cartwheel.render.plots.canvas import panel
-from cartwheel.render.plots.marks import places_of
 from cartwheel.render.plots.style import finish, frame, legend
+from cartwheel.render.view.captions import short, wrapped
+from cartwheel.render.view.colours import GRID, INK, MUTED, PALETTE, RULE, cluster_colours, rgb
 from cartwheel.render.words import counted
 
-_USUAL_CLUSTERS, _USUAL_SPOKES, _MOST_SPOKES = 6, 10, 24
+_USUAL_CLUSTERS = 6
 _SHAPE = 0.75  # height by width: the sides are for names
 _MARKERS = "os^DvPX<>p"  # a second cue beside colour
 
@@ -50,7 +50,7 @@ def plot_centers(
     notes = ["In standard deviations from the average of all rows."]
     if clusters is None and len(chosen) < model.n_clusters:
         notes.append(f"The {len(chosen)} largest of {model.n_clusters:,} clusters.")
-    if columns is None and len(axes) < (count := np.count_nonzero(~_mirrors(model))):
+    if columns is None and len(axes) < (count := np.count_nonzero(~mirrors(model))):
         notes.append(f"The {len(axes)} of {count:,} columns and levels that differ most.")
     return finish(ax, "Centres of the clusters", " ".join(notes))
 
@@ -63,22 +63,6 @@ def _chosen_clusters(model: ClusterModel, clusters: Sequence[int] | None) -> lis
     for cluster in clusters:
         require_integer("Each of clusters", cluster, 0, model.n_clusters - 1)
     return list(clusters)
-
-
-def chosen_axes(model: ClusterModel, contrasts: Floats, columns: Any) -> list[int]:
-    if columns is None:
-        order = np.argsort(-np.abs(contrasts).max(axis=0), kind="stable")
-        return sorted(order[~_mirrors(model)[order]][:_USUAL_SPOKES].tolist())
-    features = places_of(columns, model.schema.names)
-    axes = [axis for feature in features for axis in np.flatnonzero(model.space.feature == feature).tolist()]
-    if not 0 < len(axes) <= _MOST_SPOKES:
-        raise CartwheelError(f"The chart takes 1 to {_MOST_SPOKES} columns and levels, and these make {len(axes):,}.")
-    return axes
-
-
-def _mirrors(model: ClusterModel) -> Mask:
-    """The first level of each column of two, which says only the reverse of the second."""
-    return (model.space.level == 0) & (model.schema.level_counts[model.space.feature] == 2)
 
 
 def _radar(ax: Axes, names: list[str], values: Floats, looks: list[dict[str, Any]]) -> None:

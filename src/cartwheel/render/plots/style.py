@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter, MaxNLocator
 
-from cartwheel.render.colours import GRID, INK, MUTED, RAMP, RULE
 from cartwheel.render.plots.lettering import as_text, fitted, text_width
+from cartwheel.render.view.colours import GRID, INK, MUTED, RAMP, RULE
 from cartwheel.render.words import digits_for, rounded
 
 SHADES = LinearSegmentedColormap.from_list("shades", RAMP)

@@ -11,14 +11,14 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 
 from cartwheel.errors import CartwheelError
-from cartwheel.render.captions import short
-from cartwheel.render.colours import MUTED, RULE, tint
 from cartwheel.render.plots.canvas import figure_of, panel
 from cartwheel.render.plots.lettering import as_text, fitted, text_width
 from cartwheel.render.plots.tree_cards import BAR, PAD, Card, Cards, Line
 from cartwheel.render.plots.tree_layout import arrange
-from cartwheel.render.rules import footnotes
-from cartwheel.render.view import TreeView
+from cartwheel.render.text.rules import footnotes
+from cartwheel.render.view.captions import short
+from cartwheel.render.view.colours import MUTED, RULE, tint
+from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.model import TreeModel
 
 MOST_LEAVES = 256

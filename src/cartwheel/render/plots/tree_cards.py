@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cartwheel.render.captions import branch_words, equation_rows, short, size_words, wrapped
-from cartwheel.render.colours import INK, MUTED, OTHER, RULE, NodeColours
 from cartwheel.render.plots.lettering import text_width
-from cartwheel.render.view import TreeView
+from cartwheel.render.view.captions import branch_words, equation_rows, short, size_words, wrapped
+from cartwheel.render.view.colours import INK, MUTED, OTHER, RULE, NodeColours
+from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, rounded
 
 PAD, BAR = 7.0, 5.0

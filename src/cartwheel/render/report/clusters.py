@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.render import plots
-from cartwheel.render.clusters import ClusterProfile, Profile, verdict
 from cartwheel.render.report.page import Picture, Report, Table, picture
+from cartwheel.render.text.choice import verdict
+from cartwheel.render.view.clusters import ClusterProfile, Profile
 from cartwheel.render.words import counted, percent, printable
 
 _MOST_CLUSTERS, _MOST_AXES, _MOST_CELLS = 500, 200, 10_000

@@ -18,8 +18,8 @@ from cartwheel import __version__
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, write_text
 from cartwheel.render.report.tree_data import tree_data
-from cartwheel.render.rules import rules
-from cartwheel.render.view import TreeView
+from cartwheel.render.text.rules import rules
+from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import without_options
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel

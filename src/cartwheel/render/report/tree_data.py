@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Integers, Mask
-from cartwheel.render.captions import branch_words
-from cartwheel.render.colours import RAMP, Groups, hex_of, rgb, tint
-from cartwheel.render.conditions import Condition
-from cartwheel.render.equations import Equation
-from cartwheel.render.view import TreeView
+from cartwheel.render.view.captions import branch_words
+from cartwheel.render.view.colours import RAMP, Groups, hex_of, rgb, tint
+from cartwheel.render.view.conditions import Condition
+from cartwheel.render.view.equations import Equation
+from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, exact, printable, rounded
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.pruning import splits_by_strength

@@ -7,8 +7,8 @@ import numpy as np
 
 from cartwheel.render import plots
 from cartwheel.render.report.page import Picture, Report, Table, embedded_tree, picture
-from cartwheel.render.scores import LABELS, score_text
-from cartwheel.render.view import TreeView
+from cartwheel.render.text.scores import LABELS, score_text
+from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, listed, printable, rounded
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel

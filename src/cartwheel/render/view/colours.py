@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.render.captions import short
-from cartwheel.render.view import TreeView
+from cartwheel.render.view.captions import short
+from cartwheel.render.view.tree import TreeView
 
 INK, MUTED, RULE, GRID, OTHER = "#1f2933", "#5f6b76", "#b8c0c8", "#eceff2", "#a9b0b7"
 # Okabe and Ito's, without the yellow and black, then four of Paul Tol's.

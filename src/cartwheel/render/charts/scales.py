@@ -1,4 +1,4 @@
-"""Plots as numbers, for a page that has to redraw them while a slider moves.
+"""The scales of a chart.
 
 Every place is a whole number from 0 to SPAN across or up the chart, so the page knows nothing of scales or dates.
 """
@@ -12,10 +12,10 @@ from matplotlib import dates
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.render.captions import short
-from cartwheel.render.colours import Groups, hex_of, rgb
-from cartwheel.render.plots.marks import Limits, Ruler, limits_of
+from cartwheel.render.geometry.rulers import Limits, Ruler, limits_of
 from cartwheel.render.plots.style import Figures
+from cartwheel.render.view.captions import short
+from cartwheel.render.view.colours import Groups, hex_of, rgb
 
 Chart = dict[str, Any]
 
@@ -54,9 +54,8 @@ class Scale:
     @classmethod
     def along(cls, ruler: Ruler) -> "Scale":
         if ruler.levels is not None:
-            names = ruler.column.levels or ("false", "true")
             return cls(
-                ruler.label, ruler.limits, {place: short(names[code], 14) for place, code in enumerate(ruler.levels)}
+                ruler.label, ruler.limits, {place: short(name, 14) for place, name in enumerate(ruler.level_names)}
             )
         if not ruler.is_calendar:
             return cls.between(ruler.label, ruler.limits)

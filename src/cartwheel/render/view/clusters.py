@@ -1,4 +1,4 @@
-"""One view of a clustering and of a choice of k, in words and figures."""
+"""One view of a clustering, in words and figures."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.profiles import Rule
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Schema
-from cartwheel.render.conditions import Condition, all_of
+from cartwheel.render.view.conditions import Condition, all_of
 from cartwheel.render.words import aligned, counted, digits_for, level_text, percent, printable, rounded, value_text
 
 if TYPE_CHECKING:
@@ -174,24 +173,3 @@ def rule_text(rule: Rule, schema: Schema) -> str:
         condition = Condition(column, low, high, frozenset(levels), excludes, takes_missing, column.has_missing)
         conditions[feature] = conditions[feature] & condition if feature in conditions else condition
     return all_of(list(conditions.values())) if conditions else ""
-
-
-def choice_text(choice: Choice) -> str:
-    """The curves with each method's pick marked, and the recommendation."""
-    picks = {"elbow": choice.elbow, "silhouette": choice.silhouette, "gap": choice.gap}
-    picks |= {"gap (whole range)": choice.gap_peak} if choice.gap_peak != choice.gap else {}
-    rows = [["k", "inertia", "silhouette", "gap", "± s.e."]]
-    curves = zip(choice.inertias, choice.silhouettes, choice.gaps, choice.gap_errors, strict=True)
-    for k, (inertia, width, gap, error) in enumerate(curves, 1):
-        rows.append([str(k), rounded(inertia), "" if k == 1 else f"{width:.3f}", f"{gap:.3f}", f"{error:.3f}"])
-    marks = [", ".join(name for name, pick in picks.items() if pick == k) for k in range(len(rows))]
-    lines = [line + f"  <- {mark}" * bool(mark) for line, mark in zip(aligned(rows, 0).split("\n"), marks, strict=True)]
-    return "\n".join([*lines, "", *verdict(choice)])
-
-
-def verdict(choice: Choice) -> list[str]:
-    lines = [f"k = {choice.k}. {choice.reason}"]
-    if (stability := choice.stability) is not None:
-        word = "Stable" if stability >= 0.9 else "Fairly stable" if stability >= 0.75 else "Unstable"
-        lines.append(f"{word}: refits on resampled rows agree with it to {stability:.2f} (adjusted Rand index).")
-    return [*lines, *choice.notes]

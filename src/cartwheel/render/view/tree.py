@@ -7,8 +7,8 @@ import numpy as np
 
 from cartwheel.arrays import Mask
 from cartwheel.errors import require_integer
-from cartwheel.render.conditions import Condition, all_of
-from cartwheel.render.equations import Equation, equation_of
+from cartwheel.render.view.conditions import Condition, all_of
+from cartwheel.render.view.equations import Equation, equation_of
 from cartwheel.render.words import counted, digits_for, percent, printable, rounded
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.pruning import strongest_splits

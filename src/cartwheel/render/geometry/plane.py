@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats
+from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Column
 from cartwheel.data.threads import spans
-from cartwheel.render.plots.marks import Ruler, jitter, places_of, some_rows
+from cartwheel.render.geometry.rulers import Ruler, jitter, places_of, some_rows
 
 _SAMPLE_CELLS = 2_000_000  # from which the components are found
 _CHUNK_CELLS = 1 << 18
@@ -66,3 +66,14 @@ def _components(centred: Floats) -> tuple[Floats, Floats]:
     lengths = np.linalg.norm(directions, axis=0)
     signs = np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])  # so that every machine draws the same
     return directions * signs / np.where(lengths, lengths, 1), np.abs(variances[:-3:-1]) / (variances.sum() or 1)
+
+
+def central_rows(plane: Plane, clusters: Integers) -> Floats:
+    places = np.column_stack([ruler.places for ruler in plane.rulers])
+    spans = [np.ptp(ruler.limits) for ruler in plane.rulers]
+    squares = np.nan_to_num((((places - plane.centres[clusters]) / spans) ** 2).sum(axis=1), nan=np.inf)
+    least = np.full(len(plane.centres), np.inf)
+    np.minimum.at(least, clusters, squares)
+    marks, nearest = np.full_like(plane.centres, np.nan), squares == least[clusters]
+    marks[clusters[nearest]] = places[nearest]
+    return marks

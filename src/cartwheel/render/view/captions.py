@@ -6,9 +6,9 @@ import numpy as np
 from rich.cells import cell_len, chop_cells
 
 from cartwheel.kernels.records import NUMERIC_TERM
-from cartwheel.render.conditions import Condition
-from cartwheel.render.equations import input_text
-from cartwheel.render.view import TreeView
+from cartwheel.render.view.conditions import Condition
+from cartwheel.render.view.equations import input_text
+from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, digits_for, printable, rounded
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from cartwheel.errors import require_integer
-from cartwheel.render.equations import Equation
-from cartwheel.render.view import TreeView
+from cartwheel.render.view.equations import Equation
+from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, printable, rounded
 from cartwheel.tree.model import TreeModel
 

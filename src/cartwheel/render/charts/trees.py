@@ -3,14 +3,18 @@
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.render.captions import short
-from cartwheel.render.colours import ACCENT, BLUE, INK, MUTED, PALETTE, tint
-from cartwheel.render.plots.fit import class_lanes, fitted_curves
-from cartwheel.render.plots.marks import Ruler, limits_of
-from cartwheel.render.plots.partition import borders_between, edges_along, survey
-from cartwheel.render.plots.slices import class_groups, uses_others
+from cartwheel.render.charts.scales import Chart, Plane, Scale, hex_colours, key_of
+from cartwheel.render.geometry.regions import regions_of
+from cartwheel.render.geometry.rulers import Ruler, limits_of
+from cartwheel.render.geometry.slices import (
+    class_groups,
+    class_lanes,
+    fitted_curves,
+    uses_others,
+)
 from cartwheel.render.plots.style import SHADES
-from cartwheel.render.report.charts import Chart, Plane, Scale, hex_colours, key_of
+from cartwheel.render.view.captions import short
+from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, PALETTE, tint
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of, numbers_at
@@ -51,9 +55,7 @@ def curve_chart(model: TreeModel, matrix: Array, truth: Floats, is_held_out: Arr
 
 
 def partition_chart(model: TreeModel, matrix: Array, truth: Floats, features: list[int]) -> Chart:
-    rulers = [Ruler(model.schema[feature], matrix[:, feature]) for feature in features]
-    edges = [edges_along(model, feature, ruler) for feature, ruler in zip(features, rulers, strict=True)]
-    leaves, values = survey(model, matrix, features, rulers, edges)
+    rulers, edges, leaves, values = regions = regions_of(model, matrix, features)
     plane = Plane(*map(Scale.along, rulers))
     if model.classes is None:
         low, high = limits_of(values, truth)
@@ -65,7 +67,7 @@ def partition_chart(model: TreeModel, matrix: Array, truth: Floats, features: li
         palette, tints = hex_colours(groups.colours), hex_colours(tint(groups.colours, 0.16))
     lines, starts = np.nonzero(np.diff(fills, axis=1, prepend=-1))  # runs of one colour, a line of cells at a time
     runs = np.column_stack([lines, starts, fills[lines, starts]]).tolist()
-    borders = np.reshape(borders_between(leaves, edges), (-1, 2, 2))
+    borders = regions.borders
     x, y = np.pad(borders, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
     return plane.chart(
         regions=plane.series(*edges, runs=runs, palette=tints),

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from cartwheel.data.encoding import encode
-from cartwheel.render.view import TreeView
+from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.explaining import explain
 from cartwheel.tree.model import TreeModel
 

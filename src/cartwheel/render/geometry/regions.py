@@ -1,0 +1,77 @@
+"""The regions into which a tree cuts the plane of two columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.data.schema import Schema
+from cartwheel.render.geometry.rulers import Ruler, some_rows
+from cartwheel.render.geometry.slices import (
+    cuts_along,
+)
+from cartwheel.tree.model import TreeModel
+from cartwheel.tree.routing import leaves_of, numbers_at
+
+_CELLS = 120  # along each axis, for the gradients of equations
+
+
+class Regions(NamedTuple):
+    """A grid of cells, with an edge at each split."""
+
+    rulers: list[Ruler]  # across, then up
+    edges: list[Floats]
+    leaves: Integers  # up by across
+    values: Floats  # the prediction in each cell, or 0 for classes
+
+    @property
+    def borders(self) -> Floats:
+        """The two ends of each line between different leaves."""
+        upright, level = _borders(self.leaves, *self.edges), _borders(self.leaves.T, *self.edges[::-1])
+        return np.concatenate([upright, level[..., ::-1]])
+
+
+def regions_of(model: TreeModel, matrix: Array, features: list[int]) -> Regions:
+    """Other columns are held at their median or commonest value."""
+    rulers = [Ruler(model.schema[feature], matrix[:, feature]) for feature in features]
+    edges = [_edges_along(model, feature, ruler) for feature, ruler in zip(features, rulers, strict=True)]
+    return Regions(rulers, edges, *_survey(model, matrix, features, rulers, edges))
+
+
+def _edges_along(model: TreeModel, feature: int, ruler: Ruler) -> Array:
+    if ruler.levels is not None:
+        return np.arange(len(ruler.levels) + 1) - 0.5
+    return np.union1d(np.linspace(*ruler.limits, _CELLS + 1), cuts_along(model, feature, ruler))
+
+
+def _survey(
+    model: TreeModel, matrix: Array, features: list[int], rulers: list[Ruler], edges: list[Floats]
+) -> tuple[Integers, Floats]:
+    """The leaf and the prediction in the middle of each cell, a line of cells at a time."""
+    across, up = (ruler.encoded((ends[1:] + ends[:-1]) / 2) for ruler, ends in zip(rulers, edges, strict=True))
+    line = np.tile(_typical_row(matrix, model.schema), (len(across), 1))
+    line[:, features[0]] = across
+    leaves, values = np.empty((len(up), len(across)), np.int64), np.zeros((len(up), len(across)))
+    for place, value in enumerate(up):
+        line[:, features[1]] = value
+        leaves[place] = leaves_of(model.tree, line)
+        if model.classes is None:
+            values[place] = numbers_at(model.tree, line, leaves[place])
+    return leaves, values
+
+
+def _typical_row(matrix: Array, schema: Schema) -> Floats:
+    row = np.full(len(schema), np.nan)
+    for feature, values in enumerate(matrix[some_rows(len(matrix), 10_000)].T):
+        if len(present := values[~np.isnan(values)]):
+            distinct, counts = np.unique(present, return_counts=True)
+            is_discrete = schema[feature].kind in ("text", "boolean")
+            row[feature] = distinct[counts.argmax()] if is_discrete else np.median(present)
+    return row
+
+
+def _borders(leaves: Integers, across: Floats, up: Floats) -> Floats:
+    """The upright lines between cells of different leaves, each as long as it runs."""
+    differs = np.pad(leaves[:, 1:] != leaves[:, :-1], ((1, 1), (0, 0))).T
+    lines, turns = np.nonzero(differs[:, 1:] != differs[:, :-1])
+    return np.column_stack([across[lines + 1], up[turns]]).reshape(-1, 2, 2)

@@ -1,0 +1,28 @@
+"""The columns and levels on which the centres of clusters are compared."""
+
+from typing import Any
+
+import numpy as np
+
+from cartwheel.arrays import Floats, Mask
+from cartwheel.cluster.model import ClusterModel
+from cartwheel.errors import CartwheelError
+from cartwheel.render.geometry.rulers import places_of
+
+_USUAL_SPOKES, _MOST_SPOKES = 10, 24
+
+
+def chosen_axes(model: ClusterModel, contrasts: Floats, columns: Any) -> list[int]:
+    if columns is None:
+        order = np.argsort(-np.abs(contrasts).max(axis=0), kind="stable")
+        return sorted(order[~mirrors(model)[order]][:_USUAL_SPOKES].tolist())
+    features = places_of(columns, model.schema.names)
+    axes = [axis for feature in features for axis in np.flatnonzero(model.space.feature == feature).tolist()]
+    if not 0 < len(axes) <= _MOST_SPOKES:
+        raise CartwheelError(f"The chart takes 1 to {_MOST_SPOKES} columns and levels, and these make {len(axes):,}.")
+    return axes
+
+
+def mirrors(model: ClusterModel) -> Mask:
+    """The first level of each column of two, which says only the reverse of the second."""
+    return (model.space.level == 0) & (model.schema.level_counts[model.space.feature] == 2)
