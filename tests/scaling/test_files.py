@@ -10,9 +10,10 @@ from polars.testing import assert_frame_equal
 
 import cartwheel as cw
 from cartwheel.errors import CartwheelError
-from cartwheel.files import memory, pieces
+from cartwheel.files import memory
+from cartwheel.files.pieces.many_files import whole_files
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reader.cells import Origin, joined
+from cartwheel.files.reading.cells import Origin, joined
 from cartwheel.files.tables import read_cells
 
 
@@ -81,11 +82,11 @@ def test_a_fault_names_its_file(tmp_path, files, message):
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_pieces_of_text_hold_every_row_once(tmp_path, monkeypatch, line_end):
-    monkeypatch.setattr(pieces, "PIECE_BYTES", 200)
+    monkeypatch.setattr("cartwheel.files.pieces.piece.PIECE_BYTES", 200)
     rows = [f'{row};"two{line_end}lines é; ""{row}""";{row},5' if row % 3 else f"{row};plain;1" for row in range(100)]
     path = folder_of(tmp_path, {"t.csv": line_end.join(["\ufeffA title", "", "n;note;x", *rows])}) / "t.csv"
     options = ReadOptions(skip_line=[149])
-    parts = pieces.whole_files(Origin(path, options))[0].cut()
+    parts = whole_files(Origin(path, options))[0].cut()
     ours, whole = joined([part.cells() for part in parts]), read_cells(path, options)
     assert len(parts) > 10
     assert_frame_equal(ours.table, whole.table)
@@ -93,9 +94,9 @@ def test_pieces_of_text_hold_every_row_once(tmp_path, monkeypatch, line_end):
 
 
 def test_pieces_of_parquet_hold_every_row_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_CELLS", 60)
+    monkeypatch.setattr("cartwheel.files.pieces.piece.PIECE_CELLS", 60)
     table = pl.DataFrame({"a": range(100), "b": np.arange(100) / 2})
-    parts = pieces.whole_files(Origin(folder_of(tmp_path, {"t.pq": table}), ReadOptions()))[0].cut()
+    parts = whole_files(Origin(folder_of(tmp_path, {"t.pq": table}), ReadOptions()))[0].cut()
     cells = joined([part.cells() for part in parts])
     assert len(parts) == 4
     assert_frame_equal(cells.table, table)

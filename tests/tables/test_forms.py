@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from cartwheel import CartwheelError, read_table
-from cartwheel.files.reader import sources
+from cartwheel.files.reading.formats import sources
 
 TABLE = pl.DataFrame(
     {

@@ -16,11 +16,9 @@ from cartwheel import CartwheelError, read_table
 from cartwheel.data.encoding import encode, learn
 from cartwheel.files.models import _checksum, _members, load_model
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reader import large
 from cartwheel.workflows.predicting import Predictions
 from cartwheel.workflows.reading import read_for_model, read_training
 from tests.tables.test_forms import FORMS, TABLE
-from tests.tables.test_large import TEXT, assert_as_general
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*totals row")
 
@@ -85,14 +83,6 @@ def test_text(save):
         chance = random.Random(seed)
         content = damaged(chance.choice(texts), chance)
         read_every_way(save(damaged(gzip.compress(content, mtime=0), chance) if seed % 20 == 0 else content), chance)
-
-
-def test_the_kernel_agrees_with_the_general_reader(save, monkeypatch):
-    monkeypatch.setattr(large, "HEAD_BYTES", 1500)
-    monkeypatch.setattr(large, "PIECE_BYTES", 200)
-    for seed in range(ROUNDS):
-        rows = TEXT.partition("\n")[2].encode()
-        assert_as_general(save(TEXT.encode() + rows + damaged(rows, random.Random(seed))), monkeypatch)
 
 
 def test_workbooks(save, workbook):

@@ -7,7 +7,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from cartwheel.files.reader import sources
+from cartwheel.files.reading.formats import sources
 
 TRAINING = "code,size,y\n" + "".join(
     f"{code},{size},{100 * (code == '01') + 10 * (size > 9)}\n" for code in ("01", "1", "2") for size in range(20)

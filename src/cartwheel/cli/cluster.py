@@ -55,7 +55,7 @@ def cluster(
 
     from cartwheel.files.atomic import refuse_overwriting
     from cartwheel.files.models import save_model
-    from cartwheel.files.writing import check_table_path
+    from cartwheel.files.writing.tables import check_table_path
     from cartwheel.workflows.clustering import cluster_table
     from cartwheel.workflows.reading import read_training
 

@@ -87,7 +87,7 @@ def predictions_kind(spread: bool) -> type["Predictions"]:
 
 
 def write_predictions(predictions: "Predictions", output: str | None) -> None:
-    from cartwheel.files.writing import write_table
+    from cartwheel.files.writing.tables import write_table
 
     if output is None or not (output.endswith(("/", os.sep)) or os.path.isdir(output)):
         write_table(predictions, output)

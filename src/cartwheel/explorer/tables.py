@@ -13,7 +13,8 @@ from cartwheel.errors import CartwheelError
 from cartwheel.explorer.forms import Form, blaming, for_the_page
 from cartwheel.explorer.sources import Sources, Start
 from cartwheel.files.read_options import SEPARATORS, ReadOptions
-from cartwheel.files.tables import named_columns, read_cells, without_empty_columns
+from cartwheel.files.reading.names import named_columns
+from cartwheel.files.tables import read_cells, without_empty_columns
 from cartwheel.render.words import counted
 from cartwheel.workflows.reading import read_training
 

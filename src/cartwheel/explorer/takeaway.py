@@ -8,7 +8,7 @@ from cartwheel.explorer.forms import FieldError, Form
 from cartwheel.explorer.tables import Table
 from cartwheel.files.atomic import write_text
 from cartwheel.files.models import save_model
-from cartwheel.files.writing import write_table
+from cartwheel.files.writing.tables import write_table
 from cartwheel.render.exports import to_sql
 from cartwheel.render.plots import figure_bytes
 from cartwheel.render.report.page import Report

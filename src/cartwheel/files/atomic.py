@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cartwheel.errors import CartwheelError
-from cartwheel.files.listing import table_files
+from cartwheel.files.pieces.listing import table_files
 
 PathLike = str | os.PathLike[str]
 

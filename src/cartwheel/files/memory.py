@@ -10,9 +10,9 @@ from pathlib import Path
 
 from cartwheel.errors import ON_WORKERS, CartwheelError
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.listing import table_files
-from cartwheel.files.reader import parquet
-from cartwheel.files.tables import is_parquet
+from cartwheel.files.pieces.listing import table_files
+from cartwheel.files.reading.formats import parquet
+from cartwheel.files.reading.formats.choice import is_parquet
 
 # The peak of reading a table and fitting a model to it.
 _BYTES_PER_CELL, _BYTES_PER_ROW = 40, 80

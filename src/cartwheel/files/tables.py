@@ -1,29 +1,24 @@
 """Reading a table from CSV, TSV, whitespace-separated text, a workbook or Parquet, zipped or not."""
 
-import mmap
 import os
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 import polars as pl
 
 from cartwheel.data.limits import MOST_ROWS, refuse_past
-from cartwheel.data.schema import Column, Schema
+from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.listing import table_files
-from cartwheel.files.read_options import ReadOptions as ReadOptions
-from cartwheel.files.reader.cells import Cells, Origin, find_column, joined
-from cartwheel.files.reader.column_types import Typed, typed
-from cartwheel.files.reader.delimited import delimited_cells
-from cartwheel.files.reader.parquet import parquet_cells
-from cartwheel.files.reader.sources import disk_path, opened
-from cartwheel.files.reader.totals import totals_rows, without_footnotes
-
-LARGE_BYTES = 1 << 23  # from here on, a kernel repays the time that it takes to load
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+from cartwheel.files.pieces.listing import table_files
+from cartwheel.files.pieces.many_files import folder_batches
+from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.reading.cells import Cells, Origin, joined
+from cartwheel.files.reading.formats.choice import file_cells
+from cartwheel.files.reading.names import named_columns
+from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
 
 
 def read_table(
@@ -63,8 +58,6 @@ def cell_batches(
         raise CartwheelError(f"A table is read from the path of a file, not from {path!r:.60}.")
     origin, expected = origin_for(path, options, schema), schema.names if schema else ()
     if table_files(path):
-        from cartwheel.files.pieces import folder_batches
-
         return folder_batches(origin, expected, streaming)
     return file_cells(origin, expected, streaming, verbatim)
 
@@ -73,41 +66,6 @@ def origin_for(path: PathLike, options: ReadOptions, schema: Schema | None) -> O
     if schema is None:
         return Origin(path, options)
     return Origin(path, replace(options, missing=(*options.missing, *schema.notation.missing)), schema.notation)
-
-
-def is_parquet(mark: bytes) -> bool:
-    return mark.startswith(b"PAR1") and not mark.decode("latin-1").isprintable()
-
-
-def is_workbook(mark: bytes) -> bool:
-    return mark.startswith(_WORKBOOK_MARKS)
-
-
-def file_cells(origin: Origin, expected: Collection[str], streaming: bool, verbatim: bool) -> Iterator[Cells]:
-    with opened(origin.path) as stream:
-        mark = stream.peek(8)[:8]
-        if is_workbook(mark):
-            from cartwheel.files.reader.workbooks import workbook_cells
-
-            yield workbook_cells(stream.read(), origin, expected)
-        elif is_parquet(mark):
-            yield from parquet_cells(disk_path(stream) or stream.read(), origin, streaming)
-        elif not verbatim and (cells := _large_cells(stream, Origin(origin.path, origin.options))):
-            yield cells
-        else:
-            yield from delimited_cells(stream, origin, expected)
-
-
-def _large_cells(stream: Any, origin: Origin) -> Cells | None:
-    if not disk_path(stream) or os.fstat(stream.fileno()).st_size < LARGE_BYTES:
-        return None
-    from cartwheel.files.reader.large import large_cells
-
-    try:
-        text = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-    except OSError:
-        return None
-    return large_cells(text, origin)
 
 
 def read_cells(path: PathLike, options: ReadOptions, schema: Schema | None = None, verbatim: bool = False) -> Cells:
@@ -128,33 +86,6 @@ def no_rows(origin: Origin) -> CartwheelError:
 def without_empty_columns(cells: Cells) -> Cells:
     """Leave out columns with neither a name nor a value. Without a header, the rest are named anew."""
     return cells.pick(cells.used_places())
-
-
-def typed_without_totals(cells: Cells, known: Mapping[str, Column] | None = None) -> tuple[Cells, Typed]:
-    origin = cells.origin
-    notes, conventions = list(origin.notes), dict(origin.conventions)
-    table = typed(cells, known)
-    if rows := totals_rows(cells, table):
-        # Types and guesses are made afresh, as they would be for the file without those rows.
-        totals_note = origin.notes[-1]
-        origin.notes[:], origin.conventions, origin.other_decimal = notes, conventions, set()
-        cells = cells.filter(pl.repeat(True, cells.table.height, eager=True).scatter(rows, False))
-        table = typed(cells, known)
-        origin.note(totals_note)
-    return cells, table
-
-
-def named_columns(names: str | Sequence[str], columns: Collection[str]) -> set[str]:
-    """The columns that an option names. One value may list several, with commas."""
-    found = set()
-    for name in [names] if isinstance(names, str) else names:
-        try:
-            found.add(find_column(name, columns))
-        except CartwheelError:
-            if "," not in name:
-                raise
-            found |= {find_column(part, columns) for part in name.split(",")}
-    return found
 
 
 def row_index(cells: Cells, columns: Mapping[str, pl.Series]) -> list[str]:

@@ -21,7 +21,7 @@ from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.encoding import encode
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
-from cartwheel.files.reader.cells import listed
+from cartwheel.files.reading.names import listed
 from cartwheel.render.view.clusters import Profile
 from cartwheel.render.words import aligned, printable
 

@@ -9,8 +9,9 @@ import polars as pl
 from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, counted, suggestion
-from cartwheel.files.reader.cells import Cells, folded, listed, quoted
-from cartwheel.files.reader.column_types import Typed
+from cartwheel.files.reading.cells import Cells
+from cartwheel.files.reading.names import folded, listed, quoted
+from cartwheel.files.reading.types.columns import Typed
 
 
 def matched(cells: Cells, schema: Schema, spare: int = 0) -> tuple[list[int], dict[str, str]]:

@@ -10,10 +10,10 @@ from cartwheel.data.columns import level_name, unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reader.cells import Cells, is_empty, joined
-from cartwheel.files.reader.column_types import typed
+from cartwheel.files.reading.cells import Cells, is_empty, joined
+from cartwheel.files.reading.types.columns import typed
 from cartwheel.files.tables import cell_batches, no_rows
-from cartwheel.files.writing import Batch, extended
+from cartwheel.files.writing.tables import Batch, extended
 from cartwheel.workflows.matching import features_of, matched
 
 

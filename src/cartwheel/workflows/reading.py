@@ -14,12 +14,14 @@ from cartwheel.errors import CartwheelError, counted, suggestion
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.memory import refuse_too_large
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reader.cells import Cells, folded, listed, quoted
-from cartwheel.files.reader.cells import find_column as find_column
-from cartwheel.files.reader.column_types import Typed
-from cartwheel.files.reader.marks import notation_of
-from cartwheel.files.tables import named_columns, read_cells, row_index, typed_without_totals, without_empty_columns
-from cartwheel.files.writing import extended, write_table
+from cartwheel.files.reading.cells import Cells
+from cartwheel.files.reading.names import find_column as find_column
+from cartwheel.files.reading.names import folded, listed, named_columns, quoted
+from cartwheel.files.reading.totals import typed_without_totals
+from cartwheel.files.reading.types.columns import Typed
+from cartwheel.files.reading.types.marks import notation_of
+from cartwheel.files.tables import read_cells, row_index, without_empty_columns
+from cartwheel.files.writing.tables import extended, write_table
 from cartwheel.workflows.matching import features_of, is_numbered, matched
 
 _IDENTIFIER = re.compile(

@@ -10,7 +10,7 @@ from cartwheel.cluster.fitting import fit_spread_clusters
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.spread import SpreadRows
-from cartwheel.files.pieces import Piece
+from cartwheel.files.pieces.piece import Piece
 from cartwheel.workflows.clustering import SILHOUETTE_ROWS, ClusterResult, cross_table, described
 from cartwheel.workflows.spread.reading import Plan, SpreadTable, load, on_pieces
 

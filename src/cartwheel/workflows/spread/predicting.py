@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from cartwheel.files.atomic import PathLike, new_folder
-from cartwheel.files.pieces import ManyFiles, Piece
+from cartwheel.files.pieces.many_files import ManyFiles
+from cartwheel.files.pieces.piece import Piece
 from cartwheel.files.tables import no_rows
-from cartwheel.files.writing import Batch, write_table
+from cartwheel.files.writing.tables import Batch, write_table
 from cartwheel.workflows.predicting import Predictions
 from cartwheel.workflows.spread.reading import conventions_of, on_pieces, pieces_of
 

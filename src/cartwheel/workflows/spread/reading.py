@@ -15,12 +15,15 @@ from cartwheel.data.encoding import learn_unchecked
 from cartwheel.data.schema import Column, Notation, Schema
 from cartwheel.errors import CartwheelError, counted
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.pieces import ManyFiles, Piece, whole_files
+from cartwheel.files.pieces.many_files import ManyFiles, whole_files
+from cartwheel.files.pieces.piece import Piece
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reader.cells import Cells, find_column, joined, quoted
-from cartwheel.files.reader.column_types import typed
-from cartwheel.files.reader.marks import notation_of
-from cartwheel.files.tables import named_columns, no_rows, origin_for, typed_without_totals, without_empty_columns
+from cartwheel.files.reading.cells import Cells, joined
+from cartwheel.files.reading.names import find_column, named_columns, quoted
+from cartwheel.files.reading.totals import typed_without_totals
+from cartwheel.files.reading.types.columns import typed
+from cartwheel.files.reading.types.marks import notation_of
+from cartwheel.files.tables import no_rows, origin_for, without_empty_columns
 from cartwheel.workflows.fitting import Labelled
 from cartwheel.workflows.matching import features_of
 from cartwheel.workflows.reading import chosen_columns

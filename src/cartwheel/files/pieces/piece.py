@@ -1,8 +1,8 @@
-"""A table in many files, or in one large one, as pieces that can each be read alone."""
+"""One file of a table, or a span of one, which can be sent to a worker and read there."""
 
 import io
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,15 +10,14 @@ import polars as pl
 
 from cartwheel.data.schema import Notation
 from cartwheel.errors import CartwheelError
-from cartwheel.files.atomic import PathLike
-from cartwheel.files.listing import folder_values, table_files
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reader import parquet
-from cartwheel.files.reader.cells import LINES_PER_FILE, Cells, Origin, folded, joined, listed
-from cartwheel.files.reader.delimited import block_cells, find_shape
-from cartwheel.files.reader.sources import disk_path, last_record_end, opened, text_blocks
-from cartwheel.files.reader.totals import without_footnotes
-from cartwheel.files.tables import file_cells, is_parquet, is_workbook, typed_without_totals
+from cartwheel.files.reading.cells import Cells, Origin, joined
+from cartwheel.files.reading.formats import parquet
+from cartwheel.files.reading.formats.choice import file_cells, is_parquet, is_workbook
+from cartwheel.files.reading.formats.delimited import block_cells, find_shape
+from cartwheel.files.reading.formats.sources import disk_path, last_record_end, opened, text_blocks
+from cartwheel.files.reading.names import folded, listed
+from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
 
 PIECE_BYTES = 1 << 26  # of text
 PIECE_CELLS = 1 << 23  # of Parquet
@@ -141,50 +140,3 @@ class Piece:
             added = [pl.select(pl.when(cells.filled()).then(column.cast(pl.String))).to_series() for column in added]
         header = cells.header and [*(column.name for column in added), *cells.header]
         return replace(cells, table=pl.DataFrame([*added, *cells.table]), header=header)
-
-
-def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
-    """A piece for each file of a folder or a pattern, or for one file."""
-    path, options = table.path, table.options
-    files = table_files(path) or {os.path.basename(path): os.path.abspath(os.path.expanduser(path))}
-    name, file = next(iter(files.items()))
-    first = next(file_cells(Origin(file, options, label=name), expected, streaming=True, verbatim=True))
-    if first.header is None:
-        options = replace(options, header=False)
-    named = [place for place in range(first.table.width) if not first.is_unnamed(place)]
-    first = first.pick(range(max([*named, *first.used_places()], default=first.table.width - 1) + 1))
-    layout = Layout(name, first.table.columns, first.header, first.origin.form == parquet.FORM)
-    return [
-        Piece(file, name, number, options, table.training, layout, values)
-        for number, ((name, file), values) in enumerate(zip(files.items(), folder_values(list(files)), strict=True))
-    ]
-
-
-class ManyFiles:
-    """Makes the rows of pieces those of one table, whose messages still name the file and the line."""
-
-    def __init__(self, path: PathLike, pieces: list[Piece]) -> None:
-        names = tuple({piece.number: piece.name for piece in pieces}.values())
-        self.origin = Origin(path, pieces[0].options, pieces[0].training, files=names)
-        self._noted: set[str] = set()
-
-    def adopt(self, piece: Piece, cells: Cells) -> Cells:
-        origin = self.origin
-        if not origin.form:
-            origin.form, origin.separator = cells.origin.form, cells.origin.separator
-        self.note(piece.name, cells.origin.notes)
-        return replace(cells, origin=origin, lines=cells.lines + piece.number * LINES_PER_FILE)
-
-    def note(self, name: str, notes: list[str]) -> None:
-        """Files tend to be alike, so only the first note of each sort is kept."""
-        for note in notes:
-            if (sort := note[:16]) not in self._noted:
-                self._noted.add(sort)
-                self.origin.note(f"{name}: {note}" if len(self.origin.files) > 1 else note)
-
-
-def folder_batches(origin: Origin, expected: Collection[str], streaming: bool) -> Iterator[Cells]:
-    table = ManyFiles(origin.path, pieces := whole_files(origin, expected))
-    for piece in pieces:
-        for cells in piece.batches() if streaming else [piece.own_rows()]:
-            yield table.adopt(piece, cells)

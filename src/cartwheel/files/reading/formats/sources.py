@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.reader.cells import Origin
+from cartwheel.files.reading.cells import Origin
 
 BLOCK_BYTES = 1 << 23
 MOST_LINE_BYTES = 1 << 26

@@ -15,8 +15,9 @@ import polars as pl
 from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, replacing
-from cartwheel.files.reader import parquet
-from cartwheel.files.reader.cells import Cells, quoted
+from cartwheel.files.reading.cells import Cells
+from cartwheel.files.reading.formats import parquet
+from cartwheel.files.reading.names import quoted
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRITABLE = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".feather", ".arrow", ".bz2", ".xz", ".zst"}
@@ -77,7 +78,7 @@ def write_table(batches: Iterable[Batch], path: PathLike | None) -> None:
     name = Path(path).name.lower()
     with replacing(path) as draft, ExitStack() as stack:
         if name.endswith(".xlsx"):
-            from cartwheel.files.workbook_writing import write_workbook
+            from cartwheel.files.writing.workbooks import write_workbook
 
             write_workbook(((batch.header, batch.cells, _with_types(batch)) for batch in batches), draft)
         elif name.endswith((".parquet", ".pq")):

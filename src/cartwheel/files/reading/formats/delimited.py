@@ -17,9 +17,9 @@ import polars as pl
 
 from cartwheel.errors import CartwheelError, counted
 from cartwheel.files.read_options import SEPARATORS
-from cartwheel.files.reader.cells import Cells, Origin
-from cartwheel.files.reader.layout import SAMPLE_ROWS, Record, column_names, find_start, is_value
-from cartwheel.files.reader.sources import MOST_LINE_BYTES, text_blocks
+from cartwheel.files.reading.cells import Cells, Origin
+from cartwheel.files.reading.formats.layout import SAMPLE_ROWS, Record, column_names, find_start, is_value
+from cartwheel.files.reading.formats.sources import MOST_LINE_BYTES, text_blocks
 
 _SAMPLE_BYTES = 1 << 16
 

@@ -2,17 +2,17 @@
 
 import os
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import NO_NOTATION, Notation
-from cartwheel.errors import CartwheelError, suggestion
+from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.reading.names import matches
 
 LINES_PER_FILE = 1 << 40  # in a table of many files, a row's line also tells its file
 
@@ -125,36 +125,3 @@ def is_empty(column: pl.Series) -> bool:
         return True
     starts_empty = column.dtype == pl.String and not (column[0] or "").strip()
     return starts_empty and not (unnamed(column).str.strip_chars() != "").any()
-
-
-def folded(name: str) -> str:
-    """A name without its letter case, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def matches(name: str, columns: Iterable[str]) -> list[str]:
-    columns = list(columns)
-    return [name] if name in columns else [column for column in columns if folded(column) == folded(name)]
-
-
-def find_column(name: str, columns: Iterable[str]) -> str:
-    """The column that a user means, forgiving letter case and spaces where that is unambiguous."""
-    columns = list(columns)
-    found = matches(name, columns)
-    if len(found) > 1:
-        raise CartwheelError(f"{name!r} could be any of the columns {listed(found)}. Give the exact name.")
-    if not found:
-        raise CartwheelError(
-            f"There is no column {name!r}.{suggestion(name, columns) or f' There are {listed(columns, 12)}.'}"
-        )
-    return found[0]
-
-
-def quoted(text: str) -> str:
-    """Users' text in a message: short, and with control characters escaped."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    names = list(names)
-    return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")

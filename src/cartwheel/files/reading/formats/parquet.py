@@ -6,8 +6,8 @@ import polars as pl
 
 from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.errors import CartwheelError
-from cartwheel.files.reader.cells import Cells, Origin
-from cartwheel.files.reader.layout import Record, column_names
+from cartwheel.files.reading.cells import Cells, Origin
+from cartwheel.files.reading.formats.layout import Record, column_names
 
 FORM = "Parquet"
 _BATCH_CELLS = 1 << 21

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from cartwheel.data.schema import Notation
-from cartwheel.files.reader.cells import Origin
-from cartwheel.files.reader.dates import date_readings
-from cartwheel.files.reader.numbers import number_readings
+from cartwheel.files.reading.cells import Origin
+from cartwheel.files.reading.types.dates import date_readings
+from cartwheel.files.reading.types.numbers import number_readings
 
 
 def notation_of(origin: Origin) -> Notation:

@@ -8,10 +8,12 @@ import polars as pl
 
 from cartwheel.arrays import Floats, Mask
 from cartwheel.data.columns import unnamed
+from cartwheel.data.schema import Column
 from cartwheel.errors import counted
-from cartwheel.files.reader.cells import Cells, quoted
-from cartwheel.files.reader.column_types import Typed
-from cartwheel.files.reader.layout import is_value
+from cartwheel.files.reading.cells import Cells
+from cartwheel.files.reading.formats.layout import is_value
+from cartwheel.files.reading.names import quoted
+from cartwheel.files.reading.types.columns import Typed, typed
 
 _WORDS = (
     "(sub-? ?|grand |overall )?totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt|totale|totaal|total général|suma|"
@@ -25,7 +27,21 @@ _MOST_FOOTNOTES = 10
 _MOST_COLUMNS = 50
 
 
-def totals_rows(cells: Cells, table: Typed) -> list[int]:
+def typed_without_totals(cells: Cells, known: Mapping[str, Column] | None = None) -> tuple[Cells, Typed]:
+    origin = cells.origin
+    notes, conventions = list(origin.notes), dict(origin.conventions)
+    table = typed(cells, known)
+    if rows := _totals_rows(cells, table):
+        # Types and guesses are made afresh, as they would be for the file without those rows.
+        totals_note = origin.notes[-1]
+        origin.notes[:], origin.conventions, origin.other_decimal = notes, conventions, set()
+        cells = cells.filter(pl.repeat(True, cells.table.height, eager=True).scatter(rows, False))
+        table = typed(cells, known)
+        origin.note(totals_note)
+    return cells, table
+
+
+def _totals_rows(cells: Cells, table: Typed) -> list[int]:
     """The places of totals rows. Their arithmetic must bear them out; a label alone is an error to settle."""
     origin, height, columns = cells.origin, cells.table.height, table.columns
     numeric = [unnamed(column) for column in columns.values() if column.dtype.is_numeric()][:_MOST_COLUMNS]

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from cartwheel.errors import CartwheelError
-from cartwheel.files.reader.cells import Cells, Origin, quoted
+from cartwheel.files.reading.cells import Cells, Origin
+from cartwheel.files.reading.names import quoted
 
 _WORDING = {
     ".": "with a decimal point",

@@ -11,8 +11,9 @@ from cartwheel.data.columns import Values
 from cartwheel.data.encoding import encode_values
 from cartwheel.data.schema import UNSEEN, Column
 from cartwheel.errors import counted
-from cartwheel.files.reader.cells import Origin, listed, quoted
-from cartwheel.files.reader.numbers import GAPS, SPREADSHEET_ERRORS
+from cartwheel.files.reading.cells import Origin
+from cartwheel.files.reading.names import listed, quoted
+from cartwheel.files.reading.types.numbers import GAPS, SPREADSHEET_ERRORS
 
 BOOLEANS = {"true": True, "false": False}
 # In training these stay the user's own words, which read better in a rule.

@@ -10,14 +10,15 @@ import polars as pl
 from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError
-from cartwheel.files.reader import parquet
-from cartwheel.files.reader.cells import Cells, quoted
-from cartwheel.files.reader.conventions import Candidate, fault, observe, settled
-from cartwheel.files.reader.dates import date_if_possible, date_readings
-from cartwheel.files.reader.marks import notation_of, without_marks
-from cartwheel.files.reader.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
-from cartwheel.files.reader.survey import Survey, survey
-from cartwheel.files.reader.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
+from cartwheel.files.reading.cells import Cells
+from cartwheel.files.reading.formats import parquet
+from cartwheel.files.reading.names import quoted
+from cartwheel.files.reading.types.conventions import Candidate, fault, observe, settled
+from cartwheel.files.reading.types.dates import date_if_possible, date_readings
+from cartwheel.files.reading.types.marks import notation_of, without_marks
+from cartwheel.files.reading.types.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
+from cartwheel.files.reading.types.survey import Survey, survey
+from cartwheel.files.reading.types.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
 
 # Enough to pass over columns that hold no date or number, without the cost of parsing them.
 _DATE_HINT = re.compile(

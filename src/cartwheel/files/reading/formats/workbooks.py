@@ -13,8 +13,9 @@ import polars as pl
 
 from cartwheel.data.limits import MOST_SHEET_CELLS, refuse_past
 from cartwheel.errors import CartwheelError
-from cartwheel.files.reader.cells import Cells, Origin, is_empty, listed, matches, quoted
-from cartwheel.files.reader.layout import SAMPLE_ROWS, Record, column_names, find_start
+from cartwheel.files.reading.cells import Cells, Origin, is_empty
+from cartwheel.files.reading.formats.layout import SAMPLE_ROWS, Record, column_names, find_start
+from cartwheel.files.reading.names import listed, matches, quoted
 
 
 def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> Cells:

@@ -10,8 +10,9 @@ from itertools import islice, pairwise
 
 from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.errors import CartwheelError
-from cartwheel.files.reader.cells import Origin, folded, quoted
-from cartwheel.files.reader.numbers import GAPS
+from cartwheel.files.reading.cells import Origin
+from cartwheel.files.reading.names import folded, quoted
+from cartwheel.files.reading.types.numbers import GAPS
 
 SAMPLE_ROWS = 120
 _BODY_ROWS = 40

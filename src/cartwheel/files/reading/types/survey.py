@@ -6,8 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from cartwheel.data.columns import unnamed
-from cartwheel.files.reader.cells import Cells
-from cartwheel.files.reader.words import FEW_LEVELS
+from cartwheel.files.reading.cells import Cells
+from cartwheel.files.reading.types.words import FEW_LEVELS
 
 _FLOAT_WORDS = ("nan", "inf", "infinity")
 _SHORT_ROWS = 10_000

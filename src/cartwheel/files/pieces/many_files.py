@@ -1,0 +1,59 @@
+"""The pieces of a folder or a pattern, and their rows as one table."""
+
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from cartwheel.files.atomic import PathLike
+from cartwheel.files.pieces.listing import folder_values, table_files
+from cartwheel.files.pieces.piece import Layout, Piece
+from cartwheel.files.reading.cells import LINES_PER_FILE, Cells, Origin
+from cartwheel.files.reading.formats import parquet
+from cartwheel.files.reading.formats.choice import file_cells
+
+
+def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
+    """A piece for each file of a folder or a pattern, or for one file."""
+    path, options = table.path, table.options
+    files = table_files(path) or {os.path.basename(path): os.path.abspath(os.path.expanduser(path))}
+    name, file = next(iter(files.items()))
+    first = next(file_cells(Origin(file, options, label=name), expected, streaming=True, verbatim=True))
+    if first.header is None:
+        options = replace(options, header=False)
+    named = [place for place in range(first.table.width) if not first.is_unnamed(place)]
+    first = first.pick(range(max([*named, *first.used_places()], default=first.table.width - 1) + 1))
+    layout = Layout(name, first.table.columns, first.header, first.origin.form == parquet.FORM)
+    return [
+        Piece(file, name, number, options, table.training, layout, values)
+        for number, ((name, file), values) in enumerate(zip(files.items(), folder_values(list(files)), strict=True))
+    ]
+
+
+class ManyFiles:
+    """Makes the rows of pieces those of one table, whose messages still name the file and the line."""
+
+    def __init__(self, path: PathLike, pieces: list[Piece]) -> None:
+        names = tuple({piece.number: piece.name for piece in pieces}.values())
+        self.origin = Origin(path, pieces[0].options, pieces[0].training, files=names)
+        self._noted: set[str] = set()
+
+    def adopt(self, piece: Piece, cells: Cells) -> Cells:
+        origin = self.origin
+        if not origin.form:
+            origin.form, origin.separator = cells.origin.form, cells.origin.separator
+        self.note(piece.name, cells.origin.notes)
+        return replace(cells, origin=origin, lines=cells.lines + piece.number * LINES_PER_FILE)
+
+    def note(self, name: str, notes: list[str]) -> None:
+        """Files tend to be alike, so only the first note of each sort is kept."""
+        for note in notes:
+            if (sort := note[:16]) not in self._noted:
+                self._noted.add(sort)
+                self.origin.note(f"{name}: {note}" if len(self.origin.files) > 1 else note)
+
+
+def folder_batches(origin: Origin, expected: Collection[str], streaming: bool) -> Iterator[Cells]:
+    table = ManyFiles(origin.path, pieces := whole_files(origin, expected))
+    for piece in pieces:
+        for cells in piece.batches() if streaming else [piece.own_rows()]:
+            yield table.adopt(piece, cells)

@@ -1,0 +1,1 @@
+"""From one file to typed columns: `formats` cuts it into cells, `types` reads them, and `totals` drops rows."""
