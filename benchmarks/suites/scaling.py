@@ -21,7 +21,7 @@ import cartwheel as cw
 from benchmarks.measure import Figure, best_time
 from benchmarks.tables import friedman
 from cartwheel import progress
-from cartwheel.data.distributed.clusters import connected, local_cluster
+from cartwheel.data.distributed.connections import connected, local_cluster
 from cartwheel.data.distributed.runners import OnCluster
 
 TREE = {"max_depth": 8, "max_bins": 255}

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from cartwheel import progress
-from cartwheel.explorer import trees
+from cartwheel.explorer import tree_panel
 from cartwheel.explorer.server import Server
 from cartwheel.explorer.sources import Start
 from tests.explorer.driving import Explorer
@@ -59,7 +59,7 @@ class Gate:
 
 @pytest.fixture
 def gate(monkeypatch):
-    gate, fit_table = Gate(), trees.fit_table
+    gate, fit_table = Gate(), tree_panel.fit_table
 
     def slow_fit(table, settings, **options):
         result = fit_table(table, settings, **options)
@@ -67,6 +67,6 @@ def gate(monkeypatch):
             gate.wait()
         return result
 
-    monkeypatch.setattr(trees, "fit_table", slow_fit)
+    monkeypatch.setattr(tree_panel, "fit_table", slow_fit)
     yield gate
     gate.opened.set()

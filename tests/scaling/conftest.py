@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("distributed", reason="needs the dask extra")
 
-from cartwheel.data.distributed.clusters import connected, local_cluster
+from cartwheel.data.distributed.connections import connected, local_cluster
 
 
 @pytest.fixture(scope="package")

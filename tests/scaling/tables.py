@@ -43,12 +43,12 @@ def awkward_frame(row_count, class_count=0):
     return frame.drop(columns=["y", "weight"]), frame["y"], frame["weight"]
 
 
-def assert_same_tree(spread, local):
-    assert spread.model_.schema == local.model_.schema
-    assert splits_of(spread) == splits_of(local)
-    np.testing.assert_allclose(spread.model_.tree.values, local.model_.tree.values, atol=1e-9)
+def assert_same_tree(on_dask, local):
+    assert on_dask.model_.schema == local.model_.schema
+    assert splits_of(on_dask) == splits_of(local)
+    np.testing.assert_allclose(on_dask.model_.tree.values, local.model_.tree.values, atol=1e-9)
     for field in ("cost", "weight", "depth", "seen_low", "seen_high"):
-        np.testing.assert_allclose(*(tree.model_.tree.nodes[field] for tree in (spread, local)), atol=1e-7)
+        np.testing.assert_allclose(*(tree.model_.tree.nodes[field] for tree in (on_dask, local)), atol=1e-7)
 
 
 @contextmanager

@@ -22,15 +22,15 @@ def blobs(count, seed=0):
 def test_the_same_starting_centres_give_the_local_clusters(client, places):
     X, _, weight = awkward_frame(3_000)
     start = np.random.default_rng(0).random((4, len(cw.KMeans(1).fit(X, sample_weight=weight).center_names_)))
-    spread, local = (
+    on_dask, local = (
         cw.KMeans(4, init=start, scale=True, max_iter=8).fit(table, sample_weight=weights)
         for table, weights in ((cut(X, *places), evenly(weight, 2)), (X, weight))
     )
-    assert spread.n_iter_ == local.n_iter_ > 2
-    np.testing.assert_allclose(spread.cluster_centers_, local.cluster_centers_, atol=1e-10)
-    np.testing.assert_allclose(spread.inertia_history_, local.inertia_history_)
-    np.testing.assert_array_equal(spread.labels_.compute(), local.labels_)
-    assert str(spread) == str(local)
+    assert on_dask.n_iter_ == local.n_iter_ > 2
+    np.testing.assert_allclose(on_dask.cluster_centers_, local.cluster_centers_, atol=1e-10)
+    np.testing.assert_allclose(on_dask.inertia_history_, local.inertia_history_)
+    np.testing.assert_array_equal(on_dask.labels_.compute(), local.labels_)
+    assert str(on_dask) == str(local)
 
 
 def test_a_killed_worker_changes_nothing(client):
@@ -77,9 +77,9 @@ def test_labels_and_distances_are_lazy_and_the_score_is_summed():
 def test_k_is_chosen_on_the_sample_that_a_local_table_gives(monkeypatch):
     monkeypatch.setattr("cartwheel.cluster.choosing.choice.Trial.sample_size", lambda *_: 400)
     X = blobs(5_000)
-    spread, local = (cw.choose_k(table, k_max=5) for table in (evenly(X, 5), X))
-    assert spread.to_dict() == local.to_dict()
-    assert "sample of 400 of the 5,000 rows" in spread.notes[0]
+    on_dask, local = (cw.choose_k(table, k_max=5) for table in (evenly(X, 5), X))
+    assert on_dask.to_dict() == local.to_dict()
+    assert "sample of 400 of the 5,000 rows" in on_dask.notes[0]
     assert cw.KMeans("auto", k_max=5).fit(evenly(X, 5)).n_clusters_ == 3
 
 

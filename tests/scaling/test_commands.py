@@ -49,13 +49,13 @@ def test_fit_gives_the_local_tree_and_test_scores(cartwheel, on_workers, suffix)
     command = f"fit train --test test/*.{suffix} --weights weight --kind regression"
     command += " --max-bins 64 --max-depth 3 --pruning none"
     results = []
-    for run, output in ((cartwheel, "local.json"), (on_workers, "spread.json")):
+    for run, output in ((cartwheel, "local.json"), (on_workers, "on_dask.json")):
         code, out, err = run(*command.split(), "--json", "-o", output)
         assert code == 0, err
         assert "1,200 rows and 7 columns from train (4 files" in err and "Dropped 12 rows" in err and "'id'" in err
         results.append(json.loads(out))
-    local, spread = cw.load("local.json"), cw.load("spread.json")
-    assert splits_of(spread) == splits_of(local) and spread.model_.schema == local.model_.schema
+    local, on_dask = cw.load("local.json"), cw.load("on_dask.json")
+    assert splits_of(on_dask) == splits_of(local) and on_dask.model_.schema == local.model_.schema
     for name, scores in results[0]["scores"].items():
         assert results[1]["scores"][name] == pytest.approx(scores)
 
@@ -106,14 +106,14 @@ def test_a_fault_in_one_file_is_told_and_nothing_is_written(on_workers):
 def test_cluster_counts_labels_and_writes_assignments(cartwheel, on_workers):
     write_parts(sales().select("id", "shop", "y"), "rows")
     results = []
-    for run, output in ((cartwheel, "local.csv"), (on_workers, "spread.csv")):
+    for run, output in ((cartwheel, "local.csv"), (on_workers, "on_dask.csv")):
         code, out, err = run("cluster", "rows", "-k", 3, "--label", "shop", "--json", "--assignments", output)
         assert code == 0, err
         results.append(json.loads(out))
     for key in ("rows", "label", "columns"):
         assert results[1][key] == results[0][key]
     assert results[1]["silhouette"] == pytest.approx(results[0]["silhouette"])
-    assert Path("spread.csv").read_text() == Path("local.csv").read_text()
+    assert Path("on_dask.csv").read_text() == Path("local.csv").read_text()
 
 
 def test_a_report_of_clusters_states_its_sample(on_workers):

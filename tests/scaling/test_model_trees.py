@@ -11,11 +11,11 @@ from tests.tree.tables import friedman, splits_of
 def test_any_partitioning_gives_the_local_tree(client, places):
     X, y, weight = awkward_frame(3_000)
     y = y + 2 * X["smooth"].abs()
-    spread, local = (
+    on_dask, local = (
         cw.ModelTree().fit(*table) for table in ([cut(part, *places) for part in (X, y, weight)], (X, y, weight))
     )
-    assert splits_of(spread) == splits_of(local) and local.get_n_leaves() > 1
-    np.testing.assert_allclose(spread.predict(cut(X, *places)).compute(), local.predict(X), atol=1e-6)
+    assert splits_of(on_dask) == splits_of(local) and local.get_n_leaves() > 1
+    np.testing.assert_allclose(on_dask.predict(cut(X, *places)).compute(), local.predict(X), atol=1e-6)
 
 
 def test_a_larger_tree_is_as_good_as_the_local_one():

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import cartwheel as cw
-from cartwheel.data.distributed.learning import learn_spread
+from cartwheel.data.distributed.learning import learn_distributed
 from cartwheel.data.encoding import learn
 from cartwheel.errors import CartwheelError
 from tests.scaling.tables import cut, evenly, of_parts
@@ -33,7 +33,7 @@ ROWS = np.arange(12.0)
 @pytest.mark.parametrize("categorical", [None, ["plain"]])
 def test_partitions_that_hold_different_values_give_one_schema(cells, categorical):
     table = pd.DataFrame({"odd": pd.Series(cells, dtype=object), "plain": np.float32(ROWS[:6])})
-    spread = learn_spread(cut(table, 0, 2, 2, 4), categorical_features=categorical)
+    spread = learn_distributed(cut(table, 0, 2, 2, 4), categorical_features=categorical)
     schema, matrix = learn(table, categorical)
     assert spread.schema == schema
     np.testing.assert_array_equal(np.concatenate([rows.matrix for rows in spread.blocks.results()]), matrix)
@@ -44,21 +44,21 @@ def test_each_partition_may_have_its_own_categories():
         pd.DataFrame({"kind": pd.Categorical(list(cells), list(known))})
         for cells, known in [("ba", "zba"), ("ca", "ac")]
     ]
-    spread = learn_spread(of_parts(parts))
+    spread = learn_distributed(of_parts(parts))
     assert spread.schema[0].levels == ("a", "b", "c")
     assert [rows.matrix[:, 0].tolist() for rows in spread.blocks.results()] == [[1, 0], [2, 0]]
 
 
 def test_the_target_and_weights_may_be_cut_otherwise_or_not_at_all():
     for y, weight in ((cut(ROWS, 1, 1, 11), ROWS + 1), (ROWS.tolist(), cut(pd.Series(ROWS + 1), 7))):
-        blocks = learn_spread(cut(ROWS[:, None], 5, 6), y, weight, target="numbers").blocks.results()
+        blocks = learn_distributed(cut(ROWS[:, None], 5, 6), y, weight, target="numbers").blocks.results()
         assert [rows.first for rows in blocks] == [0, 5, 6]
         for rows in blocks:
             assert rows.matrix[:, 0].tolist() == rows.target.tolist() == (rows.weight - 1).tolist()
 
 
 def test_many_small_partitions_are_joined():
-    spread = learn_spread(evenly(np.arange(400.0)[:, None], 100), sample_weight=2)
+    spread = learn_distributed(evenly(np.arange(400.0)[:, None], 100), sample_weight=2)
     blocks = spread.blocks.results()
     assert 8 <= len(blocks) < 16
     assert np.concatenate([rows.matrix[:, 0] * rows.weight for rows in blocks]).tolist() == list(range(0, 800, 2))
@@ -67,7 +67,7 @@ def test_many_small_partitions_are_joined():
 def test_an_array_may_be_cut_across_its_columns_and_have_unknown_lengths():
     X = np.arange(60.0).reshape(20, 3)
     lazy = da.from_array(X, chunks=(6, 2))
-    blocks = learn_spread(lazy[lazy[:, 0] % 2 == 0]).blocks.results()
+    blocks = learn_distributed(lazy[lazy[:, 0] % 2 == 0]).blocks.results()
     np.testing.assert_array_equal(np.concatenate([rows.matrix for rows in blocks]), X[::2])
 
 
@@ -113,7 +113,7 @@ def test_a_mistake_on_a_worker_names_its_row_in_the_whole_table(client):
 
 def test_partitions_with_other_columns_are_refused():
     with pytest.raises(CartwheelError, match="lack the column 'b'"):
-        learn_spread(of_parts([pd.DataFrame({"a": [1], "b": [1]}), pd.DataFrame({"a": [1]})]))
+        learn_distributed(of_parts([pd.DataFrame({"a": [1], "b": [1]}), pd.DataFrame({"a": [1]})]))
 
 
 def test_work_that_needs_the_rows_refuses_to_gather_them():

@@ -7,7 +7,7 @@ import pytest
 import cartwheel as cw
 from cartwheel.data.distributed.runners import OnThreads
 from cartwheel.errors import CartwheelError
-from cartwheel.tree import binned, spread
+from cartwheel.tree import binned, distributed
 from tests.scaling.tables import assert_same_tree, awkward_frame, cut, evenly, losing_a_worker
 from tests.tree.tables import friedman, splits_of
 
@@ -87,7 +87,7 @@ def test_default_bins_are_as_good_as_the_exact_search(table, parameters):
 
 
 def test_the_default_leaf_grows_with_a_huge_table(monkeypatch):
-    monkeypatch.setattr(spread, "MOST_LEAVES", 100)
+    monkeypatch.setattr(distributed, "MOST_LEAVES", 100)
     X, y = friedman(4_000)
     for parameters, least in (({}, 40), ({"min_samples_leaf": 7}, 7), ({"max_leaf_nodes": 100}, 5)):
         tree = cw.RegressionTree(pruning=None, **parameters).fit(evenly(X, 2), y)
@@ -166,5 +166,5 @@ def test_the_score_is_summed_over_partitions(tree, class_count):
 
 def test_a_small_table_gets_the_exact_tree_by_default():
     X, y, _ = awkward_frame(1_500)
-    spread, local = (cw.RegressionTree(pruning=None).fit(rows, y) for rows in (evenly(X, 3), X))
-    assert splits_of(spread) == splits_of(local)
+    on_dask, local = (cw.RegressionTree(pruning=None).fit(rows, y) for rows in (evenly(X, 3), X))
+    assert splits_of(on_dask) == splits_of(local)

@@ -6,7 +6,7 @@ import pytest
 
 import cartwheel as cw
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.workflows.fitting import Labelled, fit_table
+from cartwheel.workflows.trees import Labelled, fit_table
 
 
 def test_fit_prints_the_top_and_saves_the_whole(cartwheel, shared):

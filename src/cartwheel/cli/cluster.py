@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cartwheel.cli.distributed import Table, predictions_kind, scales, write_predictions
 from cartwheel.cli.options import Drop, Keep, reads_table
 from cartwheel.cli.output import AsJson, Jobs, ReportFile, Seed, check_report, note, progress_bar, show, show_json
-from cartwheel.cli.scaling import Table, predictions_kind, scales, write_predictions
 from cartwheel.errors import CartwheelError, require_choice, require_integer
 from cartwheel.files.read_options import ReadOptions
 
@@ -48,7 +48,7 @@ def cluster(
     jobs: Jobs = None,
     drop: Drop = None,
     keep: Keep = None,
-    spread: bool = False,
+    distributed: bool = False,
 ) -> None:
     """Find how many groups a table has, how sure that is, and what sets each one apart."""
     from pathlib import Path
@@ -69,24 +69,24 @@ def cluster(
         raise CartwheelError("--json and --assignments - would both write to standard output. Name a file.")
     settings = _settings(k, k_max, scale, kernel, gamma, neighbors, seed)
 
-    if spread:
-        from cartwheel.workflows.spread.clustering import cluster_spread
-        from cartwheel.workflows.spread.reading import read_spread
+    if distributed:
+        from cartwheel.workflows.distributed.clustering import cluster_distributed
+        from cartwheel.workflows.distributed.reading import read_distributed
 
-    read: Any = read_spread if spread else read_training
+    read: Any = read_distributed if distributed else read_training
     reading = read(file, options, label, supervised=False, drop=drop or (), keep=keep or ())
     note(*reading.notes)
     with progress_bar():
-        if spread:
-            result = cluster_spread(reading, settings, jobs)
+        if distributed:
+            result = cluster_distributed(reading, settings, jobs)
         else:
             result = cluster_table(reading.features, settings, reading.target, n_jobs=jobs, notation=reading.notation)
     note(*result.notes)
 
     if output is not None:
         save_model(result.model, output)
-    if assignments is not None and spread:
-        write_predictions(predictions_kind(spread)(result.model, file, options, column="cluster"), assignments)
+    if assignments is not None and distributed:
+        write_predictions(predictions_kind(distributed)(result.model, file, options, column="cluster"), assignments)
     elif assignments is not None:
         said = len(reading.cells.origin.notes)
         reading.write_with({"cluster": result.labels}, assignments)
@@ -94,7 +94,7 @@ def cluster(
     if report is not None:
         from cartwheel.workflows.reporting import report_of_clusters
 
-        report_of_clusters(result, reading.shown() if spread else reading).save(report)
+        report_of_clusters(result, reading.shown() if distributed else reading).save(report)
         note(f"Wrote {report}.")
     if as_json:
         show_json(result.to_dict() | {"notes": [*reading.notes, *result.notes]})

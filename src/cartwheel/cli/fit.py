@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
+from cartwheel.cli.distributed import Table, scales
 from cartwheel.cli.options import Drop, Keep, reads_table
 from cartwheel.cli.output import AsJson, Jobs, ReportFile, Seed, check_report, note, progress_bar, show, show_json
-from cartwheel.cli.scaling import Table, scales
 from cartwheel.cli.trees import Full, Target, Textbook, TolN, TolS, Weights, preset, shaping, tree_blocks, tree_summary
 from cartwheel.errors import CartwheelError, require_choice
 from cartwheel.files.read_options import ReadOptions
@@ -75,16 +75,16 @@ def fit(
     ] = None,
     drop: Drop = None,
     keep: Keep = None,
-    spread: bool = False,
+    distributed: bool = False,
 ) -> None:
     """Fit a tree, print its rules, and score it on rows that it has not seen."""
     from cartwheel.files.atomic import refuse_overwriting
     from cartwheel.files.models import save_model
     from cartwheel.render.text.scores import score_table
     from cartwheel.tree.settings import TreeSettings
-    from cartwheel.workflows.fitting import default_kind, fit_table
     from cartwheel.workflows.labelled import read_labelled, read_test
     from cartwheel.workflows.reading import find_column
+    from cartwheel.workflows.trees import default_kind, fit_table
 
     refuse_overwriting(output, file, test)
     check_report(report, output, file, test)
@@ -110,13 +110,13 @@ def fit(
         "extrapolation": _number_or("none", "--extrapolation", extrapolation),
     }
 
-    if spread and textbook:
+    if distributed and textbook:
         raise CartwheelError("--textbook tries every value of every column, which workers cannot. Leave one out.")
-    if spread:
-        from cartwheel.workflows.spread.fitting import fit_spread
-        from cartwheel.workflows.spread.reading import read_spread
+    if distributed:
+        from cartwheel.workflows.distributed.reading import read_distributed
+        from cartwheel.workflows.distributed.trees import fit_distributed
 
-        parts = read_spread(file, options, target, weights, drop=drop or (), keep=keep or ())
+        parts = read_distributed(file, options, target, weights, drop=drop or (), keep=keep or ())
         table, notes = parts.sample, parts.notes
     else:
         table, notes, notation = read_labelled(file, options, target, weights, drop or (), keep or ())
@@ -133,15 +133,15 @@ def fit(
             parameters[name] = None if value == "none" else value
     settings = TreeSettings(**parameters)
     test_table = None
-    if test is not None and not spread:
+    if test is not None and not distributed:
         test_table, test_notes = read_test(test, options, table, notation, settings.classifies, weights)
         note(*test_notes)
     with progress_bar():
-        if spread:
-            result: Any = fit_spread(parts, settings, test, all_rows, jobs)
+        if distributed:
+            result: Any = fit_distributed(parts, settings, test, all_rows, jobs)
         else:
             result = fit_table(table, settings, test_table, all_rows or textbook, jobs, notation)
-    if spread:
+    if distributed:
         note(*result.notes)
         notes = [*notes, *result.notes]
 
@@ -150,7 +150,7 @@ def fit(
     if report is not None:
         from cartwheel.workflows.reporting import report_of_fit
 
-        (result.report(notes) if spread else report_of_fit(result, notes)).save(report)
+        (result.report(notes) if distributed else report_of_fit(result, notes)).save(report)
         note(f"Wrote {report}.")
     if as_json:
         show_json(tree_summary(result.model) | {"scores": result.scores, "scored_on": result.scored_on, "notes": notes})

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
+from cartwheel.cli.distributed import Table, predictions_kind, scales, write_predictions
 from cartwheel.cli.options import reads_table
 from cartwheel.cli.output import AsJson, Jobs, note, show_json
-from cartwheel.cli.scaling import Table, predictions_kind, scales, write_predictions
 from cartwheel.files.read_options import ReadOptions
 
 
@@ -30,7 +30,7 @@ def predict(
     ] = False,
     jobs: Jobs = None,
     as_json: AsJson = False,
-    spread: bool = False,
+    distributed: bool = False,
 ) -> None:
     """Print every row of a file, in order, with a column `prediction` added."""
     from cartwheel.files.atomic import refuse_overwriting
@@ -39,7 +39,7 @@ def predict(
 
     output = None if output == "-" else output
     refuse_overwriting(output, model_file, "/dev/stdin" if file == "-" else file)
-    predictions = predictions_kind(spread)(load_model(model_file), file, options, probabilities, jobs)
+    predictions = predictions_kind(distributed)(load_model(model_file), file, options, probabilities, jobs)
     result: dict[str, Any] = {"output": output}
     if as_json and output is None:
         result = predictions.as_lists()

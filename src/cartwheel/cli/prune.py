@@ -32,8 +32,8 @@ def prune(
     from cartwheel.render.text.scores import score_table
     from cartwheel.render.words import counted
     from cartwheel.tree.model import TreeModel
-    from cartwheel.workflows.fitting import score_tree
     from cartwheel.workflows.labelled import read_held_out
+    from cartwheel.workflows.trees import score_tree
 
     refuse_overwriting(output, model_file, file)
     model = load_model(model_file)

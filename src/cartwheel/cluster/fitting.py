@@ -16,7 +16,7 @@ from cartwheel.cluster.profiles import Specimens
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import learn_space
 from cartwheel.data.blocks import Rows, in_blocks
-from cartwheel.data.distributed import is_spread
+from cartwheel.data.distributed import is_distributed
 from cartwheel.data.encoding import learn
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import group_numbers, row_weights
@@ -25,7 +25,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.tree.training import refuse_weights
 
 if TYPE_CHECKING:
-    from cartwheel.cluster.spread import SpreadRows
+    from cartwheel.cluster.distributed import DistributedRows
 
 
 class Fit(NamedTuple):
@@ -38,10 +38,10 @@ class Fit(NamedTuple):
 
 def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None) -> Fit:
     """Rows of weight zero are left out, as if they had never been there, and labelled afterwards."""
-    if is_spread(X):
-        from cartwheel.cluster.spread import SpreadRows
+    if is_distributed(X):
+        from cartwheel.cluster.distributed import DistributedRows
 
-        fit = fit_spread_clusters(SpreadRows.of(X, sample_weight, settings), settings, n_jobs)
+        fit = fit_distributed_clusters(DistributedRows.of(X, sample_weight, settings), settings, n_jobs)
         return fit._replace(labels=fit.model.predict(X))
     with Threads(n_jobs) as threads:
         schema, every_row, rows = encoded(X, sample_weight, settings.categorical_features, threads)
@@ -61,7 +61,7 @@ def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n
     return _with_shortfall(fit, settings)
 
 
-def fit_spread_clusters(rows: "SpreadRows", settings: ClusterSettings, n_jobs: int | None) -> Fit:
+def fit_distributed_clusters(rows: "DistributedRows", settings: ClusterSettings, n_jobs: int | None) -> Fit:
     """With no labels."""
     _refuse_few_rows(rows.row_count, settings, rows.some_left_out)
     with Threads(n_jobs) as threads:
@@ -92,10 +92,10 @@ def choose_for_table(
     X: Any, trial: Trial, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None
 ) -> Choice:
     with Threads(n_jobs) as threads:
-        if is_spread(X):
-            from cartwheel.cluster.spread import SpreadRows
+        if is_distributed(X):
+            from cartwheel.cluster.distributed import DistributedRows
 
-            return SpreadRows.of(X, sample_weight, settings).choice(trial, settings, threads)
+            return DistributedRows.of(X, sample_weight, settings).choice(trial, settings, threads)
         schema, _, rows = encoded(X, sample_weight, settings.categorical_features, threads)
         space = learn_space(schema, in_blocks(rows, threads), settings.scale)
         return choose_for_rows(schema, space, rows, trial, settings.random_state, threads)

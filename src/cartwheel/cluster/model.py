@@ -15,7 +15,7 @@ from cartwheel.cluster.profiles import Profiles, Specimens
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows
-from cartwheel.data.distributed import is_spread, lazily
+from cartwheel.data.distributed import is_distributed, lazily
 from cartwheel.data.encoding import encode, refuse_infinite
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import row_weights
@@ -74,7 +74,7 @@ class ClusterModel:
         return self.space.coordinates(encode(X, self.schema, n_jobs=n_jobs))
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Integers:
-        if is_spread(X):
+        if is_distributed(X):
             return lazily(X, self.schema, self.predict, np.empty(0, np.int32), "prediction")
         return self.labels_of(encode(X, self.schema, check_finite=False, n_jobs=n_jobs), n_jobs)
 
@@ -93,7 +93,7 @@ class ClusterModel:
 
     def transform(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Each row's distance to each centre."""
-        if is_spread(X):
+        if is_distributed(X):
             return lazily(X, self.schema, self.transform, np.empty((0, self.n_clusters)), range(self.n_clusters))
         return self._for_each_point(X, n_jobs, self.distances_at, np.dtype((np.float64, (self.n_clusters,))))
 
@@ -102,10 +102,10 @@ class ClusterModel:
         return self._for_each_point(X, n_jobs, self._errors_at, np.float64)
 
     def total_error(self, X: Any, sample_weight: Any = None, n_jobs: int | None = None) -> float:
-        if is_spread(X):
-            from cartwheel.data.distributed.learning import encode_spread
+        if is_distributed(X):
+            from cartwheel.data.distributed.learning import encode_distributed
 
-            return encode_spread(X, None, sample_weight, self.schema, None).reduce(self._error_of)
+            return encode_distributed(X, None, sample_weight, self.schema, None).reduce(self._error_of)
         matrix = encode(X, self.schema, n_jobs=n_jobs)
         return self._error_of(Rows(matrix, None, row_weights(sample_weight, len(matrix))), n_jobs)
 

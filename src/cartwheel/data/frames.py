@@ -9,7 +9,7 @@ import numpy as np
 
 from cartwheel.arrays import Array
 from cartwheel.data.columns import is_from
-from cartwheel.data.distributed import is_spread
+from cartwheel.data.distributed import is_distributed
 from cartwheel.errors import CartwheelError
 
 
@@ -35,7 +35,7 @@ def frame_of(X: Any) -> Frame:
         return Frame(X.shape, X.columns, X.to_series)
     if is_from("polars", X, "LazyFrame"):
         return frame_of(X.collect())
-    if is_spread(X):
+    if is_distributed(X):
         raise CartwheelError(
             "This works on rows in memory, and would have to gather the whole Dask table. "
             "Give it some of the rows, such as X.head(1000) or X[:1000].compute()."

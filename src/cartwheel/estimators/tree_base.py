@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from sklearn.exceptions import DataConversionWarning
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.data.distributed import is_spread
+from cartwheel.data.distributed import is_distributed
 from cartwheel.errors import CartwheelError
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.exporting import Exports
@@ -30,7 +30,7 @@ class ScoredInPlace:
 
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², or for classes the accuracy."""
-        if not is_spread(X):
+        if not is_distributed(X):
             return super().score(X, y, sample_weight)  # type: ignore[misc]
         scores = self._model.scores_on(replace(self._model, class_weights=None).blocks_of(X, y, sample_weight))
         # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.

@@ -19,9 +19,9 @@ from starlette.staticfiles import StaticFiles
 
 from cartwheel.errors import CartwheelError
 from cartwheel.explorer import sources
+from cartwheel.explorer.data_panel import start_form
 from cartwheel.explorer.forms import Form
 from cartwheel.explorer.jobs import streamed
-from cartwheel.explorer.tables import start_form
 from cartwheel.explorer.tabs import Tab
 from cartwheel.explorer.takeaway import OnScreen, take_away
 from cartwheel.render.report import page

@@ -13,7 +13,7 @@ from cartwheel.explorer.forms import FieldError, Form
 from cartwheel.render.words import digits_for, printable, rounded, value_text
 from cartwheel.tree.explaining import explain
 from cartwheel.tree.model import TreeModel
-from cartwheel.workflows.fitting import Labelled
+from cartwheel.workflows.trees import Labelled
 
 _MOST_FIELDS, _MOST_SUGGESTIONS, _MOST_CONTRIBUTIONS = 60, 100, 6
 _EXPECTED = {

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from cartwheel.cluster.settings import ClusterSettings
-from cartwheel.explorer.tables import Table
+from cartwheel.explorer.data_panel import Table
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.tables import row_index
 from cartwheel.workflows.pruning import Pruned

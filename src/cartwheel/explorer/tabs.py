@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 from cartwheel.errors import CartwheelError
-from cartwheel.explorer.clusters import Clusterings, cluster_settings
+from cartwheel.explorer.cluster_panel import Clusterings, cluster_settings
+from cartwheel.explorer.data_panel import Table, TableChoice, unread_description
 from cartwheel.explorer.forms import Form, mistake
 from cartwheel.explorer.sources import Sources
-from cartwheel.explorer.tables import Table, TableChoice, unread_description
-from cartwheel.explorer.trees import GrownTree, TreeChoice
+from cartwheel.explorer.tree_panel import GrownTree, TreeChoice
 
 
 class Tab:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
+from cartwheel.explorer.data_panel import Table
 from cartwheel.explorer.forms import FieldError, Form
-from cartwheel.explorer.tables import Table
 from cartwheel.files.atomic import write_text
 from cartwheel.files.models import save_model
 from cartwheel.files.writing.tables import write_table

@@ -86,9 +86,9 @@ def _score_folds(
 
 def _searches(training: Training, settings: TreeSettings, threads: Threads) -> NewSearch:
     if training.rows is None:
-        from cartwheel.tree.spread import spread_searches
+        from cartwheel.tree.distributed import distributed_searches
 
-        return spread_searches(training, settings, threads)
+        return distributed_searches(training, settings, threads)
     rule, midpoint = settings.rule(training.row_count), settings.split_point == "midpoint"
     rows, bins = training.rows, None
     if settings.max_bins is not None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
-from cartwheel.data.distributed import is_spread, lazily
+from cartwheel.data.distributed import is_distributed, lazily
 from cartwheel.data.encoding import encode, refuse_infinite
 from cartwheel.data.schema import Schema
 from cartwheel.data.scores import Outcomes, Scores, summed_class_scores, summed_regression_scores
@@ -36,12 +36,12 @@ class TreeModel:
     class_weights: Floats | None = None
 
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
-        if is_spread(X):
+        if is_distributed(X):
             return lazily(X, self.schema, self.apply, np.empty(0, np.int64), "leaf")
         return self._at_leaves(X, n_jobs, lambda _, leaves: leaves)
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
-        if is_spread(X):
+        if is_distributed(X):
             like = np.empty(0) if self.classes is None else self.classes[:0]
             return lazily(X, self.schema, self.predict, like, "prediction")
         if self.classes is not None:
@@ -49,7 +49,7 @@ class TreeModel:
         return self._at_leaves(X, n_jobs, lambda matrix, leaves: numbers_at(self.tree, matrix, leaves))
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
-        if is_spread(X) and self.classes is not None:
+        if is_distributed(X) and self.classes is not None:
             return lazily(X, self.schema, self.predict_proba, self.tree.values[:0], self.classes.tolist())
         return self.tree.values.take(self.apply(X, n_jobs), axis=0)
 
@@ -110,11 +110,11 @@ class TreeModel:
 
     def blocks_of(self, X: Any, y: Any, sample_weight: Any = None) -> Blocks[Rows]:
         """As `rows_of`, for a table that may lie on a cluster."""
-        if not is_spread(X):
+        if not is_distributed(X):
             return LocalBlocks([self.rows_of(X, y, sample_weight)], Threads(1))
-        from cartwheel.data.distributed.learning import encode_spread
+        from cartwheel.data.distributed.learning import encode_distributed
 
-        blocks = encode_spread(X, y, sample_weight, self.schema, self.classes)
+        blocks = encode_distributed(X, y, sample_weight, self.schema, self.classes)
         return blocks if self.class_weights is None else blocks.map(with_class_weights, self.class_weights)
 
     def rows_of(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:

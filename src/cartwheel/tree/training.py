@@ -8,7 +8,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.data.blocks import Blocks, Rows, in_blocks
-from cartwheel.data.distributed import is_spread
+from cartwheel.data.distributed import is_distributed
 from cartwheel.data.encoding import learn
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import class_codes, class_target, numeric_target, row_weights, target_name
@@ -40,8 +40,8 @@ class Training:
 
 
 def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads: Threads) -> Training:
-    if is_spread(X):
-        return _prepare_spread(X, y, sample_weight, settings)
+    if is_distributed(X):
+        return _prepare_distributed(X, y, sample_weight, settings)
     schema, matrix = learn(X, settings.categorical_features, n_jobs=threads.count)
     weight = row_weights(sample_weight, len(matrix))
     classes, target = class_target(y, len(matrix)) if settings.classifies else (None, numeric_target(y, len(matrix)))
@@ -57,12 +57,14 @@ def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads:
     )
 
 
-def _prepare_spread(X: Any, y: Any, sample_weight: Any, settings: TreeSettings) -> Training:
-    from cartwheel.data.distributed.learning import learn_spread
+def _prepare_distributed(X: Any, y: Any, sample_weight: Any, settings: TreeSettings) -> Training:
+    from cartwheel.data.distributed.learning import learn_distributed
     from cartwheel.data.distributed.selecting import without_weightless
 
     kind = "classes" if settings.classifies else "numbers"
-    schema, blocks, row_count, classes, name = learn_spread(X, y, sample_weight, settings.categorical_features, kind)
+    schema, blocks, row_count, classes, name = learn_distributed(
+        X, y, sample_weight, settings.categorical_features, kind
+    )
     _refuse_magnitudes(blocks.reduce(_magnitudes, merge=np.maximum))
     if sample_weight is not None:
         blocks, row_count = without_weightless(blocks)

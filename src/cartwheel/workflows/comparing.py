@@ -19,8 +19,8 @@ from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of, numbers_at
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training, prepare
-from cartwheel.workflows.fitting import FOLDS, fold_numbers
 from cartwheel.workflows.scoring import Scores, regression_scores
+from cartwheel.workflows.trees import FOLDS, fold_numbers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,8 +5,8 @@ import polars as pl
 from cartwheel.arrays import Mask
 from cartwheel.data.columns import unnamed
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.workflows.fitting import encoded_target, fold_numbers
 from cartwheel.workflows.reading import find_column
+from cartwheel.workflows.trees import encoded_target, fold_numbers
 
 
 def held_out_rows(target: pl.Series, settings: TreeSettings) -> Mask:

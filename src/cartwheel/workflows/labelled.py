@@ -12,8 +12,8 @@ from cartwheel.data.targets import row_weights
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.tree.model import TreeModel
-from cartwheel.workflows.fitting import Labelled, encoded_target
 from cartwheel.workflows.reading import Reading, find_column, read_for_model, read_training
+from cartwheel.workflows.trees import Labelled, encoded_target
 
 
 def read_labelled(

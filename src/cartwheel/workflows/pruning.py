@@ -11,8 +11,8 @@ from cartwheel.data.targets import class_codes
 from cartwheel.render.words import counted
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.pruning import strongest_splits
-from cartwheel.workflows.fitting import FitResult, encoded_target, score_beside_baselines, score_tree
 from cartwheel.workflows.scoring import Scores, class_scores, regression_scores
+from cartwheel.workflows.trees import FitResult, encoded_target, score_beside_baselines, score_tree
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,12 +22,12 @@ from cartwheel.render.words import counted
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
 from cartwheel.workflows.clustering import ClusterResult, cross_table
-from cartwheel.workflows.fitting import FitResult, Labelled, fit_table
 from cartwheel.workflows.reading import Reading
 from cartwheel.workflows.scoring import Scores, class_scores, regression_scores
+from cartwheel.workflows.trees import FitResult, Labelled, fit_table
 
 if TYPE_CHECKING:
-    from cartwheel.workflows.spread.reading import Shown
+    from cartwheel.workflows.distributed.reading import Shown
 
 
 def report_of_fit(result: FitResult, notes: Sequence[str] = ()) -> Report:

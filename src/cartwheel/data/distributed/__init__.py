@@ -9,7 +9,7 @@ from cartwheel.data.schema import Schema
 _HOMES = ("dask.", "dask_array.", __name__)
 
 
-def is_spread(table: object) -> bool:
+def is_distributed(table: object) -> bool:
     """Whether a table or a column lies in partitions: a Dask collection, or files that workers will read."""
     return type(table).__module__.startswith(_HOMES)
 

@@ -38,7 +38,7 @@ _JOINED_CELLS = 1 << 22
 _LEAST_BLOCKS = 8
 
 
-class Spread(NamedTuple):
+class Learnt(NamedTuple):
     schema: Schema
     blocks: DaskBlocks[Rows]  # none is empty
     row_count: int
@@ -71,9 +71,9 @@ class _Parts(NamedTuple):
         return [(self.futures[at], slice(max(0, start - self.bounds[at]), stop - self.bounds[at])) for at in places]
 
 
-def learn_spread(
+def learn_distributed(
     X: Any, y: Any = None, sample_weight: Any = None, categorical_features: Any = None, target: str | None = None
-) -> Spread:
+) -> Learnt:
     """`target` is "numbers", "classes", or None where there is none."""
     table, column, weights = partitions_of(X, y, sample_weight)
     learning = table.map(_encoded, _learn_table, categorical_features)
@@ -84,7 +84,7 @@ def learn_spread(
     schema, mixed = joined_schema(parts.facts)
     if mixed:  # as in one local column of mixed values, they all become levels
         chosen = chosen_places("categorical_features", categorical_features, schema.names) | mixed
-        return learn_spread(X, y, sample_weight, sorted(chosen), target)
+        return learn_distributed(X, y, sample_weight, sorted(chosen), target)
     row_count = int(parts.bounds[-1])
     weights = _weights(weights, row_count)
     classes, name = None, None
@@ -97,12 +97,12 @@ def learn_spread(
         name, (classes, column) = target_name(y), class_target(y, row_count)
     elif target:
         name, column = target_name(y), numeric_target(y, row_count)
-    return Spread(
+    return Learnt(
         schema, _assembled(learning.runner, parts, column, weights, schema, classes), row_count, classes, name
     )
 
 
-def encode_spread(X: Any, y: Any, sample_weight: Any, schema: Schema, classes: Array | None) -> DaskBlocks[Rows]:
+def encode_distributed(X: Any, y: Any, sample_weight: Any, schema: Schema, classes: Array | None) -> DaskBlocks[Rows]:
     """New rows, in the encoding of a fitted model. An unknown class has the code -1."""
     table, column, weights = partitions_of(X, y, sample_weight)
     encoding = table.map(_encoded, _encode_table, schema)

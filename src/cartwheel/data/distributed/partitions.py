@@ -11,7 +11,7 @@ import cloudpickle
 import numpy as np
 
 from cartwheel.arrays import Array
-from cartwheel.data.distributed import is_spread
+from cartwheel.data.distributed import is_distributed
 from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.runners import current_runner
 from cartwheel.data.encoding import column_places
@@ -52,7 +52,7 @@ def partitions_of(*tables: Any) -> list[Any]:
     if isinstance(tables[0], Part):
         loaded = tables[0].source.start()
         return [table and loaded.map(getitem, table.place) for table in tables]
-    lazy = {place: _in_whole_rows(table) for place, table in enumerate(tables) if is_spread(table)}
+    lazy = {place: _in_whole_rows(table) for place, table in enumerate(tables) if is_distributed(table)}
     for frames in (True, False):  # Dask optimises the two families apart
         family = {place: table for place, table in lazy.items() if _is_frame(table) == frames}
         for place, futures in zip(family, runner.partitions(list(family.values())) if family else (), strict=True):

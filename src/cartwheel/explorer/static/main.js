@@ -1,11 +1,11 @@
 // The explorer: which table is open, which view shows, and files in and out.
 
-import { ClusterPanel } from "./clusters.js";
+import { ClusterPanel } from "./cluster-panel.js";
 import { byId, tabs } from "./controls.js";
-import { DataPanel } from "./data.js";
+import { DataPanel } from "./data-panel.js";
 import { complain, Task, withdraw } from "./notices.js";
 import { call, job } from "./server.js";
-import { TreePanel } from "./trees.js";
+import { TreePanel } from "./tree-panel.js";
 import { fill, html } from "./view/dom.js";
 
 const MEMORY = location.pathname; // the token is in it, so another run of the explorer starts afresh

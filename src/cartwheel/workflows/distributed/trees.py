@@ -10,7 +10,7 @@ from cartwheel import progress
 from cartwheel.arrays import Mask
 from cartwheel.cluster.seeding import some_rows
 from cartwheel.data.blocks import Blocks, Rows
-from cartwheel.data.distributed.learning import encode_spread
+from cartwheel.data.distributed.learning import encode_distributed
 from cartwheel.data.distributed.selecting import only
 from cartwheel.data.sampling import Fold, rows_at
 from cartwheel.data.scores import Outcomes, Scores, summed_class_scores, summed_regression_scores
@@ -22,8 +22,8 @@ from cartwheel.tree.linear.baseline import linear_regression
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training, class_totals, prepare, weighed
-from cartwheel.workflows.fitting import FOLDS, LEAST_ROWS_TO_SPARE, MOST_HELD_OUT
-from cartwheel.workflows.spread.reading import SpreadTable
+from cartwheel.workflows.distributed.reading import DistributedTable
+from cartwheel.workflows.trees import FOLDS, LEAST_ROWS_TO_SPARE, MOST_HELD_OUT
 
 if TYPE_CHECKING:
     from cartwheel.render.report.page import Report
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _SHOWN_ROWS = 20_000
 
 
-class SpreadFit(NamedTuple):
+class DistributedFit(NamedTuple):
     model: TreeModel
     scores: dict[str, Scores]
     scored_on: str
@@ -51,9 +51,9 @@ class SpreadFit(NamedTuple):
         return report_on_sample(self.model, self.scores, self.scored_on, sample, self.held_out is not None, notes)
 
 
-def fit_spread(
-    table: SpreadTable, settings: TreeSettings, test: PathLike | None, all_rows: bool, n_jobs: int | None
-) -> SpreadFit:
+def fit_distributed(
+    table: DistributedTable, settings: TreeSettings, test: PathLike | None, all_rows: bool, n_jobs: int | None
+) -> DistributedFit:
     test_table = None if test is None else table.for_testing(test)
     fit = _fit(table, settings, test_table, all_rows, n_jobs)
     model = replace(fit.model, schema=replace(fit.model.schema, notation=table.notation))
@@ -61,8 +61,8 @@ def fit_spread(
 
 
 def _fit(
-    table: SpreadTable, settings: TreeSettings, test: SpreadTable | None, all_rows: bool, n_jobs: int | None
-) -> SpreadFit:
+    table: DistributedTable, settings: TreeSettings, test: DistributedTable | None, all_rows: bool, n_jobs: int | None
+) -> DistributedFit:
     """With `all_rows`, the scores are those of a twin that is fitted without the held-out rows."""
     with Threads(n_jobs) as threads:
         with progress.stage("Reading", 0, 0.1):
@@ -73,11 +73,11 @@ def _fit(
                 return fit_prepared(weighed(training, settings), settings, threads).model
 
         if test is not None:
-            rows = encode_spread(test.features, test.target, test.weight, whole.schema, whole.classes)
+            rows = encode_distributed(test.features, test.target, test.weight, whole.schema, whole.classes)
             model, scored_on = fitted(whole, "Fitting", 0.1, 0.9), counted(rows.reduce(_count), "test row")
-            return SpreadFit(model, _scores(model, whole, rows, threads), scored_on, rows, whole)
+            return DistributedFit(model, _scores(model, whole, rows, threads), scored_on, rows, whole)
         if whole.row_count < FOLDS:
-            return SpreadFit(fitted(whole, "Fitting", 0.1, 1), {}, "", None, whole)
+            return DistributedFit(fitted(whole, "Fitting", 0.1, 1), {}, "", None, whole)
 
         fold = Fold(0, max(FOLDS, whole.row_count // MOST_HELD_OUT), settings.random_state)
         held_out, held_count = only(whole.blocks, _held_out, fold)
@@ -86,11 +86,11 @@ def _fit(
         if all_rows or whole.row_count < LEAST_ROWS_TO_SPARE:
             scores = _scores(fitted(rest, "Scoring", 0.1, 0.5), rest, held_out, threads)
             scored_on = f"{counted(held_count, 'row')}, predicted by a tree grown and pruned without them"
-            return SpreadFit(fitted(whole, "Fitting", 0.5, 1), scores, scored_on, None, whole)
+            return DistributedFit(fitted(whole, "Fitting", 0.5, 1), scores, scored_on, None, whole)
         del whole  # frees the workers' memory
         model = fitted(rest, "Fitting", 0.1, 0.9)
         scored_on = f"{held_count:,} held-out rows, which played no part in growing or pruning this tree"
-        return SpreadFit(model, _scores(model, rest, held_out, threads), scored_on, held_out, rest)
+        return DistributedFit(model, _scores(model, rest, held_out, threads), scored_on, held_out, rest)
 
 
 def _scores(model: TreeModel, training: Training, rows: Blocks[Rows], threads: Threads) -> dict[str, Scores]:

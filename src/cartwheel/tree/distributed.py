@@ -30,7 +30,9 @@ _ALWAYS_SMALL_ROWS = 1 << 15  # with fewer, the blur of coarse bins sends greedy
 _MOST_FINE_BINS = 1 << 20  # over all the columns
 
 
-def spread_searches(training: Training, settings: TreeSettings, threads: Threads) -> Callable[[Fold | None], Search]:
+def distributed_searches(
+    training: Training, settings: TreeSettings, threads: Threads
+) -> Callable[[Fold | None], Search]:
     blocks, schema, width = training.blocks, training.schema, training.width
     assert isinstance(blocks, DaskBlocks)
     rule, midpoint = settings.rule(training.row_count), settings.split_point == "midpoint"

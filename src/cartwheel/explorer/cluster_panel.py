@@ -10,9 +10,9 @@ from cartwheel.cluster.fitting import choose_for_table
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.data.encoding import encode
+from cartwheel.explorer.data_panel import Table
 from cartwheel.explorer.forms import Form, blaming, for_the_page
 from cartwheel.explorer.scripts import cluster_script
-from cartwheel.explorer.tables import Table
 from cartwheel.render import plots
 from cartwheel.render.charts.clusters import centre_chart, choice_charts, scatter_chart
 from cartwheel.render.charts.scales import MOST_DOTS

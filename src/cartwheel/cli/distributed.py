@@ -33,9 +33,9 @@ _OPTIONS = {
 
 
 def scales(command: Callable[..., None]) -> Callable[..., None]:
-    """Show a command's parameter `spread` as --workers and --scheduler, and run it with that cluster."""
+    """Show a command's parameter `distributed` as --workers and --scheduler, and run it with that cluster."""
     parameters = inspect.signature(command, eval_str=True).parameters.values()
-    shown = [parameter for parameter in parameters if parameter.name != "spread"] + [
+    shown = [parameter for parameter in parameters if parameter.name != "distributed"] + [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in _OPTIONS.items()
     ]
@@ -46,7 +46,7 @@ def scales(command: Callable[..., None]) -> Callable[..., None]:
             command(*args, **given)
         else:
             with _cluster(workers, scheduler):
-                command(*args, **given, spread=True)
+                command(*args, **given, distributed=True)
 
     with_cluster.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
     return with_cluster
@@ -58,8 +58,8 @@ def _cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
         raise CartwheelError("Give --workers to start a cluster, or --scheduler to use one, but not both.")
     if workers is not None:
         require_integer("--workers", workers, 1, _MOST_WORKERS)
-    distributed = import_extra("distributed", "dask")
-    from cartwheel.data.distributed.clusters import connected, local_cluster
+    dask = import_extra("distributed", "dask")
+    from cartwheel.data.distributed.connections import connected, local_cluster
 
     with ExitStack() as stack:
         client = stack.enter_context(
@@ -69,18 +69,18 @@ def _cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
             note(f"Waiting for a worker to join {scheduler}.")
         try:
             yield
-        except distributed.KilledWorker:
+        except dask.KilledWorker:
             raise CartwheelError(
                 "Workers died again and again on one piece of the table, most likely for lack of memory.\n"
                 "Give each worker more (as fewer --workers do), or cut zipped files into smaller ones."
             ) from None
 
 
-def predictions_kind(spread: bool) -> type["Predictions"]:
-    if spread:
-        from cartwheel.workflows.spread.predicting import SpreadPredictions
+def predictions_kind(distributed: bool) -> type["Predictions"]:
+    if distributed:
+        from cartwheel.workflows.distributed.predicting import DistributedPredictions
 
-        return SpreadPredictions
+        return DistributedPredictions
     from cartwheel.workflows.predicting import Predictions
 
     return Predictions

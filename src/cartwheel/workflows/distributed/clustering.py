@@ -6,20 +6,20 @@ import numpy as np
 import polars as pl
 
 from cartwheel import progress
-from cartwheel.cluster.fitting import fit_spread_clusters
+from cartwheel.cluster.distributed import DistributedRows
+from cartwheel.cluster.fitting import fit_distributed_clusters
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
-from cartwheel.cluster.spread import SpreadRows
 from cartwheel.files.pieces.piece import Piece
 from cartwheel.workflows.clustering import SILHOUETTE_ROWS, ClusterResult, cross_table, described
-from cartwheel.workflows.spread.reading import Plan, SpreadTable, load, on_pieces
+from cartwheel.workflows.distributed.reading import DistributedTable, Plan, load, on_pieces
 
 
-def cluster_spread(table: SpreadTable, settings: ClusterSettings, n_jobs: int | None) -> ClusterResult:
+def cluster_distributed(table: DistributedTable, settings: ClusterSettings, n_jobs: int | None) -> ClusterResult:
     with progress.stage("Reading", 0, 0.1):
-        rows = SpreadRows.of(table.features, None, settings)
+        rows = DistributedRows.of(table.features, None, settings)
     with progress.stage("Clustering", 0.1, 0.9):
-        fit = fit_spread_clusters(rows, settings, n_jobs)
+        fit = fit_distributed_clusters(rows, settings, n_jobs)
     model, crossed = fit.model, None
     if table.plan.target is not None:
         tallies = [tally for tally in on_pieces(_tally, table.pieces, table.plan, model).results() if len(tally)]

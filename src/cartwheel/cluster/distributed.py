@@ -16,7 +16,7 @@ from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import learn_space
 from cartwheel.data.blocks import Blocks, Rows
-from cartwheel.data.distributed.learning import learn_spread
+from cartwheel.data.distributed.learning import learn_distributed
 from cartwheel.data.distributed.selecting import without_weightless
 from cartwheel.data.sampling import joined, rows_at
 from cartwheel.data.schema import Schema
@@ -29,7 +29,7 @@ Fitted = tuple[ClusterModel, Choice | None, tuple[str, ...]]  # with notes
 _NYSTROM_ROWS = 50_000
 
 
-class SpreadRows(NamedTuple):
+class DistributedRows(NamedTuple):
     """Those that have weight."""
 
     schema: Schema
@@ -38,10 +38,10 @@ class SpreadRows(NamedTuple):
     some_left_out: bool
 
     @classmethod
-    def of(cls, X: Any, sample_weight: Any, settings: ClusterSettings) -> "SpreadRows":
+    def of(cls, X: Any, sample_weight: Any, settings: ClusterSettings) -> "DistributedRows":
         if settings.kernel == "precomputed":
             raise CartwheelError("A precomputed kernel must be a matrix in memory, not one on Dask.")
-        schema, blocks, total, *_ = learn_spread(X, None, sample_weight, settings.categorical_features)
+        schema, blocks, total, *_ = learn_distributed(X, None, sample_weight, settings.categorical_features)
         count = total
         if sample_weight is not None:
             refuse_weights(blocks.reduce(_heaviest, merge=max))
@@ -60,7 +60,9 @@ class SpreadRows(NamedTuple):
         return method(self, settings, np.random.default_rng(settings.random_state), threads)
 
 
-def _fit_centres(rows: SpreadRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads) -> Fitted:
+def _fit_centres(
+    rows: DistributedRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads
+) -> Fitted:
     count, choice = settings.count, None
     if count is None:
         with progress.stage("Choosing k", 0, 0.3):
@@ -76,7 +78,7 @@ def _fit_centres(rows: SpreadRows, settings: ClusterSettings, rng: np.random.Gen
     return replace(model, description=_specimens(rows, model, rng)), choice, choice.notes if choice else ()
 
 
-def _fit_sample(rows: SpreadRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads) -> Fitted:
+def _fit_sample(rows: DistributedRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads) -> Fitted:
     from cartwheel.cluster.kernel.fitting import EXACT_ROWS, fit_kernel  # SciPy is slow to import
 
     sample = rows.sample(EXACT_ROWS if settings.kernel == "neighbors" else _NYSTROM_ROWS, rng)
@@ -87,7 +89,7 @@ def _fit_sample(rows: SpreadRows, settings: ClusterSettings, rng: np.random.Gene
     return model, choice, notes
 
 
-def _specimens(rows: SpreadRows, model: ClusterModel, rng: np.random.Generator) -> Specimens:
+def _specimens(rows: DistributedRows, model: ClusterModel, rng: np.random.Generator) -> Specimens:
     size = min(rows.row_count, Specimens.size_for(len(rows.schema)))
     sample = _labelled(rows.sample(size, rng), model)
     chances, small = Specimens.chances(model.sizes, size)

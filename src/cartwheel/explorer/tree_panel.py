@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Integers, Mask
+from cartwheel.explorer.data_panel import Table, TableChoice
 from cartwheel.explorer.forms import FieldError, Form, blaming
 from cartwheel.explorer.rows import tried_row
 from cartwheel.explorer.scripts import tree_script
-from cartwheel.explorer.tables import Table, TableChoice
 from cartwheel.render import plots
 from cartwheel.render.charts.scales import MOST_DOTS, Chart
 from cartwheel.render.charts.trees import curve_chart, partition_chart, prediction_chart, pruning_chart
@@ -21,10 +21,10 @@ from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings, textbook_parameters
-from cartwheel.workflows.fitting import Labelled, default_kind, encoded_target, fit_table
 from cartwheel.workflows.holding import held_out_rows
 from cartwheel.workflows.pruning import Pruned, Pruner
 from cartwheel.workflows.reporting import report_of_fit
+from cartwheel.workflows.trees import Labelled, default_kind, encoded_target, fit_table
 
 _HEADINGS = {"r2": "R²", "rmse": "RMSE", "accuracy": "Accuracy", "balanced_accuracy": "Balanced"}
 _SENT_LEAVES = 64  # deeper branches are sent when they are opened

@@ -11,14 +11,14 @@ from cartwheel.files.pieces.many_files import ManyFiles
 from cartwheel.files.pieces.piece import Piece
 from cartwheel.files.tables import no_rows
 from cartwheel.files.writing.tables import Batch, write_table
+from cartwheel.workflows.distributed.reading import conventions_of, on_pieces, pieces_of
 from cartwheel.workflows.predicting import Predictions
-from cartwheel.workflows.spread.reading import conventions_of, on_pieces, pieces_of
 
 _PIECES_AHEAD = 6  # of the one that is being written
 
 
 @dataclass
-class SpreadPredictions(Predictions):
+class DistributedPredictions(Predictions):
     def __iter__(self) -> Iterator[Batch]:
         started = deque(on_pieces(_predicted, [piece], *self._job) for piece in self._pieces[:_PIECES_AHEAD])
         for place, piece in enumerate(self._pieces, _PIECES_AHEAD):

@@ -24,9 +24,9 @@ from cartwheel.files.reading.totals import typed_without_totals
 from cartwheel.files.reading.types.columns import typed
 from cartwheel.files.reading.types.marks import notation_of
 from cartwheel.files.tables import no_rows, origin_for, without_empty_columns
-from cartwheel.workflows.fitting import Labelled
 from cartwheel.workflows.matching import features_of
 from cartwheel.workflows.reading import chosen_columns
+from cartwheel.workflows.trees import Labelled
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 1_000_000
 _LEAST_PER_PIECE = 10
@@ -61,7 +61,7 @@ class Shown(NamedTuple):
 
 
 @dataclass
-class SpreadTable:
+class DistributedTable:
     """`features`, `target` and `weight` are read when a fit asks for them."""
 
     files: ManyFiles
@@ -79,12 +79,12 @@ class SpreadTable:
     def notation(self) -> Notation:
         return notation_of(self.files.origin)
 
-    def for_testing(self, path: PathLike) -> "SpreadTable":
+    def for_testing(self, path: PathLike) -> "DistributedTable":
         """Other files with the same columns."""
         schema = Schema(tuple(map(Column, self.plan.features)), notation=self.notation)
         pieces = pieces_of(path, self.files.origin.options, schema)
         plan = self.plan._replace(conventions=conventions_of(pieces, self.plan.known))
-        return SpreadTable(ManyFiles(path, pieces), pieces, plan, self.sample, [])
+        return DistributedTable(ManyFiles(path, pieces), pieces, plan, self.sample, [])
 
     def shown(self) -> "Shown":
         features, target, _ = self.sample
@@ -113,7 +113,7 @@ def pieces_of(path: PathLike, options: ReadOptions, schema: Schema | None = None
     return [piece for own in on_pieces(Piece.cut, files).results() for piece in own]
 
 
-def read_spread(
+def read_distributed(
     path: PathLike,
     options: ReadOptions,
     target: str | None = None,
@@ -121,7 +121,7 @@ def read_spread(
     supervised: bool = True,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
-) -> SpreadTable:
+) -> DistributedTable:
     files = ManyFiles(path, pieces := pieces_of(path, options))
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(pieces[0].layout.columns))
     samples = on_pieces(_sample, pieces, max(_LEAST_PER_PIECE, size // len(pieces))).results()
@@ -141,7 +141,7 @@ def read_spread(
     known = {column.name: column for column in schema.columns if column.name not in verbatim}
     plan = Plan([name for name in names if name != weights], target, weights, supervised, known, origin.conventions)
     read = f"Read {counted(row_count, 'row')} and {counted(cells.table.width, 'column')} from {origin.described}."
-    return SpreadTable(files, pieces, plan, Labelled(used[plan.features], used[:, -1]), [read, *origin.notes])
+    return DistributedTable(files, pieces, plan, Labelled(used[plan.features], used[:, -1]), [read, *origin.notes])
 
 
 def conventions_of(pieces: list[Piece], known: Mapping[str, Column]) -> dict[str, str]:
