@@ -14,7 +14,8 @@ import pytest
 
 from cartwheel import CartwheelError, read_table
 from cartwheel.data.encoding import encode, learn
-from cartwheel.files.models import _checksum, _members, load_model
+from cartwheel.files.models import load_model
+from cartwheel.files.models.signing import checksum_of
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.workflows.predicting import Predictions
 from cartwheel.workflows.reading import read_for_model, read_training
@@ -142,7 +143,7 @@ def test_models(cartwheel, examples, save, tmp_path, command):
             # With a checksum to match, so that the checks behind it are reached.
             edit(document := json.loads(whole), chance)
             document.pop("checksum", None)
-            path.write_text(json.dumps(document | {"checksum": _checksum(_members(document))}))
+            path.write_text(json.dumps(document | {"checksum": checksum_of(document)}))
         else:
             path.write_bytes(damaged(whole, chance))
         try:

@@ -1,8 +1,9 @@
 """A clustering as JSON. It holds no rows of the table, except those that a kernel needs in order to predict."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from cartwheel.arrays import Floats
@@ -29,33 +30,37 @@ if TYPE_CHECKING:
 _AXIS_FIELDS = {"feature": np.int64, "level": np.int64, "fill": np.float64, "offset": np.float64, "spread": np.float64}
 
 
+class _SavedClause(msgspec.Struct):
+    feature: int
+    low: float | None
+    high: float | None
+    levels: tuple[int, ...]
+    excludes: bool
+    takes_missing: bool
+    only_missing: bool
+
+
+class _SavedRule(msgspec.Struct):
+    clauses: list[_SavedClause]
+    precision: float
+    recall: float
+
+
 def cluster_document(model: ClusterModel) -> Document:
-    """Matrices are flat lists, row by row."""
     profiles = model.profiles
+    rules = [rule._asdict() | {"clauses": list(map(_clause_document, rule.clauses))} for rule in profiles.rules]
     document = {**schema_document(model.schema), "settings": settings_document(model.settings)}
-    document["axes"] = {name: getattr(model.space, name).tolist() for name in _AXIS_FIELDS}
-    document["clusters"] = {
-        "centre": model.centres.ravel().tolist(),
-        "size": model.sizes.tolist(),
-        "weight": model.weights.tolist(),
-    }
-    document["history"] = model.history.tolist()
-    document["profiles"] = {
-        "deviation": profiles.deviations.tolist(),
-        "rows_used": profiles.rows_used,
-        "rules": [rule._asdict() | {"clauses": list(map(_clause_document, rule.clauses))} for rule in profiles.rules],
-    }
+    document["axes"] = {name: getattr(model.space, name) for name in _AXIS_FIELDS}
+    document["clusters"] = {"centre": model.centres, "size": model.sizes, "weight": model.weights}
+    document["history"] = model.history
+    document["profiles"] = {"deviation": profiles.deviations, "rows_used": profiles.rows_used, "rules": rules}
     if isinstance(kernel := model.kernel, Expansion):
         arrays = {"support": kernel.support, "coefficient": kernel.coefficients, "norm": kernel.norms}
-        document["kernel"] = {"gamma": kernel.formula.gamma} | _flat(arrays)
+        document["kernel"] = {"gamma": kernel.formula.gamma, **arrays}
     elif kernel is not None:
-        arrays = {"support": kernel.support, "reach": kernel.reach, "mass": kernel.mass}
-        document["kernel"] = {"n_neighbors": int(kernel.n_neighbors)} | _flat(arrays | {"label": kernel.labels})
+        arrays = {"support": kernel.support, "reach": kernel.reach, "mass": kernel.mass, "label": kernel.labels}
+        document["kernel"] = {"n_neighbors": int(kernel.n_neighbors), **arrays}
     return document
-
-
-def _flat(arrays: dict[str, Any]) -> Document:
-    return {name: array.ravel().tolist() for name, array in arrays.items()}
 
 
 def _clause_document(clause: Clause) -> Document:
@@ -104,29 +109,24 @@ def _read_space(saved: Document, schema: Schema) -> Space:
 
 def _read_profiles(saved: Document, schema: Schema, width: int, count: int) -> Profiles:
     rules = tuple(
-        Rule(
-            tuple(_read_clause(clause, schema) for clause in item(rule, "clauses", list)),
-            item(rule, "precision", float, int),
-            item(rule, "recall", float, int),
-        )
-        for rule in item(saved, "rules", list)
+        Rule(tuple(_read_clause(clause, schema) for clause in rule.clauses), rule.precision, rule.recall)
+        for rule in item(saved, "rules", list[_SavedRule])
     )
     require(len(rules) == count, "the rules do not match the clusters")
     return Profiles(array_item(saved, "deviation", length=width), rules, item(saved, "rows_used", int))
 
 
-def _read_clause(saved: Document, schema: Schema) -> Clause:
-    feature, levels = item(saved, "feature", int), array_item(saved, "levels", np.int64)
-    require(0 <= feature < len(schema), "a rule names a column that is absent")
-    require(((levels >= 0) & (levels < schema.level_counts[feature])).all(), "a rule names a level that is absent")
-    low, high = (item(saved, key, float, int, type(None)) for key in ("low", "high"))
-    low = math.inf if item(saved, "only_missing", bool) else -math.inf if low is None else low
-    flags = item(saved, "excludes", bool), item(saved, "takes_missing", bool)
-    return Clause(feature, low, math.inf if high is None else high, tuple(levels.tolist()), *flags)
+def _read_clause(saved: _SavedClause, schema: Schema) -> Clause:
+    require(0 <= saved.feature < len(schema), "a rule names a column that is absent")
+    if levels := saved.levels:
+        require(min(levels) >= 0 and max(levels) < len(schema[saved.feature].levels), "a rule names an absent level")
+    low = math.inf if saved.only_missing else -math.inf if saved.low is None else saved.low
+    high = math.inf if saved.high is None else saved.high
+    return Clause(saved.feature, low, high, levels, saved.excludes, saved.takes_missing)
 
 
 def _read_expansion(saved: Document, settings: ClusterSettings, width: int, count: int) -> Expansion:
-    formula = Formula(settings.kernel, float(item(saved, "gamma", float, int)), settings.degree, settings.coef0)
+    formula = Formula(settings.kernel, item(saved, "gamma", float), settings.degree, settings.coef0)
     size = len(item(saved, "coefficient", list)) // count
     precomputed = settings.kernel == "precomputed"
     require(formula.gamma > 0 and size and (size == width or not precomputed), "the kernel does not fit the columns")

@@ -1,20 +1,23 @@
 """Pieces of a model file: how they are written, and how they are checked as they are read."""
 
 import math
-from collections.abc import Mapping
+import struct
+from collections.abc import Collection, Mapping
 from dataclasses import fields
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from cartwheel.arrays import Array
-from cartwheel.data.schema import NO_NOTATION, Column, Kind, Notation, Schema
+from cartwheel.data.schema import NO_NOTATION, Column, Notation, Schema
 from cartwheel.errors import CartwheelError
+from cartwheel.files.models.signing import Document as Document
 
-Document = dict[str, Any]
 Settings = TypeVar("Settings")
 
-_JSON_TYPES: dict[str, set[type]] = {"f": {float, int}, "i": {int}, "b": {bool}}
+_LISTS = {"f": list[float], "i": list[int], "b": list[bool]}
+_WITH_NULLS = list[float | None]
 
 
 def require(condition: object, fault: str) -> None:
@@ -22,36 +25,32 @@ def require(condition: object, fault: str) -> None:
         raise CartwheelError(f"{fault}.")
 
 
-def item(document: Any, key: str, *types: type) -> Any:
-    """A member of a JSON object, of exactly one of the given types."""
-    require(isinstance(document, dict) and key in document, f"{key!r} is absent")
-    require(type(document[key]) in types, f"{key!r} has the wrong type")
-    return document[key]
+def item(document: Document, key: str, kind: Any, strict: bool = True) -> Any:
+    """A member of a JSON object, as the given type. Unless `strict`, text may stand for a number."""
+    require(key in document, f"{key!r} is absent")
+    try:
+        return msgspec.convert(document[key], kind, strict=strict)
+    except msgspec.ValidationError as error:
+        raise CartwheelError(f"{key!r} has the wrong type or value ({error}).") from None
 
 
 def array_item(
-    document: Any, key: str, dtype: Any = np.float64, length: int | None = None, null: float | None = None
+    document: Document, key: str, dtype: Any = np.float64, length: int | None = None, null: float | None = None
 ) -> Array:
     """A flat list of finite numbers, or of booleans. `null`, if given, is what a null stands for."""
-    values = item(document, key, list)
+    dtype = np.dtype(dtype)
+    values = item(document, key, _LISTS[dtype.kind] if null is None else _WITH_NULLS)
     require(length is None or len(values) == length, f"{key!r} has {len(values):,} items, not {length or 0:,}")
-    allowed = _JSON_TYPES[np.dtype(dtype).kind] | (set() if null is None else {type(None)})
-    require(set(map(type, values)) <= allowed, f"{key!r} has an item of the wrong type")
-    try:
-        array = np.array(values, dtype)
-    except OverflowError:
-        raise CartwheelError(f"{key!r} has a number out of range.") from None
-    require(not np.isinf(array).any(), f"{key!r} has a number out of range")
-    return array if null is None else np.where(np.isnan(array), null, array)
-
-
-def listed(array: Array) -> list[Any]:
-    """JSON has no infinity, so null stands for it."""
-    finite = np.isfinite(array)
-    values: list[Any] = (
-        array.tolist() if finite.all() else np.where(finite, array.astype(object), np.array(None)).tolist()
-    )
-    return values
+    array = np.empty(len(values), dtype)
+    try:  # three times as fast as NumPy's own conversion
+        struct.Struct(f"{len(values)}{dtype.char}").pack_into(array.data, 0, *values)
+    except struct.error:
+        require(null is not None, f"{key!r} has a number out of range")
+        array[:] = values
+    if dtype.kind == "f" and not np.isfinite(array).all():
+        require(not np.isinf(array).any(), f"{key!r} has a number out of range")
+        array[np.isnan(array)] = null
+    return array
 
 
 def schema_document(schema: Schema) -> Document:
@@ -70,37 +69,25 @@ def schema_document(schema: Schema) -> Document:
 
 
 def read_schema(document: Document) -> Schema:
-    columns = []
-    for entry in item(document, "columns", list):
-        name, kind = item(entry, "name", str), item(entry, "kind", str)
-        require(kind in get_args(Kind), f"column {name!r} is of the unknown kind {kind!r}")
-        levels = item(entry, "levels", list) if kind == "text" else []
-        require(set(map(type, levels)) <= {str}, f"column {name!r} has a level that is not text")
-        require(levels == sorted(set(levels)), f"the levels of column {name!r} are repeated or out of order")
-        columns.append(Column(name, kind, tuple(levels), item(entry, "has_missing", bool)))
-    notation = _read_notation(item(document, "notation", dict)) if "notation" in document else NO_NOTATION
-    schema = Schema(tuple(columns), item(document, "named", bool), notation)
+    columns = item(document, "columns", tuple[Column, ...])
+    for column in columns:
+        if levels := column.levels:
+            require(column.kind == "text", f"column {column.name!r} has levels, but is not text")
+            in_order = all(map(str.__lt__, levels, levels[1:]))
+            require(in_order, f"the levels of column {column.name!r} are repeated or out of order")
+    notation = item(document, "notation", Notation, strict=False) if "notation" in document else NO_NOTATION
+    require(notation.decimal in (None, ".", ","), f"the decimal mark {notation.decimal!r} is unknown")
+    require(notation.dates in (None, "day-first", "month-first"), f"the order of dates {notation.dates!r} is unknown")
+    schema = Schema(columns, item(document, "named", bool), notation)
     require(0 < len(columns) == len(set(schema.names)), "the columns are absent or repeated")
     return schema
 
 
-def _read_notation(saved: Document) -> Notation:
-    marks, names, numbers = (item(saved, key, list) for key in ("missing", "other_decimal", "missing_numbers"))
-    require(set(map(type, marks + names)) <= {str}, "'notation' has a mark or a name that is not text")
-    require(
-        all(number in ("inf", "-inf") or type(number) in _JSON_TYPES["f"] for number in numbers),
-        "'missing_numbers' has an item of the wrong type",
-    )
-    decimal, dates, separator = (item(saved, key, str, type(None)) for key in ("decimal", "dates", "separator"))
-    require(decimal in (None, ".", ","), f"the decimal mark {decimal!r} is unknown")
-    require(dates in (None, "day-first", "month-first"), f"the order of dates {dates!r} is unknown")
-    moments = array_item(saved, "missing_moments").tolist()
-    return Notation(tuple(marks), tuple(map(float, numbers)), tuple(moments), decimal, dates, tuple(names), separator)
-
-
-def settings_document(settings: Any) -> Document:
+def settings_document(settings: Any, without: Collection[str] = ()) -> Document:
     """A dataclass of parameters. A mapping becomes {"pairs": ...}, since its keys need not be text."""
-    return {field.name: _plain(getattr(settings, field.name)) for field in fields(settings)}
+    return {
+        field.name: _plain(getattr(settings, field.name)) for field in fields(settings) if field.name not in without
+    }
 
 
 def read_settings(document: Document, settings_type: type[Settings]) -> Settings:

@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+import msgspec
 import numpy as np
 
 from cartwheel.arrays import Array
@@ -11,7 +12,6 @@ from cartwheel.files.models.documents import (
     Document,
     array_item,
     item,
-    listed,
     read_schema,
     read_settings,
     require,
@@ -40,25 +40,31 @@ _TERM_FIELDS: Fields = {
     "seen_low": -np.inf,
     "seen_high": np.inf,
 }
+_OF_MODEL_TREES = ("max_terms", "drop_terms", "split_features", "linear_features", "ridge", "extrapolation", "splitter")
 
 
 def tree_document(model: TreeModel) -> Document:
     tree, nodes = model.tree, model.tree.nodes
-    codes = tree.levels.tolist()
-    document = {"target": model.target, **schema_document(model.schema), "settings": settings_document(model.settings)}
-    document["nodes"] = saved_nodes = _lists(nodes, _NODE_FIELDS) | {
-        "left_levels": [codes[start:stop] for start, stop in nodes[["level_start", "level_stop"]].tolist()],
-        "value": tree.values.ravel().tolist(),
-    }
+    settings = settings_document(model.settings, without=_OF_MODEL_TREES if tree.terms is None else ())
+    document = {"target": model.target, **schema_document(model.schema), "settings": settings}
+    saved_nodes = _lists(nodes, _NODE_FIELDS) | {"left_levels": _level_lists(tree), "value": tree.values}
+    document["nodes"] = saved_nodes
     if model.classes is not None:
-        weights = None if model.class_weights is None else model.class_weights.tolist()
-        document["classes"] = _labels(model.classes) | {"weights": weights}
+        document["classes"] = _labels(model.classes) | {"weights": model.class_weights}
     if tree.terms is not None:
-        saved_nodes |= _lists(nodes, _EQUATION_FIELDS)
-        saved_nodes["term_count"] = (nodes["term_stop"] - nodes["term_start"]).tolist()
+        saved_nodes |= _lists(nodes, _EQUATION_FIELDS) | {"term_count": nodes["term_stop"] - nodes["term_start"]}
         document["terms"] = _lists(tree.terms, _TERM_FIELDS)
-    document["pruning_path"] = {key: value.tolist() for key, value in vars(model.path).items() if value is not None}
+    document["pruning_path"] = {key: value for key, value in vars(model.path).items() if value is not None}
     return document
+
+
+def _level_lists(tree: Tree) -> msgspec.Raw:
+    starts, stops, codes = tree.nodes["level_start"], tree.nodes["level_stop"], tree.levels.tolist()
+    lists: list[list[int]] = [[]] * len(tree)
+    having = np.flatnonzero(stops > starts)
+    for node, start, stop in zip(having.tolist(), starts[having].tolist(), stops[having].tolist(), strict=True):
+        lists[node] = codes[start:stop]
+    return msgspec.Raw(msgspec.json.encode(lists))
 
 
 def read_tree(document: Document) -> TreeModel:
@@ -79,7 +85,7 @@ def read_tree(document: Document) -> TreeModel:
 
 
 def _lists(records: Array, fields: Fields) -> Document:
-    return {field: listed(records[field]) for field in fields}
+    return {field: records[field] for field in fields}
 
 
 def _records(saved: Document, dtype: np.dtype, fields: Fields) -> Array:
@@ -107,10 +113,10 @@ def _check_shape(nodes: Array, schema: Schema) -> None:
 
 
 def _read_levels(saved: Document, nodes: Array, schema: Schema) -> Array:
-    sets = item(saved, "left_levels", list)
-    require(len(sets) == len(nodes) and set(map(type, sets)) == {list}, "'left_levels' is not one list a node")
+    sets = item(saved, "left_levels", list[tuple])
+    require(len(sets) == len(nodes), "'left_levels' is not one list a node")
     levels = array_item({"left_levels": list(chain.from_iterable(sets))}, "left_levels", np.int32)
-    sizes = np.array(list(map(len, sets)))
+    sizes = np.fromiter(map(len, sets), np.int64, len(sets))
     nodes["level_stop"] = np.cumsum(sizes)
     nodes["level_start"] = nodes["level_stop"] - sizes
     level_counts = schema.level_counts[nodes["feature"]] * (nodes["feature"] >= 0)
@@ -157,7 +163,7 @@ def _read_classes(saved: Document) -> tuple[Array, Array | None]:
     require(
         classes.shape == (len(set(labels)),) and _labels(classes)["labels"] == labels, "the class labels are repeated"
     )
-    if item(saved, "weights", list, type(None)) is None:
+    if item(saved, "weights", list | None) is None:
         return classes, None
     weights = array_item(saved, "weights", length=len(classes))
     require(weights.min() >= 0, "a class's weight is negative")
