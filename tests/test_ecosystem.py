@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.ensemble import BaggingRegressor
@@ -88,6 +89,21 @@ def test_threads_and_forks_get_the_same_result(estimator):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         results.append(pool.apply_async(predictions, (estimator, X, y)).get(timeout=120))
     assert all((result == expected).all() for result in results)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("other", [pl.Float64, pl.Int64, pl.Int32, pl.String])
+def test_a_fork_can_use_a_polars_table_though_polars_own_threads_are_gone(other):
+    X, y = problem(cw.RegressionTree(), 2_000)
+    table = pl.DataFrame(X).with_columns(pl.nth(0).round().cast(other))
+    table.to_numpy()
+    expected = predictions(cw.RegressionTree(), table, y)
+    results = multiprocessing.get_context("fork").Queue()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: results.put(predictions(cw.RegressionTree(), table, y)), daemon=True
+    )
+    child.start()
+    assert (results.get(timeout=60) == expected).all()
 
 
 def test_the_command_line_imports_no_heavy_library_that_it_does_not_need(examples):

@@ -44,13 +44,13 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def require_integer(name: str, value: object, least: int, most: float = math.inf) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or not least <= int(value) <= most:
         span = f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
         raise CartwheelError(f"{name} must be a whole number {span}, not {value!r}.")
 
 
 def require_number(name: str, value: object, least: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < math.inf:
+    if isinstance(value, bool) or not isinstance(value, (float, int, Real)) or not least <= float(value) < math.inf:
         raise CartwheelError(f"{name} must be a finite number of at least {least:g}, not {value!r}.")
 
 

@@ -1,7 +1,7 @@
 """How long work tells a progress bar, or the explorer, where it is."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ _stage: ContextVar[_Stage | None] = ContextVar("cartwheel_progress", default=Non
 
 
 @contextmanager
-def _entered(current: _Stage | None) -> Iterator[None]:
+def _entered(current: _Stage) -> Iterator[None]:
     token = _stage.set(current)
     try:
         report(0)
@@ -28,20 +28,16 @@ def _entered(current: _Stage | None) -> Iterator[None]:
         _stage.reset(token)
 
 
-@contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def listening(listener: Listener) -> AbstractContextManager[None]:
     """Send (label, share done) to `listener`, from any thread. It cancels the work by raising."""
-    with _entered(_Stage(listener, "", 0, 1)):
-        yield
+    return _entered(_Stage(listener, "", 0, 1))
 
 
-@contextmanager
-def stage(label: str, start: float = 0, stop: float = 1) -> Iterator[None]:
+def stage(label: str, start: float = 0, stop: float = 1) -> AbstractContextManager[None]:
     """Name a piece of work that fills `start` to `stop` of the piece around it."""
-    outer = _stage.get()
-    inner = outer and _Stage(outer.listener, label, outer.start + start * outer.width, (stop - start) * outer.width)
-    with _entered(inner):
-        yield
+    if not (outer := _stage.get()):
+        return nullcontext()
+    return _entered(_Stage(outer.listener, label, outer.start + start * outer.width, (stop - start) * outer.width))
 
 
 def report(share: float) -> None:

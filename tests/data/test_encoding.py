@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 from datetime import UTC, date, datetime, timedelta, timezone
@@ -183,3 +184,17 @@ def test_no_library_is_imported_that_the_user_did_not_bring():
         "assert not {'pandas', 'pyarrow'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize("dtypes", list(itertools.product(["f4", "f8", "i8", "i1", "u8"], repeat=2)), ids="".join)
+def test_columns_of_numbers_are_the_same_together_as_beside_text(library, dtypes):
+    columns = {"a": np.array([1.1, 7, 100]).astype(dtypes[0]), "b": np.array([2**24 + 1, 5, 0]).astype(dtypes[1])}
+    table = (pd if library == "pandas" else pl).DataFrame
+    expected = np.column_stack([column.astype(float) for column in columns.values()])
+    schema, matrix = learn(table(columns))
+    assert matrix.dtype == ("f4" if set(dtypes) == {"f4"} else "f8")
+    assert (matrix == expected).all()
+    shuffled = table({"b": columns["b"], "note": ["x", "y", "z"], "a": columns["a"]})
+    assert (encode(shuffled, schema) == expected).all()
+    assert (learn(shuffled)[1][:, [2, 0]] == expected).all()

@@ -31,7 +31,7 @@ class Values(NamedTuple):
 
     def missing(self) -> Array:
         if self.kind == "text":
-            return np.array([*(label == "" for label in self.labels), True])[self.array]
+            return np.array([*(label == "" for label in self.labels), True]).take(self.array)
         return np.isnan(self.array)
 
     def as_text(self) -> "Values":
@@ -43,8 +43,8 @@ class Values(NamedTuple):
 
 
 def is_from(library: str, value: object, *types: str) -> bool:
-    module = sys.modules.get(library)
-    return module is not None and isinstance(value, tuple(getattr(module, name, ()) for name in types))
+    module = None if type(value) is np.ndarray else sys.modules.get(library)
+    return module is not None and isinstance(value, tuple([getattr(module, name, ()) for name in types]))
 
 
 def unnamed(series: "Series") -> "Series":
@@ -200,23 +200,25 @@ def _from_polars(series: Any, name: str, levels: Sequence[str]) -> Values:
     if dtype.is_nested():
         raise CartwheelError(f"Each cell must hold one value, but {name} holds {dtype}. Unpack it or leave it out.")
     if len(series) > 300 and dtype in (pl.String, pl.Categorical, pl.Enum):
-        coded = series if dtype == pl.Enum else _as_enum(series, levels)
-        places = coded.to_physical().cast(pl.Int64)
-        filled = places.fill_null(-1) if places.has_nulls() else places
-        return Values("text", filled.to_numpy(), coded.dtype.categories.to_list())
+        coded, labels = (series, dtype.categories.to_list()) if dtype == pl.Enum else _as_enum(series, levels)
+        places = coded.to_physical()
+        return Values(
+            "text", (places.cast(pl.Int32).fill_null(-1) if places.has_nulls() else places).to_numpy(), labels
+        )
     return _from_objects(series.to_list(), name)
 
 
-def _as_enum(series: Any, levels: Sequence[str]) -> Any:
+def _as_enum(series: Any, levels: Sequence[str]) -> tuple[Any, Sequence[str]]:
     """The likely levels, or those of a sample, are usually all, which saves a pass over the column."""
     pl = sys.modules["polars"]
 
     def levels_in(cells: Any) -> list[str]:
         return [level for level in cells.unique().to_list() if level is not None]
 
-    if not 0 < len(levels) < len(series) // 10:
+    if not 0 < len(levels) < len(series):
         levels = levels_in(series if len(series) < 40_000 else series.gather_every(len(series) // 20_000))
     coded = series.cast(pl.Enum(levels), strict=False)
     if coded.null_count() == series.null_count():
-        return coded
-    return series.cast(pl.Enum([*levels, *levels_in(series.filter(coded.is_null()))]))
+        return coded, levels
+    levels = [*levels, *levels_in(series.filter(coded.is_null()))]
+    return series.cast(pl.Enum(levels)), levels

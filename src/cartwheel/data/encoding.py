@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -39,15 +40,16 @@ def learn_unchecked(X: Any, categorical_features: Any, *, n_jobs: int | None) ->
     _refuse_empty(frame)
     refuse_past(MOST_ROWS, frame.shape[0], "The table", "rows")
     refuse_past(MOST_COLUMNS, frame.shape[1], "The table", "columns")
-    names = frame.names or [f"x{place}" for place in range(frame.shape[1])]
-    refuse_duplicates(names)
+    schema = _schema_of_numbers(frame.shape[1], None if frame.names is None else tuple(frame.names))
+    names = schema.names
     categorical = chosen_places("categorical_features", categorical_features, names)
 
-    if frame.numbers is not None and not categorical:
-        matrix = _floats(frame.numbers)
-        finite = _surely_finite(matrix)
-        gaps = np.zeros(len(names)) if finite else np.isnan(matrix.min(axis=0))
-        columns = [Column(name, has_missing=bool(gap)) for name, gap in zip(names, gaps, strict=True)]
+    if not categorical and (numbers := frame.numbers(None)) is not None:
+        matrix = _floats(numbers)
+        if not (finite := _surely_finite(matrix)):
+            gaps = np.isnan(matrix.min(axis=0)).tolist()
+            columns = [Column(name, has_missing=gap) for name, gap in zip(names, gaps, strict=True)]
+            schema = Schema(tuple(columns), schema.named)
     else:
         sources = [frame.column(place) for place in range(len(names))]
         single = not categorical and all(str(source.dtype).lower() == "float32" for source in sources)
@@ -58,12 +60,18 @@ def learn_unchecked(X: Any, categorical_features: Any, *, n_jobs: int | None) ->
             return _learn_column(names[place], values.as_text() if place in categorical else values, matrix[:, place])
 
         learnt = _each_column(learn_column, matrix, n_jobs)
-        columns, finite = [column for column, _ in learnt], all(clean for _, clean in learnt)
-
-    schema = Schema(tuple(columns), named=frame.names is not None)
+        schema, finite = Schema(tuple(column for column, _ in learnt), schema.named), all(clean for _, clean in learnt)
     if not finite:
         refuse_infinite(matrix, schema)
     return schema, matrix
+
+
+@lru_cache(maxsize=4)
+def _schema_of_numbers(column_count: int, names: tuple[str, ...] | None) -> Schema:
+    """Remembered, since making it takes as long as growing a small tree."""
+    refuse_duplicates(names or ())
+    columns = map(Column, names or [f"x{place}" for place in range(column_count)])
+    return Schema(tuple(columns), named=names is not None)
 
 
 def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | None = None) -> Array:
@@ -71,8 +79,8 @@ def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | N
     frame = frame_of(X)
     _refuse_empty(frame)
     places = column_places(frame, schema)
-    if frame.numbers is not None and schema.is_plain:
-        matrix = _floats(frame.numbers if places is None else frame.numbers[:, places])
+    if schema.is_plain and (numbers := frame.numbers(places)) is not None:
+        matrix = _floats(numbers)
         if marks := schema.notation.missing_numbers:
             is_number = np.array([column.kind == "number" for column in schema.columns])
             matrix = np.where(np.isin(matrix, marks) & is_number, np.nan, matrix)
@@ -191,7 +199,9 @@ def encode_values(values: Values, column: Column) -> Array:
     """One column in the encoding of `column`."""
     if column.kind == "text":
         text = values.as_text()
-        return np.array([*_codes(text.labels, column, values.kind == "text"), np.nan])[text.array]
+        is_coded = text.labels is column.levels
+        codes = np.arange(len(text.labels)) if is_coded else _codes(text.labels, column, values.kind == "text")
+        return np.append(codes, np.nan).take(text.array)
     if values.kind == "text":
         used = np.zeros(len(values.labels) + 1, bool)
         used[values.array] = True
@@ -222,11 +232,11 @@ def _unmarked(values: Values, schema: Schema, feature: int) -> Array:
 
 def _codes(labels: Sequence[str], column: Column, came_as_text: bool) -> list[float]:
     """Each label's code. Another reader may have made 1 of "01", True of "TRUE", or "1.0" of 1."""
-    codes: list[float] = [column.codes.get(label, UNSEEN) if label else np.nan for label in labels]
+    known = column.codes
+    codes: list[float] = [known.get(label, UNSEEN) if label else np.nan for label in labels]
     if UNSEEN not in codes:
         return codes
     if came_as_text:
-        known = column.codes
         labels = [
             _plain(label) if re.fullmatch(r"(?i)-?\d+\.\d*0|true|false", label) else label.strip() for label in labels
         ]

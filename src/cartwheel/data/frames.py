@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,27 +13,26 @@ from cartwheel.data.columns import is_from
 from cartwheel.data.distributed import is_distributed
 from cartwheel.errors import CartwheelError
 
+Places = Sequence[int] | None  # None for all the columns
+
+_MOST_STACKED_ROWS = 50_000  # above this, threads share the columns
+
 
 class Frame(NamedTuple):
     shape: tuple[int, int]
     names: Sequence[str] | None  # None where columns are known by place
     column: Callable[[int], Any]  # a 1-D array, or a pandas or polars series
-    numbers: Array | None = None  # the whole table, where it is one array of numbers already
+    # Some columns as one array, where all hold plain numbers and that is quicker than taking each in turn.
+    numbers: Callable[[Places], Array | None] = lambda places: None
 
 
 def frame_of(X: Any) -> Frame:
     if isinstance(X, np.ndarray):
         return _from_array(X)
     if is_from("pandas", X, "DataFrame"):
-        names = [str(name) for name in X.columns.tolist()]
-        by_place = X.columns.tolist() == list(range(len(names)))
-        if X.shape[1] and all(dtype == np.float64 for dtype in X.dtypes.tolist()) and _is_one_array(X):
-            numbers = X.to_numpy()
-            return Frame(X.shape, None if by_place else names, lambda place: numbers[:, place], numbers)
-        columns = [column for _, column in X.items()]
-        return Frame(X.shape, None if by_place else names, columns.__getitem__)
+        return _from_pandas(X)
     if is_from("polars", X, "DataFrame"):
-        return Frame(X.shape, X.columns, X.to_series)
+        return Frame(X.shape, X.columns, X.to_series, partial(_polars_numbers, X))
     if is_from("polars", X, "LazyFrame"):
         return frame_of(X.collect())
     if is_distributed(X):
@@ -83,9 +83,34 @@ def refuse_shape(shape: tuple[int, ...]) -> None:
         )
 
 
-def _is_one_array(table: Any) -> bool:
-    """Whether pandas can show the table as an array at little cost: two views overlap, and two copies do not."""
-    return table.size < 100_000 or np.may_share_memory(table.iloc[:1].to_numpy(), table.iloc[:1].to_numpy())
+def _from_pandas(table: Any) -> Frame:
+    labels = table.columns.tolist()
+    columns = cache(lambda: [column for _, column in table.items()])
+
+    def numbers(places: Places) -> Array | None:
+        dtypes = table.dtypes.tolist()
+        dtypes = set(dtypes if places is None else [dtypes[place] for place in places])
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
+            return None
+        chosen = table if places is None else table.take(places, axis=1)
+        return chosen.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
+
+    names = None if labels == list(range(len(labels))) else list(map(str, labels))
+    return Frame(table.shape, names, lambda place: columns()[place], numbers)
+
+
+def _polars_numbers(table: Any, places: Places) -> Array | None:
+    """The table's own `to_numpy` would be quicker still, but it hangs in a forked process."""
+    pl, dtypes = sys.modules["polars"], table.dtypes
+    dtypes = set(map(type, dtypes if places is None else [dtypes[place] for place in places]))
+    if len(table) > _MOST_STACKED_ROWS or not dtypes <= {pl.Float64, pl.Float32, pl.Int64}:
+        return None
+    columns = table.get_columns() if places is None else list(map(table.to_series, places))
+    if len(dtypes) == 1:
+        cells = pl.concat(columns).to_numpy()
+    else:
+        cells = np.concatenate([column.to_numpy() for column in columns], dtype=np.float64)
+    return cells.reshape(len(columns), -1).T
 
 
 def _as_array(cells: Any) -> Array:
@@ -112,7 +137,10 @@ def _from_array(X: Array) -> Frame:
     if array.shape == (0,):
         raise CartwheelError("The table has no rows.")
     refuse_shape(array.shape)
-    numbers = array if array.dtype.kind in "fiu" else None
+
+    def numbers(places: Places) -> Array | None:
+        return None if array.dtype.kind not in "fiu" else array if places is None else array[:, places]
+
     return Frame((array.shape[0], array.shape[1]), None, lambda place: array[:, place], numbers)
 
 

@@ -36,6 +36,19 @@ NODE = np.dtype(
     align=True,
 )
 
+# What prediction needs of a node, packed so that a whole tree stays in cache. A leaf leads to itself.
+ROUTE = np.dtype(
+    [
+        ("threshold", np.float64),
+        ("left", np.uint32),
+        ("level_start", np.int32),
+        ("level_stop", np.int32),
+        ("feature", np.uint16),
+        ("missing_left", np.bool_),
+    ],
+    align=True,
+)
+
 # Values of `level` in a term that is not the indicator of one level.
 NUMERIC_TERM = -1  # coefficient * (clip(x, or fill where x is missing, low, high) - origin)
 MISSING_TERM = -2  # coefficient where x is missing

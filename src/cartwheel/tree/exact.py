@@ -17,7 +17,7 @@ from cartwheel.kernels.tree.criteria import TIE, Rule
 from cartwheel.kernels.tree.level_sets import Scratch, new_scratch
 from cartwheel.kernels.tree.sorted_columns import partition
 from cartwheel.tree.cuts import place_cuts
-from cartwheel.tree.nodes import NO_LEVELS, Shoot, Tree, ragged_places
+from cartwheel.tree.nodes import NO_LEVELS, Shoot, Tree, as_bytes, ragged_places
 from cartwheel.tree.sorting import SortedColumns
 
 # Sizes of work, in rows times columns. None depends on the threads, so that no result does.
@@ -151,8 +151,7 @@ class ExactSearch:
     def _room(self, tree: Tree, roots: Integers, most_splits: int) -> kernels.Room:
         size = len(roots) + 2 * most_splits
         nodes, values = np.zeros(size, NODE), np.zeros((size, self._problem.width))
-        tree.nodes.take(roots, out=nodes[: len(roots)])
-        values[: len(roots)] = tree.values[roots]
+        as_bytes(nodes)[: len(roots)], values[: len(roots)] = as_bytes(tree.nodes)[roots], tree.values[roots]
         # One level always fits. Deeper growth pauses if it runs out of witnesses.
         witnesses = np.empty(4 * most_splits + (len(roots) + 1) * (self._most_levels + 5), np.uint32)
         return kernels.Room(nodes, values, witnesses, np.array([len(roots), 0]))

@@ -22,7 +22,8 @@ from cartwheel.tree.routing import InfiniteValueError, leaves_of, numbers_at
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import with_class_weights
 
-_ROWS_PER_TASK = 1 << 13
+# Work in steps down the tree, each of which takes about as long as checking four cells.
+_LEAST_SHARED_STEPS, _STEPS_PER_TASK = 1 << 17, 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,11 +134,12 @@ class TreeModel:
             return answer(matrix[span], leaves_of(self.tree, matrix[span]))
 
         try:
-            if len(matrix) <= _ROWS_PER_TASK:
+            steps = len(matrix) * (self.tree.depth + matrix.shape[1] // 4)
+            if steps < _LEAST_SHARED_STEPS:
                 return for_rows(slice(None))
-            with Threads(n_jobs) as threads:
-                size = min(len(matrix) // threads.count + 1, 4 * _ROWS_PER_TASK)
-                return np.concatenate(threads.map(for_rows, spans(len(matrix), size)))
+            threads = Threads(n_jobs)
+            task_count = threads.count * (steps // (threads.count * _STEPS_PER_TASK) + 1)
+            return np.concatenate(threads.map(for_rows, spans(len(matrix), -(-len(matrix) // task_count))))
         except InfiniteValueError:
             refuse_infinite(matrix, self.schema)
             raise

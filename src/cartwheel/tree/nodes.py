@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.kernels.records import LEAF, NODE, TERM
+from cartwheel.kernels.records import LEAF, NODE, ROUTE, TERM
 from cartwheel.kernels.tree.structure import breadth_first
 
 NO_LEVELS = np.empty(0, np.int32)
+_NODE_BYTES = np.dtype((np.void, NODE.itemsize))
 _SPLIT_FIELDS = ("left", "threshold", "level_start", "level_stop", "missing_left", "saw_missing", "gain", "alpha")
 
 
@@ -42,7 +43,16 @@ class Tree:
         parents[lefts] = parents[lefts + 1] = splits
         return parents
 
-    @property
+    @cached_property
+    def routes(self) -> Array:
+        routes = np.empty(len(self), ROUTE)
+        for field in ROUTE.names or ():
+            routes[field] = self.nodes[field]
+        routes[self.leaves] = np.inf, 0, 0, 0, 0, True
+        routes["left"][self.leaves] = self.leaves
+        return routes
+
+    @cached_property
     def depth(self) -> int:
         return int(self.nodes["depth"].max())
 
@@ -81,10 +91,12 @@ class Tree:
 
     def grafted(self, shoots: Sequence["Shoot"]) -> "Tree":
         """The tree with shoots in place of some of its leaves."""
+        if len(self) == 1:
+            return shoots[0].tree
         size = len(self) + sum(len(shoot.tree) - len(shoot.at) for shoot in shoots)
         nodes, values = np.empty(size, NODE), np.empty((size, self.values.shape[1]))
-        node_bytes = _as_bytes(nodes)
-        node_bytes[: len(self)], values[: len(self)] = _as_bytes(self.nodes), self.values
+        node_bytes = as_bytes(nodes)
+        node_bytes[: len(self)], values[: len(self)] = as_bytes(self.nodes), self.values
         end, level_end, term_end = len(self), len(self.levels), 0 if self.terms is None else len(self.terms)
         for at, tree in shoots:
             roots, added = len(at), slice(end, end + len(tree) - len(at))
@@ -94,7 +106,7 @@ class Tree:
                 if offset:
                     own[f"{pool}_start"] += offset
                     own[f"{pool}_stop"] += offset
-            node_bytes[at], node_bytes[added] = _as_bytes(own)[:roots], _as_bytes(own)[roots:]
+            node_bytes[at], node_bytes[added] = as_bytes(own)[:roots], as_bytes(own)[roots:]
             values[at], values[added] = tree.values[:roots], tree.values[roots:]
             end, level_end = added.stop, level_end + len(tree.levels)
             term_end += 0 if tree.terms is None else len(tree.terms)
@@ -104,7 +116,7 @@ class Tree:
         return Tree(nodes, values, np.concatenate([tree.levels for tree in trees]), terms)
 
     def with_field(self, field: str, values: Array) -> "Tree":
-        nodes = _as_bytes(self.nodes).copy().view(NODE)
+        nodes = as_bytes(self.nodes).copy().view(NODE)
         nodes[field] = values
         return replace(self, nodes=nodes)
 
@@ -137,6 +149,6 @@ def _compacted(pool: Array, starts: Integers, stops: Integers) -> Array:
     return kept
 
 
-def _as_bytes(nodes: Array) -> Array:
+def as_bytes(nodes: Array) -> Array:
     """NumPy copies records field by field, and plain bytes many times faster."""
-    return nodes.view((np.void, NODE.itemsize))
+    return nodes.view(_NODE_BYTES)

@@ -111,7 +111,7 @@ def textbook_parameters(tol_s: float, tol_n: int, kind: str = "regression") -> d
 
 def _row_limit(name: str, value: Any, least: int, row_count: int) -> int:
     """A number of rows, or, as in scikit-learn, a share of them."""
-    if isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= 1:
+    if not isinstance(value, (int, Integral)) and isinstance(value, Real) and 0 < float(value) <= 1:
         return max(least, math.ceil(float(value) * row_count))
     require_integer(name, value, least)
     return min(int(value), _UNLIMITED // 2)

@@ -10,6 +10,7 @@ from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
 
 TILE = 128
+_STEPS_AT_A_TIME = 4
 MEAN_LOSS, EQUATION_LOSS, CLASS_LOSS = range(3)
 
 
@@ -57,16 +58,15 @@ def cell(cells: Cells, row: int, feature: int) -> float:
 @step
 def child_of(node: Any, levels: Array, value: float) -> int:
     goes_right = value > node.threshold
-    if value != value:
-        goes_right = not node.missing_left
-    elif node.level_stop > node.level_start:
+    if node.level_stop > node.level_start:
         place, size = np.int64(node.level_start), np.int64(node.level_stop - node.level_start)
+        code = np.int64(value if value > -1 else -1)
         while size > 1:
             half = size >> 1
-            place += half * (levels[np.uint64(place + half)] <= value)
+            place += half & (levels[np.uint64(place + half)] - code - 1) >> 32  # a mask, as a branch would mispredict
             size -= half
-        goes_right = levels[np.uint64(place)] != value
-    return node.left + goes_right
+        goes_right = (levels[np.uint64(place)] != code) & (value == value)
+    return np.int64(node.left) + (goes_right | ((value != value) > node.missing_left))
 
 
 @step
@@ -87,30 +87,51 @@ def equation_value(node: Any, terms: Array, cells: Cells, row: int) -> float:
 
 
 @kernel
-def find_leaves(nodes: Array, levels: Array, cells: Cells, leaves: Array, moving: Array) -> bool:
+def find_leaves(routes: Array, levels: Array, cells: Cells, leaves: Array, room: Array) -> bool:
     """The leaf of each row; False if a value is infinite. Rows descend a tile at a time, to overlap their loads."""
-    infinite = False
+    rows, offsets, reached = room[0], room[1], room[2]
     for start in range(0, cells.row_count, TILE):
         size = min(TILE, cells.row_count - start)
-        by_row = cells.column_step == 1
-        for line in range(size if by_row else cells.column_count):
-            offset = (start + line) * cells.row_step if by_row else start * cells.row_step + line * cells.column_step
-            run = cells.flat[offset : offset + (cells.column_count if by_row else (size - 1) * cells.row_step + 1)]
-            for place in range(len(run)):
-                infinite |= abs(run[place]) == math.inf
+        has_gaps, has_infinite = _oddities(cells, start, size)
+        if has_infinite:
+            return False
         for place in range(size):
-            moving[place], leaves[start + place] = start + place, 0
+            rows[place], offsets[place], reached[place] = start + place, (start + place) * cells.row_step, 0
         while size > 0:
+            for _ in range(_STEPS_AT_A_TIME):
+                for place in range(size):
+                    route = routes[reached[place]]
+                    value = cells.flat[offsets[place] + route.feature * np.uint64(cells.column_step)]
+                    if has_gaps or len(levels):
+                        reached[place] = child_of(route, levels, np.float64(value))
+                    else:
+                        reached[place] = route.left + np.uint32(value > route.threshold)
             still = 0
             for place in range(size):
-                row = np.uint64(moving[place])
-                node = nodes[np.uint64(leaves[row])]
-                moving[np.uint64(still)] = row
-                if node.feature >= 0:
-                    leaves[row] = child_of(node, levels, cell(cells, np.int64(row), node.feature))
-                    still += 1
+                row, offset, index = rows[place], offsets[place], reached[place]
+                leaves[row] = index
+                rows[np.uint64(still)], offsets[np.uint64(still)], reached[np.uint64(still)] = row, offset, index
+                still += routes[index].left != index
             size = still
-    return not infinite
+    return True
+
+
+@step
+def _oddities(cells: Cells, start: int, size: int) -> tuple[bool, bool]:
+    """Whether some rows have a missing value, and whether they have an infinite one."""
+    run_count, run_step, length = cells.column_count, cells.column_step, (size - 1) * cells.row_step + 1
+    if cells.column_step == 1:
+        run_count, run_step, length = size, cells.row_step, cells.column_count
+        if run_step == length:
+            run_count, length = 1, size * length
+    gaps = infinites = 0
+    for line in range(run_count):
+        offset = start * cells.row_step + line * run_step
+        run = cells.flat[offset : offset + length]
+        for place in range(len(run)):
+            gaps |= -np.int64(run[place] != run[place])
+            infinites |= -np.int64(abs(run[place]) == math.inf)
+    return gaps != 0, infinites != 0
 
 
 @kernel
