@@ -43,6 +43,8 @@ ROUTE = np.dtype(
         ("left", np.uint32),
         ("level_start", np.int32),
         ("level_stop", np.int32),
+        ("word_start", np.uint32),  # the same levels as a set of bits, unless they are too sparse for that
+        ("word_count", np.uint16),
         ("feature", np.uint16),
         ("missing_left", np.bool_),
     ],

@@ -12,6 +12,7 @@ from cartwheel.kernels.records import LEAF, NODE, ROUTE, TERM
 from cartwheel.kernels.tree.structure import breadth_first
 
 NO_LEVELS = np.empty(0, np.int32)
+_MOST_WORDS_PER_LEVEL = 4
 _NODE_BYTES = np.dtype((np.void, NODE.itemsize))
 _SPLIT_FIELDS = ("left", "threshold", "level_start", "level_stop", "missing_left", "saw_missing", "gain", "alpha")
 
@@ -44,13 +45,14 @@ class Tree:
         return parents
 
     @cached_property
-    def routes(self) -> Array:
-        routes = np.empty(len(self), ROUTE)
-        for field in ROUTE.names or ():
+    def routes(self) -> tuple[Array, Array, Array]:
+        """The tree packed for prediction: ROUTE records, and the levels and words of bits that they point into."""
+        routes = np.zeros(len(self), ROUTE)
+        for field in ("threshold", "left", "level_start", "level_stop", "feature", "missing_left"):
             routes[field] = self.nodes[field]
-        routes[self.leaves] = np.inf, 0, 0, 0, 0, True
+        routes[self.leaves] = np.inf, 0, 0, 0, 0, 0, 0, True
         routes["left"][self.leaves] = self.leaves
-        return routes
+        return routes, self.levels, _as_bits(routes, self.levels) if len(self.levels) else np.empty(0, np.int64)
 
     @cached_property
     def depth(self) -> int:
@@ -147,6 +149,20 @@ def _compacted(pool: Array, starts: Integers, stops: Integers) -> Array:
     stops[:] = np.cumsum(sizes)
     starts[:] = stops - sizes
     return kept
+
+
+def _as_bits(routes: Array, levels: Array) -> Array:
+    """Words with a bit for each level that goes left, for splits where that takes little room. Points them there."""
+    starts, stops = routes["level_start"], routes["level_stop"]
+    word_counts = levels[stops - 1] // 64 + 1
+    dense = np.flatnonzero(word_counts <= _MOST_WORDS_PER_LEVEL * (stops - starts))
+    starts, stops, word_counts = starts[dense], stops[dense], word_counts[dense]
+    word_starts = np.cumsum(word_counts) - word_counts
+    routes["word_start"][dense], routes["word_count"][dense] = word_starts, word_counts
+    codes = levels.take(ragged_places(starts, stops)).astype(np.int64)
+    words = np.zeros(word_counts.sum(), np.int64)
+    np.add.at(words, np.repeat(word_starts, stops - starts) + (codes >> 6), 1 << (codes & 63))
+    return words
 
 
 def as_bytes(nodes: Array) -> Array:

@@ -18,7 +18,7 @@ class InfiniteValueError(ArithmeticError):
 def leaves_of(tree: Tree, matrix: Array) -> Integers:
     leaves = np.empty(len(matrix), np.int64)
     room = np.empty((3, kernels.TILE), np.uint64)
-    if not kernels.find_leaves(tree.routes, tree.levels, kernels.cells_of(matrix), leaves, room):
+    if not kernels.find_leaves(*tree.routes, kernels.cells_of(matrix), leaves, room):
         raise InfiniteValueError
     return leaves
 

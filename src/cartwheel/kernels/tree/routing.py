@@ -87,7 +87,7 @@ def equation_value(node: Any, terms: Array, cells: Cells, row: int) -> float:
 
 
 @kernel
-def find_leaves(routes: Array, levels: Array, cells: Cells, leaves: Array, room: Array) -> bool:
+def find_leaves(routes: Array, levels: Array, words: Array, cells: Cells, leaves: Array, room: Array) -> bool:
     """The leaf of each row; False if a value is infinite. Rows descend a tile at a time, to overlap their loads."""
     rows, offsets, reached = room[0], room[1], room[2]
     for start in range(0, cells.row_count, TILE):
@@ -102,10 +102,13 @@ def find_leaves(routes: Array, levels: Array, cells: Cells, leaves: Array, room:
                 for place in range(size):
                     route = routes[reached[place]]
                     value = cells.flat[offsets[place] + route.feature * np.uint64(cells.column_step)]
-                    if has_gaps or len(levels):
-                        reached[place] = child_of(route, levels, np.float64(value))
-                    else:
+                    if not (has_gaps or len(levels)):
                         reached[place] = route.left + np.uint32(value > route.threshold)
+                    elif route.word_count and 0 <= value < 64 * route.word_count:
+                        code = np.int64(value)
+                        reached[place] = route.left + (~words[route.word_start + (code >> 6)] >> (code & 63) & 1)
+                    else:
+                        reached[place] = child_of(route, levels, np.float64(value))
             still = 0
             for place in range(size):
                 row, offset, index = rows[place], offsets[place], reached[place]
