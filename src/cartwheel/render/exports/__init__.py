@@ -40,16 +40,10 @@ def to_onnx(model: Model) -> "ModelProto":
     """A graph with one input a column, named after it, and the output `prediction`."""
     _refuse_kernel(model, "ONNX")
     import_extra("onnx", "onnx")
-    from cartwheel.render.exports.onnx_clusters import add_clusters
-    from cartwheel.render.exports.onnx_graph import Graph
-    from cartwheel.render.exports.onnx_trees import add_tree
+    from cartwheel.render.exports.onnx_clusters import cluster_graph
+    from cartwheel.render.exports.onnx_trees import tree_graph
 
-    graph = Graph(model.schema)
-    if isinstance(model, TreeModel):
-        add_tree(graph, model)
-    else:
-        add_clusters(graph, model)
-    return graph.model()
+    return tree_graph(model) if isinstance(model, TreeModel) else cluster_graph(model)
 
 
 def _refuse_kernel(model: Model, format: str) -> None:

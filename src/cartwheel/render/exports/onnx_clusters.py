@@ -1,38 +1,43 @@
 """k-means as ONNX. It scans the centres, since the faster |x|² - 2x·c + |c|² loses digits far from the origin."""
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import ModelProto, TensorProto, helper
 
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.space import NUMBER
 from cartwheel.render.exports.onnx_graph import MISSING_CODE, Graph
 
 
-def add_clusters(graph: Graph, model: ClusterModel) -> None:
+def cluster_graph(model: ClusterModel) -> ModelProto:
+    graph = Graph(model.schema, axis=0)
     points = _coordinates(graph, model)
-    centre, offsets, square = map(graph.fresh, ("centre", "offsets", "square"))
+    centre, offsets, squares, square = map(graph.fresh, ("centre", "offsets", "squares", "square"))
     body = helper.make_graph(
         [
             helper.make_node("Sub", [points, centre], [offsets]),
-            helper.make_node("ReduceSumSquare", [offsets, graph.constant([1])], [square], keepdims=0),
+            helper.make_node("Mul", [offsets, offsets], [squares]),
+            helper.make_node("ReduceSum", [squares, graph.constant([0])], [square], keepdims=0),
         ],
         "to one centre",
-        [helper.make_tensor_value_info(centre, TensorProto.DOUBLE, [len(model.space)])],
-        [helper.make_tensor_value_info(square, TensorProto.DOUBLE, ["rows"])],
+        [helper.make_tensor_value_info(centre, TensorProto.DOUBLE, [len(model.space), 1])],
+        [helper.make_tensor_value_info(square, TensorProto.DOUBLE, [None])],
     )
-    squares = graph.add("Transpose", graph.add("Scan", model.centres, body=body, num_scan_inputs=1))
+    squares = graph.add("Transpose", graph.add("Scan", model.centres[..., None], body=body, num_scan_inputs=1))
     graph.output("prediction", graph.add("ArgMin", squares, axis=1, keepdims=0), np.int64)
     graph.output("distances", graph.add("Sqrt", squares), float, model.n_clusters)
+    return graph.model(2 * len(model.space))
 
 
 def _coordinates(graph: Graph, model: ClusterModel) -> str:
-    """`Space.coordinates`."""
-    space, is_level = model.space, model.space.level != NUMBER
+    """`Space.coordinates`, with a line an axis: a step is fastest along long lines."""
+    space, is_level = model.space, model.space.level[:, None] != NUMBER
     values = graph.matrix(range(len(model.schema)))
     if is_level.any():
-        values = graph.add("Gather", values, space.feature.astype(np.int64), axis=1)
-        has_level = graph.add("Cast", graph.add("Equal", values, space.level.astype(float)), to=TensorProto.DOUBLE)
+        values, levels = graph.add("Gather", values, space.feature.astype(np.int64)), space.level[:, None] * 1.0
+        has_level = graph.add("Cast", graph.add("Equal", values, levels), to=TensorProto.DOUBLE)
         indicators = graph.add("Where", graph.add("Equal", values, float(MISSING_CODE)), np.nan, has_level)
         values = graph.add("Where", is_level, indicators, values)
-    filled = graph.add("Where", graph.add("IsNaN", values), space.fill, values)
-    return graph.add("Div", graph.add("Sub", filled, space.offset), space.spread)
+    values = graph.add("Where", graph.add("IsNaN", values), space.fill[:, None], values)
+    if space.offset.any() or (space.spread != 1).any():
+        return graph.add("Div", graph.add("Sub", values, space.offset[:, None]), space.spread[:, None])
+    return values

@@ -1,21 +1,25 @@
-"""An ONNX graph under construction, and its first steps, which encode the user's columns."""
+"""An ONNX graph under construction, and its first steps, which encode the user's columns.
+
+The steps run in a loop over blocks of rows, so that what passes between them stays in the processor's cache.
+"""
 
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from cartwheel import __version__
 from cartwheel.arrays import Array
-from cartwheel.data.schema import UNSEEN, Schema
+from cartwheel.data.schema import UNSEEN, Column, Schema
 from cartwheel.errors import CartwheelError
 from cartwheel.render.exports.levels import missing_texts, spellings
 
 ML = "ai.onnx.ml"
 MISSING_CODE = UNSEEN - 1  # stands for NaN in a column of level codes
 
+_BLOCK_CELLS, _LEAST_BLOCK, _MOST_BLOCK, _MOST_BLOCKS = 1 << 18, 256, 16_384, 2_048
 _OPSETS, _IR_VERSION = {"": 20, ML: 3}, 9
 _MEANINGS = {
     "number": "A number, or NaN if missing.",
@@ -29,15 +33,19 @@ _MEANINGS = {
 class Graph:
     """Values are passed around by name."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, axis: int = 1) -> None:
+        """Matrices have the columns along `axis`, and the rows along the other."""
         if "" in schema.names:
             raise CartwheelError("ONNX cannot name an input after a column whose name is empty. Rename the column.")
         self.schema = schema
         self.nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
-        self._outputs: list[ValueInfoProto] = []
+        self._outputs: list[tuple[str, str, int, tuple[int, ...]]] = []  # name, a block's value, type and width
         self._taken, self._serials = set(schema.names), count()
         self._columns: dict[int, str] = {}
+        self._before: list[NodeProto] = []  # the loop
+        self._axis, self._across, self._along = axis, self.constant([axis]), self.constant([1 - axis])
+        self._start, self._stop = self.fresh("start"), self.fresh("stop")  # of the block
 
     def fresh(self, stem: str) -> str:
         return self._unused(f"{stem}_{next(self._serials)}")
@@ -49,20 +57,24 @@ class Graph:
     def add(self, operator: str, *inputs: str | Array | float | list[int], domain: str = "", **attributes: Any) -> str:
         """The result of an operator. An input that is not a name becomes a constant."""
         names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
-        self.nodes.append(helper.make_node(operator, names, [self.fresh(operator)], domain=domain, **attributes))
-        return str(self.nodes[-1].output[0])
+        lists = {key: attributes.pop(key) for key in list(attributes) if isinstance(attributes[key], np.ndarray)}
+        self.nodes.append(
+            node := helper.make_node(operator, names, [self.fresh(operator)], domain=domain, **attributes)
+        )
+        for key, values in lists.items():  # which `make_node` would check item by item
+            kind = "strings" if values.dtype.kind == "S" else "ints"
+            node.attribute.add(name=key, type=getattr(AttributeProto, kind.upper()), **{kind: values.tolist()})
+        return str(node.output[0])
 
     def matrix(self, features: Iterable[int]) -> str:
-        """Rows by the given columns, as doubles."""
-        return self.add("Concat", *map(self._column, features), axis=1)
+        """The given columns of the block, as doubles."""
+        return self.add("Concat", *map(self._column, features), axis=self._axis)
 
     def output(self, name: str, value: str, dtype: Any, *width: int) -> None:
-        name = self._unused(name)
-        self.nodes.append(helper.make_node("Identity", [value], [name]))
-        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self._outputs.append(helper.make_tensor_value_info(name, kind, ["rows", *width]))
+        self._outputs.append((self._unused(name), value, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), width))
 
-    def model(self) -> ModelProto:
+    def model(self, width: int) -> ModelProto:
+        """`width` is about the most values that any step holds for a row."""
         kinds = {"text": TensorProto.STRING}
         inputs = [
             helper.make_tensor_value_info(
@@ -70,13 +82,44 @@ class Graph:
             )
             for column in self.schema.columns
         ]
+        outputs = [helper.make_tensor_value_info(name, kind, ["rows", *rest]) for name, _, kind, rest in self._outputs]
+        self._loop(min(max(_BLOCK_CELLS // width, _LEAST_BLOCK), _MOST_BLOCK))
         return helper.make_model(
-            helper.make_graph(self.nodes, "cartwheel", inputs, self._outputs, self._constants),
+            helper.make_graph(self.nodes, "cartwheel", inputs, outputs, self._constants),
             opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
             ir_version=_IR_VERSION,
             producer_name="cartwheel",
             producer_version=__version__,
         )
+
+    def _loop(self, block_size: int) -> None:
+        """Put the steps so far in a loop, and join the blocks of each output."""
+        steps, self.nodes = self.nodes, self._before
+        rows = self.add("Shape", self.schema[min(self._columns)].name)
+        size = self.add("Max", self.add("Div", rows, _MOST_BLOCKS), block_size)
+        blocks = self.add("Add", self.add("Div", self.add("Sub", rows, 1), size), 1)  # one, if there are no rows
+        empties = [self.add("SequenceEmpty", dtype=kind) for _, _, kind, _ in self._outputs]
+        filled = [self.fresh("blocks") for _ in empties]
+        self.nodes.append(helper.make_node("Loop", [blocks, "", *empties], filled, body=self._body(steps, size)))
+        for (name, *_), parts in zip(self._outputs, filled, strict=True):
+            self.nodes.append(helper.make_node("ConcatFromSequence", [parts], [name], axis=0))
+
+    def _body(self, steps: list[NodeProto], size: str) -> GraphProto:
+        turn, going, going_on = map(self.fresh, ("turn", "going", "going"))
+        inputs = [helper.make_tensor_value_info(turn, TensorProto.INT64, []), _flag(going)]
+        outputs = [_flag(going_on)]
+        nodes = [
+            helper.make_node("Mul", [turn, size], [self._start]),
+            helper.make_node("Add", [self._start, size], [self._stop]),
+            helper.make_node("Identity", [going], [going_on]),
+            *steps,
+        ]
+        for _, value, kind, _ in self._outputs:
+            before, after = self.fresh("blocks"), self.fresh("blocks")
+            nodes.append(helper.make_node("SequenceInsert", [before, value], [after]))
+            inputs.append(helper.make_tensor_sequence_value_info(before, kind, None))
+            outputs.append(helper.make_tensor_sequence_value_info(after, kind, None))
+        return helper.make_graph(nodes, "one block of rows", inputs, outputs)
 
     def _unused(self, name: str) -> str:
         while name in self._taken:
@@ -86,32 +129,36 @@ class Graph:
 
     def _column(self, feature: int) -> str:
         if feature not in self._columns:
-            column = self.schema[feature]
-            if column.kind == "text":
-                self._columns[feature] = self.add("Cast", self._codes(feature), to=TensorProto.DOUBLE)
-            else:
-                days = self.add("Floor", column.name) if column.kind == "date" else column.name
-                for mark in self.schema.notation.missing_values(column.kind):
-                    days = self.add("Where", self.add("Equal", days, mark), np.nan, days)
-                self._columns[feature] = self.add("Unsqueeze", days, [1])
+            is_text = self.schema[feature].kind == "text"
+            self._columns[feature] = self._codes(feature) if is_text else self._numbers(self.schema[feature])
         return self._columns[feature]
+
+    def _numbers(self, column: Column) -> str:
+        self._before.append(helper.make_node("Unsqueeze", [column.name, self._across], [whole := self.fresh("column")]))
+        values = self.add("Slice", whole, self._start, self._stop, self._along)
+        values = self.add("Floor", values) if column.kind == "date" else values
+        for mark in self.schema.notation.missing_values(column.kind):
+            values = self.add("Where", self.add("Equal", values, mark), np.nan, values)
+        return values
 
     def _codes(self, feature: int) -> str:
         """As in `encode`, text that is no level gets a second try without the spaces around it."""
         column = self.schema[feature]
-        codes = {text: code for code, texts in enumerate(spellings(column)) for text in texts}
-        marks = missing_texts(self.schema, feature)
-        codes |= dict.fromkeys(["", *marks], MISSING_CODE)
-        trimmed, given = self.fresh("trimmed"), self.add("Unsqueeze", column.name, [1])
-        self.nodes.append(helper.make_node("StringSplit", [column.name], [trimmed, self.fresh("parts")], maxsplit=0))
-        # The split has no column at all where every row is blank, so the text as given comes again as a third.
-        tries = self.add("Slice", self.add("Concat", given, trimmed, given, axis=1), [0], [2], [1])
-        lookup: dict[str, Any] = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
-        found = self.add("LabelEncoder", tries, domain=ML, default_int64=UNSEEN, **lookup)
-        exact, second = (self.add("Gather", found, [place], axis=1) for place in (0, 1))
-        retried = self.add("Max", second, UNSEEN)
-        if marks:  # a mark with spaces around it is missing too, unlike spaces alone
-            lookup = {"keys_strings": marks, "values_int64s": [MISSING_CODE] * len(marks)}
-            marked = self.add("LabelEncoder", tries, domain=ML, default_int64=len(column.levels), **lookup)
-            retried = self.add("Min", retried, self.add("Gather", marked, [1], axis=1))
-        return self.add("Where", self.add("Equal", exact, UNSEEN), retried, exact)
+        codes = {text: code for code, ways in enumerate(spellings(column)) for text in ways}
+        codes |= dict.fromkeys(missing_texts(self.schema, feature), MISSING_CODE)
+        texts, trimmed = self.add("Slice", column.name, self._start, self._stop), self.fresh("trimmed")
+        self.nodes.append(helper.make_node("StringSplit", [texts], [trimmed, self.fresh("parts")], maxsplit=0))
+        exact = self.add("Unsqueeze", self._looked_up(texts, codes | {"": MISSING_CODE}), [1])
+        # Spaces alone are not missing. Where every row is blank the split has no column, and the first try stands.
+        tries = self.add("Concat", self._looked_up(trimmed, codes | {"": UNSEEN}), exact, axis=1)
+        found = self.add("Where", self.add("Equal", exact, UNSEEN), self.add("Slice", tries, [0], [1], [1]), exact)
+        found = self.add("Cast", found, to=TensorProto.DOUBLE)
+        return found if self._axis else self.add("Transpose", found)
+
+    def _looked_up(self, texts: str, codes: dict[str, int]) -> str:
+        lookup: dict[str, Any] = {"keys_strings": list(codes), "values_int64s": np.array(list(codes.values()))}
+        return self.add("LabelEncoder", texts, domain=ML, default_int64=UNSEEN, **lookup)
+
+
+def _flag(name: str) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.BOOL, [])

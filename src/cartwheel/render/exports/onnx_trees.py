@@ -7,9 +7,9 @@ of the leaf, and tables of doubles give that leaf's value, shares or equation.
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, numpy_helper
+from onnx import ModelProto, TensorProto, numpy_helper
 
-from cartwheel.arrays import Array, Integers
+from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.limits import refuse_past
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM, TERM
 from cartwheel.render.exports.onnx_graph import MISSING_CODE, ML, Graph
@@ -17,10 +17,11 @@ from cartwheel.tree.model import TreeModel
 from cartwheel.tree.nodes import Tree, ragged_places
 
 _MOST_LEAVES = 1 << 24  # the whole numbers that single precision holds
+_TEST = np.dtype([("feature", int), ("threshold", float), ("below", int), ("above", int), ("missing_below", int)])
 
 
-def add_tree(graph: Graph, model: TreeModel) -> None:
-    tree = model.tree
+def tree_graph(model: TreeModel) -> ModelProto:
+    graph, tree = Graph(model.schema), model.tree
     refuse_past(_MOST_LEAVES, len(tree.leaves), "For ONNX, the tree", "leaves")
     leaf = _leaf_numbers(graph, tree)
     if model.classes is not None:
@@ -31,6 +32,8 @@ def add_tree(graph: Graph, model: TreeModel) -> None:
         graph.output("prediction", graph.add("Gather", tree.values[tree.leaves, 0], leaf), float)
     else:
         graph.output("prediction", _equations(graph, tree, leaf), float)
+    sizes = tree.nodes["term_stop"] - tree.nodes["term_start"]
+    return graph.model(len(np.unique(tree.nodes["feature"])) + 2 * int(sizes[tree.leaves].max()))
 
 
 def _labels(classes: Array) -> Array:
@@ -42,54 +45,76 @@ def _labels(classes: Array) -> Array:
 
 def _leaf_numbers(graph: Graph, tree: Tree) -> str:
     """Each row's place in `tree.leaves`."""
-    nodes, leaf_count = tree.nodes, len(tree.leaves)
-    features = np.unique(nodes["feature"][tree.is_split]) if leaf_count > 1 else np.zeros(1, int)
-    places = np.searchsorted(features, nodes["feature"]).tolist()
-    # Each test is a column, a threshold, where to go at or below it, where otherwise, and whether NaN is below.
-    tests: list[tuple[int, float, int, int, int]] = []
-    extra: list[tuple[int, float, int, int, int]] = []
-    for node, (feature, threshold, left, missing_left) in enumerate(
-        nodes[["feature", "threshold", "left", "missing_left"]].tolist()
-    ):
-        if feature < 0:
-            tests.append((0, 0.0, 0, 0, 0))
-        elif graph.schema[feature].kind != "text":
-            tests.append((places[node], threshold, left, left + 1, int(missing_left)))
-        else:
-            ends, sides = _runs(tree, node, len(graph.schema[feature].levels))
-            first = len(nodes) + len(extra)
-            onward = [*range(first, first + len(ends) - 1), left + sides[-1]]
-            chain = [
-                (places[node], end, left + side, rest, 0) for end, side, rest in zip(ends, sides, onward, strict=False)
-            ]
-            tests.append(chain[0])
-            extra += chain[1:]
-    columns, thresholds, below, above, missing_below = zip(*tests, *extra, strict=True)
+    leaf_count = len(tree.leaves)
+    features = np.unique(tree.nodes["feature"][tree.is_split]) if leaf_count > 1 else np.zeros(1, int)
+    tests = _tests(tree, np.array([column.kind == "text" for column in graph.schema.columns]))
     attributes: dict[str, Any] = {
-        "nodes_treeids": [0] * len(columns),
-        "nodes_nodeids": range(len(columns)),
-        "nodes_modes": ["BRANCH_LEQ" if child else "LEAF" for child in below],
-        "nodes_featureids": columns,
-        "nodes_values_as_tensor": numpy_helper.from_array(np.array(thresholds)),
-        "nodes_truenodeids": below,
-        "nodes_falsenodeids": above,
-        "nodes_missing_value_tracks_true": missing_below,
-        "target_treeids": [0] * leaf_count,
-        "target_nodeids": tree.leaves.tolist(),
-        "target_ids": [0] * leaf_count,
+        "nodes_treeids": np.zeros(len(tests), int),
+        "nodes_nodeids": np.arange(len(tests)),
+        "nodes_featureids": np.searchsorted(features, tests["feature"]),
+        "nodes_values_as_tensor": numpy_helper.from_array(tests["threshold"]),
+        "nodes_truenodeids": tests["below"],
+        "nodes_falsenodeids": tests["above"],
+        "nodes_missing_value_tracks_true": tests["missing_below"],
+        "target_treeids": np.zeros(leaf_count, int),
+        "target_nodeids": tree.leaves,
+        "target_ids": np.zeros(leaf_count, int),
         "target_weights_as_tensor": numpy_helper.from_array(np.arange(leaf_count, dtype=float)),
+        "nodes_modes": np.where(tests["below"] > 0, b"BRANCH_LEQ", b"LEAF"),
     }
     found = graph.add("TreeEnsembleRegressor", graph.matrix(features.tolist()), domain=ML, n_targets=1, **attributes)
     return graph.add("Cast", graph.add("Squeeze", found, [1]), to=TensorProto.INT64)
 
 
-def _runs(tree: Tree, node: int, level_count: int) -> tuple[list[float], list[int]]:
-    """A split of levels as runs of codes that go the same way: where each but the last ends, and 1 for right."""
-    goes_right = np.full(level_count - MISSING_CODE, tree.nodes["threshold"][node] < np.inf)
-    goes_right[tree.left_levels(node) - MISSING_CODE] = False
-    goes_right[0] = not tree.nodes["missing_left"][node]
-    ends = np.flatnonzero(goes_right[1:] != goes_right[:-1])
-    return (ends + MISSING_CODE + 0.5).tolist(), goes_right[[*ends, -1]].astype(int).tolist()
+def _tests(tree: Tree, is_text: Mask) -> Array:
+    """The operator's nodes: the tree's own and then, for sets of levels, those of a binary search among the cuts."""
+    nodes = tree.nodes
+    owners, cuts = _cuts(tree, is_text)
+    firsts, counts = np.searchsorted(owners, owners), np.bincount(owners)[owners]
+    # Number a split's cuts from 1. A cut's children lie half its lowest set bit away, or less at the far end.
+    ranks = np.arange(len(cuts)) - firsts + 1
+    steps_down = (ranks & -ranks) // 2
+    steps_up = np.minimum(steps_down, _top_bits(counts - ranks))
+    is_root = ranks == _top_bits(counts)
+    ids = np.where(is_root, owners, len(nodes) + np.cumsum(~is_root) - 1)
+
+    features, lefts, missing_left = (nodes[field][owners] for field in ("feature", "left", "missing_left"))
+    side_above = (ranks + (is_text[features] & ~missing_left)) % 2
+    below = np.where(steps_down, ids[np.arange(len(ids)) - steps_down], lefts + 1 - side_above)
+    above = np.where(steps_up, ids[np.arange(len(ids)) + steps_up], lefts + side_above)
+    # onnxruntime lets a node be the "above" of only one other, so the rest reach it by a test that always passes.
+    sharing = np.flatnonzero((steps_up == 0) & (ranks < counts))
+    detours = len(nodes) + np.count_nonzero(~is_root) + 2 * np.arange(len(sharing))
+
+    tests = np.zeros(len(nodes) + np.count_nonzero(~is_root) + 2 * len(sharing), _TEST)
+    for field, values in (("feature", features[sharing]), ("threshold", np.inf), ("below", above[sharing])):
+        tests[field][detours] = values
+    tests["above"][detours], above[sharing] = detours + 1, detours
+    for field, values in zip(_TEST.names or (), (features, cuts, below, above, missing_left), strict=True):
+        tests[field][ids] = values
+    return tests
+
+
+def _cuts(tree: Tree, is_text: Mask) -> tuple[Integers, Floats]:
+    """Each split's threshold or, for text, each place among the codes where the side changes, with its node."""
+    nodes = tree.nodes
+    by_text = tree.is_split & is_text[nodes["feature"].clip(0)]
+    by_number = np.flatnonzero(tree.is_split & ~by_text)
+    parts_missing = np.flatnonzero(by_text & (nodes["missing_left"] | np.isinf(nodes["threshold"])))
+    codes = tree.levels[ragged_places(nodes["level_start"], nodes["level_stop"])]
+    holders = np.repeat(np.arange(len(nodes)), nodes["level_stop"] - nodes["level_start"])
+    opens = (np.diff(codes, prepend=0) != 1) | (np.diff(holders, prepend=-1) != 0)
+    closes = np.roll(opens, -1)
+    owners = np.concatenate([by_number, parts_missing, holders[opens], holders[closes]])
+    past_missing = np.full(len(parts_missing), MISSING_CODE + 0.5)
+    cuts = np.concatenate([nodes["threshold"][by_number], past_missing, codes[opens] - 0.5, codes[closes] + 0.5])
+    order = np.lexsort((cuts, owners))
+    return owners[order], cuts[order]
+
+
+def _top_bits(numbers: Integers) -> Integers:
+    """The greatest power of two that is at most each, or 0."""
+    return (1 << np.frexp(numbers)[1]) >> 1
 
 
 def _equations(graph: Graph, tree: Tree, leaf: str) -> str:
