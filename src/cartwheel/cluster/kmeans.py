@@ -8,12 +8,12 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Floats
-from cartwheel.cluster.lloyd import Solution, lloyd
+from cartwheel.cluster.lloyd import Solution, descend, lloyd
 from cartwheel.cluster.parallel_seeding import candidate_means
-from cartwheel.cluster.points import Cloud
+from cartwheel.cluster.points import Cloud, cut
 from cartwheel.cluster.refinement import breathe, polish, settle
 from cartwheel.cluster.seeding import greedy_seeds, needs_sample, random_seeds, representatives
-from cartwheel.data.blocks import LocalBlocks
+from cartwheel.data.blocks import LocalBlocks, Rows
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
 
@@ -73,24 +73,26 @@ def k_means(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Genera
 
 def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Floats:
     if cloud.only_block and not needs_sample(cloud, n_clusters):
-        one_block = shared = cloud
+        sample, shared = cloud.only_block.points, cloud
     else:
         sample = (representatives if isinstance(cloud.blocks, LocalBlocks) else candidate_means)(cloud, n_clusters, rng)
-        one_block, shared = Cloud.single(*sample), Cloud.local(*sample, n_clusters, threads)
-    starts = search.starts(cloud.count * n_clusters)
-    seedings = (_padded(_SEEDINGS[search.init](one_block, n_clusters, rng), n_clusters) for _ in range(starts))
+        shared = Cloud.of(cut(Rows(sample.matrix, None, sample.weight), n_clusters, threads), cloud.frame)
+    starts = search.starts(cloud.size * n_clusters)
+    seedings = (_padded(_SEEDINGS[search.init](sample, n_clusters, rng), n_clusters) for _ in range(starts))
     if starts == 1 and not search.refine:
         return next(seedings)
-    run = partial(lloyd, shared, max_iter=search.max_iter, tol=search.tol)
+    run = partial(descend, shared, max_iter=search.max_iter, tol=search.tol)
     best = min(map(partial(settle, shared) if search.refine else run, seedings), key=lambda start: start.inertia)
     centres, weights = best.centres, best.weights
     if search.refine:
         best = run(breathe(shared, best, rng).centres)
-        centres, weights = polish(shared, best)
+        centres, weights = (best.centres, best.weights) if needs_sample(cloud, n_clusters) else polish(shared, best)
     # Largest first, so that the same clusters get the same numbers however they were found.
     return _padded(centres[np.lexsort((*centres.T[2::-1], -weights))], n_clusters)
 
 
 def _padded(centres: Floats, count: int) -> Floats:
     """Centres run short where distinct rows do. Twins of the first become empty clusters, to be refilled or dropped."""
+    if len(centres) == count:
+        return centres
     return np.concatenate([centres, centres[:1].repeat(count - len(centres), axis=0)])

@@ -1,31 +1,25 @@
 """Lloyd's iterations over blocks of rows. Only the sums of rows that change cluster leave a block."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.points import NO_COURSE, NO_TOTALS, Block, Cloud, arrange, unassigned
-from cartwheel.data.blocks import Blocks
-from cartwheel.kernels.cluster.lloyd import (
-    COUNT,
-    ITERATION,
-    WEIGHT,
-    Bounds,
-    Centres,
-    Course,
-    Scratch,
-    advance,
-    measure,
-    reassign,
-)
+from cartwheel.cluster.nearest import ONE_STEP, framed, grouped, nearest_centres, no_bounds, no_leads
+from cartwheel.cluster.points import Block, Cloud, no_totals, squares_of, totals_of
+from cartwheel.data.blocks import Blocks, LocalBlocks
+from cartwheel.data.threads import Threads
+from cartwheel.kernels.cluster.exact import COUNT, ERROR, WEIGHT
+from cartwheel.kernels.cluster.hamerly import Leads, reassign
+from cartwheel.kernels.cluster.means import ITERATION, Centres, advance
+from cartwheel.kernels.cluster.yinyang import Bounds, Groups, reassign_by_groups
 
 _MOST_ITERATIONS = 1_000_000
+_CALLER = Threads(1)
 
 
-class _Handover(list[tuple[Array, Bounds, Scratch]]):
+class _Handover(list[Leads | Bounds]):
     """A block's labels and bounds, which the next step takes and updates in place.
 
     They only save time. A step that is run again, or elsewhere, finds none and works them out from the centres.
@@ -43,35 +37,51 @@ class Assigned(NamedTuple):
     changes: Floats
     handover: _Handover
 
-    def take(self) -> tuple[Array, Bounds, Scratch]:
-        try:
-            return self.handover.pop()
-        except IndexError:
-            labels, bounds, scratch = unassigned(self.block.points, self.centres)
-            reassign(self.block.points, self.centres, labels, bounds, scratch, NO_TOTALS, NO_COURSE)
-            return labels, bounds, scratch
-
     @property
     def labels(self) -> Array:
         """Of a last step, which no other will take."""
-        self.handover.append(state := self.take())
-        return state[0][: len(self.block.points.matrix)]
+        points = self.block.points
+        return (
+            self.handover[0].labels[: len(points.matrix)] if self.handover else nearest_centres(points, self.centres)[0]
+        )
+
+    def squares(self) -> Floats:
+        return squares_of(self.block.points, self.centres.exact, self.labels)
+
+    def totals(self) -> Floats:
+        return totals_of(self.block.points, self.centres.exact, self.labels)
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(NamedTuple):
     """Centres, with every row at the nearest of them."""
 
     centres: Floats
-    sizes: Integers  # rows in each cluster
-    weights: Floats
-    errors: Floats
-    history: Floats  # the objective at the start and after each iteration
+    inertia: float
+    totals: Floats
+    running_totals: Floats  # the same, as the iterations tracked them
+    falls: Floats  # of the objective in each iteration
     assigned: Blocks[Assigned]
 
     @property
-    def inertia(self) -> float:
-        return float(self.history[-1])
+    def sizes(self) -> Integers:
+        return self.totals[:, COUNT].astype(np.int64)
+
+    @property
+    def weights(self) -> Floats:
+        return self.totals[:, WEIGHT].copy()
+
+    @property
+    def errors(self) -> Floats:
+        return self.totals[:, ERROR]
+
+    @property
+    def means(self) -> Floats:
+        return self.centres + self.totals[:, : self.centres.shape[1]] / self.totals[:, WEIGHT, None]
+
+    @property
+    def history(self) -> Floats:
+        """The objective at the start and after each iteration. It is counted back, as the first may dwarf the last."""
+        return np.concatenate([self.falls, [self.inertia]])[::-1].cumsum()[::-1]
 
     def labels(self) -> Integers:
         """Gathers one number a row."""
@@ -79,52 +89,73 @@ class Solution:
 
 
 def lloyd(cloud: Cloud, centres: Array, max_iter: int = 300, tol: float = 1e-4) -> Solution:
-    """Iterate until no row moves, or the centres' squared shifts sum to `tol` times the mean variance.
+    """Iterate until no row moves, or the centres' squared shifts sum to `tol` times the mean variance."""
+    found = descend(cloud, centres, max_iter, tol)
+    while len(found.falls) < max_iter and _lost_precision(found):
+        found = _continued(found, descend(cloud, found.centres, max_iter - len(found.falls), tol))
+    return found
+
+
+def descend(cloud: Cloud, centres: Array, max_iter: int, tol: float) -> Solution:
+    """`lloyd`, without checking the running sums.
 
     No cluster is left empty, so there are fewer centres at the end if there are fewer distinct rows.
     """
     tolerance = tol * cloud.error / cloud.weight / centres.shape[1]
-    history = np.empty(0)
-    while True:
-        course = Course(np.zeros(min(max_iter, _MOST_ITERATIONS) + 1 - len(history)), tolerance, np.zeros(2, np.int64))
-        assigned, centres, tracked = _run(cloud, arrange(centres, cloud.frame), course)
-        totals = assigned.reduce(_fresh_totals, centres)
-        weights, errors = totals[:, WEIGHT], totals[:, COUNT]
-        # Counted back from the end, since the first objective may dwarf the last.
-        falls = course.falls[course.state[ITERATION] : 0 : -1]
-        history = np.concatenate([history, np.cumsum(np.concatenate([[errors.sum()], falls]))[::-1]])
-        if not weights.all():
-            centres = _refill(assigned, centres, weights == 0)
-        elif len(history) > max_iter or not _lost_precision(tracked, totals):
-            return Solution(centres, tracked[:, COUNT].astype(np.int64), weights, errors, history, assigned)
-        history = history[:-1]
+    found = _run(cloud, centres, max_iter, tolerance)
+    while 0 in found.totals[:, COUNT].tolist():
+        found = _continued(found, _run(cloud, _refilled(found), max_iter - len(found.falls), tolerance))
+    return found
 
 
-def _run(cloud: Cloud, centres: Centres, course: Course) -> tuple[Blocks[Assigned], Floats, Floats]:
-    if cloud.only_block:  # the same steps without Python between them
-        assigned = cloud.blocks.map(_step, centres, course)
-        return assigned, centres.exact, assigned.reduce(_changes)[:-1]
-    assigned = cloud.blocks.map(_step, centres)
-    totals = assigned.reduce(_changes).copy()
-    while advance(centres := _movable_copy(centres), totals, course):
-        progress.report(course.state[ITERATION] / len(course.falls))
-        assigned = assigned.map(_step, centres)
-        totals += assigned.reduce(_changes)
-    return assigned, centres.exact, totals[:-1]
+def _continued(first: Solution, second: Solution) -> Solution:
+    """Whatever was gained between two runs counts with the last iteration of the first."""
+    falls = first.falls.copy()
+    falls[-1:] += max(first.inertia - second.history[0], 0)
+    return second._replace(falls=np.concatenate([falls, second.falls]))
+
+
+def _run(cloud: Cloud, start: Array, max_iter: int, tolerance: float) -> Solution:
+    centres, falls = framed(start, cloud.frame), np.zeros(min(max_iter, _MOST_ITERATIONS) + 1)
+    groups = grouped(centres.exact) if max_iter else None
+    assigned: Blocks[Assigned]
+    if cloud.only_block and not groups:  # the same steps without Python between them
+        only = _step(cloud.only_block, centres, None, (falls, tolerance))
+        assigned, running, totals = LocalBlocks([only], _CALLER), only.changes, only.totals()
+    else:
+        assigned = cloud.blocks.map(_step, centres, groups)
+        running = assigned.reduce(_changes).copy()
+        while advance(centres := _movable_copy(centres), running, falls, tolerance):
+            progress.report(running[-1, ITERATION] / len(falls))
+            assigned = assigned.map(_step, centres, groups)
+            running += assigned.reduce(_changes)
+        totals = assigned.reduce(Assigned.totals)
+    falls = falls[1 : int(running[-1, ITERATION]) + 1]
+    return Solution(centres.exact, sum(totals[:, ERROR].tolist()), totals, running[:-1], falls, assigned)
 
 
 def _movable_copy(centres: Centres) -> Centres:
     """Blocks that are computed again must see the centres as they were."""
-    moving = ("exact", "panels", "norms", "drift", "group_drift")
-    return centres._replace(**{name: getattr(centres, name).copy() for name in moving})
+    return centres._replace(exact=centres.exact.copy(), drift=centres.drift.copy())
 
 
-def _step(before: Block | Assigned, centres: Centres, course: Course = NO_COURSE) -> Assigned:
-    block = before.block if isinstance(before, Assigned) else before
-    state = before.take() if isinstance(before, Assigned) else unassigned(block.points, centres)
-    changes = np.zeros((len(centres.exact) + 1, centres.exact.shape[1] + 2))
-    reassign(block.points, centres, *state, changes, course)
-    return Assigned(block, centres, changes, _Handover([state]))
+def _step(before: Block | Assigned, centres: Centres, groups: Groups | None, course: Any = ONE_STEP) -> Assigned:
+    known: Any  # bounds with groups, and leads without
+    if isinstance(before, Block):
+        block = before
+        known = no_bounds(block.points, centres, groups) if groups else no_leads(block.points, centres)
+    else:
+        block = before.block
+        try:
+            known = before.handover.pop()
+        except IndexError:
+            known = _step(block, before.centres, groups).handover.pop()
+    changes = no_totals(len(centres.exact) + 1, len(centres.origin))
+    if groups:
+        reassign_by_groups(block.points, centres, groups, known, changes)
+    else:
+        reassign(block.points, centres, known, changes, *course)
+    return Assigned(block, centres, changes, _Handover([known]))
 
 
 def _changes(assigned: Assigned) -> Floats:
@@ -135,43 +166,29 @@ def _labels(assigned: Assigned) -> list[Array]:
     return [assigned.labels]
 
 
-def measured(assigned: Assigned, centres: Floats) -> tuple[Floats, Floats]:
-    return measured_from(assigned.block, centres, assigned.labels)
-
-
-def measured_from(block: Block, centres: Floats, labels: Array) -> tuple[Floats, Floats]:
-    """Each row's squared distance to its centre, and the clusters' totals."""
-    squares, totals = np.empty(len(labels)), np.zeros((len(centres), centres.shape[1] + 2))
-    measure(block.points, centres, labels, squares, totals)
-    return squares, totals
-
-
-def _fresh_totals(assigned: Assigned, centres: Floats) -> Floats:
-    return measured(assigned, centres)[1]
-
-
-def _lost_precision(tracked: Floats, fresh: Floats) -> bool:
+def _lost_precision(found: Solution) -> bool:
     """Whether a huge value or weight, passing through a cluster, has spoilt its running sums."""
-    weights = fresh[:, WEIGHT]
-    slips = (tracked[:, :WEIGHT] - fresh[:, :WEIGHT]) / weights[:, None]
-    slipped = weights @ (slips * slips).sum(axis=1) > 1e-14 * fresh[:, COUNT].sum()
-    return bool(slipped or (np.abs(tracked[:, WEIGHT] - weights) > 1e-7 * weights).any())
+    weights = found.totals[:, WEIGHT]
+    slips = (found.running_totals - found.totals) / weights[:, None]
+    slipped = np.einsum("i,ij,ij->", weights, slips[:, :ERROR], slips[:, :ERROR]) > 1e-14 * found.inertia
+    return bool(slipped or np.abs(slips[:, WEIGHT]).max() > 1e-7)
 
 
-def _refill(assigned: Blocks[Assigned], centres: Floats, empty: Array) -> Floats:
+def _refilled(found: Solution) -> Floats:
     """Move empty clusters' centres onto the rows of greatest error, or drop them where no row has any."""
-    errors, rows = assigned.reduce(_worst_rows, centres, merge=_worse)
+    errors, rows = found.assigned.reduce(_worst_rows, merge=_worse)
+    empty = found.sizes == 0
     if not errors.any():
-        return centres[~empty]
+        return found.centres[~empty]
     donors = np.argsort(-errors, kind="stable")[: min(np.count_nonzero(errors), empty.sum())]
-    refilled = centres.copy()
+    refilled = found.centres.copy()
     refilled[np.flatnonzero(empty)[: len(donors)]] = rows[donors]
     return refilled
 
 
-def _worst_rows(assigned: Assigned, centres: Floats) -> tuple[Floats, Floats]:
-    points, labels = assigned.block.points, assigned.labels
-    errors = measured(assigned, centres)[0] * points.weight
+def _worst_rows(assigned: Assigned) -> tuple[Floats, Floats]:
+    points, labels, centres = assigned.block.points, assigned.labels, assigned.centres.exact
+    errors = assigned.squares() * points.weight
     worst, rows = np.zeros(len(centres)), np.zeros_like(centres)
     np.maximum.at(worst, labels, errors)
     places = np.flatnonzero(errors == worst[labels])

@@ -10,7 +10,8 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.distances import as_tiles, squares_to
-from cartwheel.cluster.points import Block, Frame, arrange, as_block, nearest_centres
+from cartwheel.cluster.nearest import framed, nearest_centres
+from cartwheel.cluster.points import Frame, points_of, squares_of
 from cartwheel.cluster.profiles import Profiles, Specimens
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space
@@ -20,7 +21,7 @@ from cartwheel.data.encoding import encode, refuse_infinite
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import row_weights
 from cartwheel.data.threads import Threads, spans
-from cartwheel.kernels.cluster.lloyd import Centres
+from cartwheel.kernels.cluster.means import Centres
 
 if TYPE_CHECKING:
     from cartwheel.cluster.kernel.functions import Expansion
@@ -82,9 +83,11 @@ class ClusterModel:
         """Of encoded rows."""
 
         def label(rows: Array) -> Integers:
-            # Making a block shows whether the rows are finite, which spares a pass over those that are.
-            if self.kernel is None and self.space.is_plain and math.isfinite((block := self._block(rows)).moments[-1]):
-                return nearest_centres(block.points, self._arranged)[0]
+            # The leads show whether the rows are finite, which spares a pass over those that are.
+            if self.kernel is None and self.space.is_plain:
+                labels, leads = nearest_centres(points_of(rows), self._framed)
+                if not math.isnan(leads.min()):
+                    return labels
             if np.isinf(rows).any():
                 refuse_infinite(matrix, self.schema)
             return self.labels_at(self.space.coordinates(rows))
@@ -116,7 +119,7 @@ class ClusterModel:
     def labels_at(self, points: Array) -> Integers:
         if self.kernel is not None:
             return self.kernel.scores(points).argmin(axis=1)
-        return nearest_centres(self._block(points).points, self._arranged)[0]
+        return nearest_centres(points_of(points), self._framed)[0]
 
     def distances_at(self, points: Array) -> Floats:
         if self.kernel is not None:
@@ -127,11 +130,8 @@ class ClusterModel:
     def _errors_at(self, points: Array) -> Floats:
         if self.kernel is not None:
             return self.distances_at(points).min(axis=1) ** 2
-        offsets = points - self.centres[self.labels_at(points)]
-        return np.einsum("ij,ij->i", offsets, offsets)
-
-    def _block(self, points: Array) -> Block:
-        return as_block(Rows(points, None, None), Frame(self._arranged.origin, self._arranged.scale))
+        rows = points_of(points)
+        return squares_of(rows, self._framed.exact, nearest_centres(rows, self._framed)[0])
 
     def _for_each_point(self, X: Any, n_jobs: int | None, answer: Callable[[Array], Array], dtype: Any) -> Array:
         matrix = encode(X, self.schema, n_jobs=n_jobs)
@@ -143,14 +143,14 @@ class ClusterModel:
         def fill(span: slice) -> None:
             answers[span] = answer(matrix[span])
 
-        size = 2048 if self.kernel is not None else max(256, _TASK_CELLS // (len(self.space) + self.n_clusters))
+        size = 2048 if self.kernel is not None else max(960, _TASK_CELLS // (len(self.space) + self.n_clusters))
         with Threads(n_jobs) as threads:
             threads.map(fill, spans(len(matrix), size))
         return answers
 
     @cached_property
-    def _arranged(self) -> Centres:
-        return arrange(self.centres, Frame.around(self.centres), grouped=False)
+    def _framed(self) -> Centres:
+        return framed(self.centres, Frame.around(self.centres))
 
     @cached_property
     def _tiles(self) -> Floats:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.cluster.lloyd import measured_from
-from cartwheel.cluster.points import Block, Cloud, Frame, arrange, nearest_centres
-from cartwheel.cluster.seeding import Sample, draw
-from cartwheel.kernels.cluster.lloyd import WEIGHT
+from cartwheel.cluster.nearest import framed, nearest_centres
+from cartwheel.cluster.points import Block, Cloud, Frame, points_of, squares_of, totals_of
+from cartwheel.cluster.seeding import draw
+from cartwheel.kernels.cluster.exact import WEIGHT, Points
 
 _ROUNDS = 5
 _PER_CLUSTER, _FEWEST = 3, 40  # candidates a round
@@ -26,7 +26,7 @@ class _Near(NamedTuple):
     squares: Floats
 
 
-def candidate_means(cloud: Cloud, n_clusters: int, rng: np.random.Generator) -> Sample:
+def candidate_means(cloud: Cloud, n_clusters: int, rng: np.random.Generator) -> Points:
     per_round = max(_PER_CLUSTER * n_clusters, _FEWEST)
     candidates = cloud.mean[None]
     near, error = cloud.blocks.map(_near_first, candidates), cloud.error
@@ -39,17 +39,18 @@ def candidate_means(cloud: Cloud, n_clusters: int, rng: np.random.Generator) -> 
             candidates, error = np.concatenate([candidates, drawn]), near.reduce(_error)
     totals = near.reduce(_totals, candidates)
     used = totals[:, WEIGHT] > 0
-    return Sample(candidates[used] + totals[used, :WEIGHT] / totals[used, WEIGHT, None], totals[used, WEIGHT])
+    offsets = totals[used, : len(cloud.mean)]
+    return points_of(candidates[used] + offsets / totals[used, WEIGHT, None], totals[used, WEIGHT])
 
 
 def _near_first(block: Block, first: Floats) -> _Near:
     labels = np.zeros(len(block.points.matrix), np.uint32)
-    return _Near(block, labels, measured_from(block, first, labels)[0])
+    return _Near(block, labels, squares_of(block.points, first.copy(), labels))
 
 
 def _nearer(near: _Near, more: Floats, known_count: int, frame: Frame) -> _Near:
-    labels = nearest_centres(near.block.points, arrange(more, frame, grouped=False))[0]
-    squares = measured_from(near.block, more, labels)[0]
+    labels = nearest_centres(near.block.points, framed(more, frame))[0]
+    squares = squares_of(near.block.points, more, labels)
     labels = np.where(squares < near.squares, labels + np.uint32(known_count), near.labels)
     return _Near(near.block, labels, np.minimum(squares, near.squares))
 
@@ -59,8 +60,8 @@ def _drawn(near: _Near, rate: float, seed: int) -> list[Array]:
 
 
 def _error(near: _Near) -> float:
-    return float(np.einsum("i,i->", near.squares, near.block.points.weight))
+    return float((near.squares * near.block.points.weight).sum())
 
 
 def _totals(near: _Near, candidates: Floats) -> Floats:
-    return measured_from(near.block, candidates, near.labels)[1]
+    return totals_of(near.block.points, candidates, near.labels)

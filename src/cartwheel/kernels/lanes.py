@@ -6,6 +6,7 @@ to whatever instructions the machine has.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -25,8 +26,8 @@ Value = Any  # a value in LLVM's intermediate representation
 class Lanes:
     """Emits instructions. Arrays must be C-contiguous, and are addressed by flat place."""
 
-    def __init__(self, builder: Any) -> None:
-        self.builder = builder
+    def __init__(self, builder: Any, count: int = LANES) -> None:
+        self.builder, self.count = builder, count
 
     def whole(self, number: Value) -> Value:
         if isinstance(number, int):
@@ -42,12 +43,20 @@ class Lanes:
     def eighth(self, number: Value) -> Value:
         return self.builder.lshr(number, INT64(3))
 
-    def bytes(self, count: int) -> Value:
-        """Room on the stack."""
-        return cgutils.alloca_once(self.builder, BYTE, count)
+    def room(self, kind: Any, count: int) -> Value:
+        """On the stack."""
+        return cgutils.alloca_once(self.builder, kind, count)
+
+    def aligned(self, pointer: Value) -> Value:
+        """The first place from `pointer` on at which a cache line starts."""
+        skipped = self.builder.and_(self.builder.neg(self.builder.ptrtoint(pointer, INT64)), INT64(63))
+        return self.builder.bitcast(self.at(self.builder.bitcast(pointer, BYTE.as_pointer()), skipped), pointer.type)
 
     def size(self, array: Value, axis: int) -> Value:
         return self.builder.extract_value(array.shape, axis)
+
+    def line(self, matrix: Value, number: Value) -> Value:
+        return self.at(matrix.data, self.times(number, self.size(matrix, 1)))
 
     def at(self, pointer: Value, place: Value) -> Value:
         return self.builder.gep(pointer, [self.whole(place)], inbounds=True)
@@ -56,13 +65,13 @@ class Lanes:
         return self.builder.load(self.at(pointer, place))
 
     def load(self, pointer: Value, place: Value) -> Value:
-        kind = ir.VectorType(pointer.type.pointee, LANES)
+        kind = ir.VectorType(pointer.type.pointee, self.count)
         return self.builder.load(self.builder.bitcast(self.at(pointer, place), kind.as_pointer()), align=1)
 
     def load_first(self, count: Value, pointer: Value, place: Value) -> Value:
         """Only the first `count` lanes, with zeros in the rest."""
-        lanes = self.gather([INT32(lane) for lane in range(LANES)])
-        wanted = self.builder.icmp_signed("<", lanes, self.spread(self.builder.trunc(count, INT32)))
+        lanes = self.gather([INT32(lane) for lane in range(self.count)])
+        wanted = self.builder.icmp_signed("<", lanes, self.spread_whole(count))
         zeros = self.constant(pointer.type.pointee, 0)
         address = self.builder.bitcast(self.at(pointer, place), zeros.type.as_pointer())
         return self._call(f"llvm.masked.load.{_suffix(zeros)}.p0", zeros.type, address, INT32(1), wanted, zeros)
@@ -75,10 +84,10 @@ class Lanes:
         self._call("llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
 
     def constant(self, kind: Any, value: float) -> Value:
-        return ir.Constant(ir.VectorType(kind, LANES), [value] * LANES)
+        return ir.Constant(ir.VectorType(kind, self.count), [value] * self.count)
 
     def gather(self, items: Sequence[Value]) -> Value:
-        vector = ir.Constant(ir.VectorType(items[0].type, LANES), ir.Undefined)
+        vector = ir.Constant(ir.VectorType(items[0].type, self.count), ir.Undefined)
         for lane, item in enumerate(items):
             vector = self.builder.insert_element(vector, item, INT32(lane))
         return vector
@@ -98,10 +107,16 @@ class Lanes:
 
     def spread(self, item: Value) -> Value:
         first = self.gather([item])
-        return self.shuffle(first, first, [0] * LANES)
+        return self.shuffle(first, first, [0] * self.count)
+
+    def spread_whole(self, number: Value) -> Value:
+        return self.spread(self.builder.trunc(number, INT32))
 
     def shuffle(self, first: Value, second: Value, order: Sequence[int]) -> Value:
-        return self.builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, LANES), list(order)))
+        return self.builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, len(order)), list(order)))
+
+    def joined(self, first: Value, second: Value) -> Value:
+        return self.shuffle(first, second, range(self.count))
 
     def least(self, first: Value, second: Value) -> Value:
         return self._extreme("<", first, second)
@@ -110,7 +125,8 @@ class Lanes:
         return self._extreme(">", first, second)
 
     def _extreme(self, sign: str, first: Value, second: Value) -> Value:
-        compare = self.builder.icmp_signed if first.type.element == INT32 else self.builder.fcmp_ordered
+        is_whole = isinstance(getattr(first.type, "element", first.type), ir.IntType)
+        compare = self.builder.icmp_signed if is_whole else self.builder.fcmp_ordered
         return self.builder.select(compare(sign, first, second), first, second)
 
     def bits(self, vector: Value) -> Value:
@@ -119,6 +135,12 @@ class Lanes:
     def singles(self, bits: Value) -> Value:
         return self.builder.bitcast(bits, ir.VectorType(SINGLE, LANES))
 
+    def widened(self, vector: Value) -> Value:
+        return self.builder.fpext(vector, ir.VectorType(DOUBLE, self.count))
+
+    def rounded(self, vector: Value) -> Value:
+        return self.builder.fptrunc(vector, ir.VectorType(SINGLE, self.count))
+
     def multiply_add(self, first: Value, second: Value, addend: Value) -> Value:
         return self._call(f"llvm.fmuladd.{_suffix(first)}", first.type, first, second, addend)
 
@@ -126,13 +148,17 @@ class Lanes:
         return self._call(f"llvm.sqrt.{_suffix(vector)}", vector.type, vector)
 
     def total(self, vector: Value) -> Value:
-        for span in (4, 2, 1):
-            vector = self.builder.fadd(vector, self.shuffle(vector, vector, [lane ^ span for lane in range(LANES)]))
+        while half := vector.type.count // 2:
+            halves = [self.shuffle(vector, vector, range(start, start + half)) for start in (0, half)]
+            vector = self.builder.fadd(*halves)
         return self.builder.extract_element(vector, INT32(0))
 
     @contextmanager
-    def loop(self, start: Value, stop: Value, stride: int = 1) -> Iterator[Value]:
-        with cgutils.for_range_slice(self.builder, self.whole(start), self.whole(stop), INT64(stride)) as (place, _):
+    def loop(self, start: Value, stop: Value, stride: Value = 1) -> Iterator[Value]:
+        with cgutils.for_range_slice(self.builder, self.whole(start), self.whole(stop), self.whole(stride)) as (
+            place,
+            _,
+        ):
             yield place
 
     def fold(
@@ -141,7 +167,7 @@ class Lanes:
         stop: Value,
         values: Sequence[Value],
         update: Callable[..., Sequence[Value]],
-        stride: int = 1,
+        stride: Value = 1,
     ) -> list[Value]:
         """A loop that replaces `values` by `update(place, *values)`. They stay in registers."""
         cells = [cgutils.alloca_once_value(self.builder, value) for value in values]
@@ -150,16 +176,25 @@ class Lanes:
                 self.builder.store(value, cell)
         return [self.builder.load(cell) for cell in cells]
 
+    def fold_along(self, width: Value, values: Sequence[Value], update: Callable[..., Sequence[Value]]) -> list[Value]:
+        """Fold `update(load, column, *values)` over a row's vectors. `load` gives zeros past the row's end."""
+        whole = self.builder.and_(width, INT64(-self.count))
+        values = self.fold(0, whole, values, partial(update, self.load), self.count)
+        load_rest = partial(self.load_first, self.builder.sub(width, whole))
+        return self.fold(
+            0, self.builder.icmp_signed("<", whole, width), values, lambda _, *v: update(load_rest, whole, *v)
+        )
+
     def _call(self, name: str, result: Any, *arguments: Value) -> Value:
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
 
 
 def _suffix(vector: Value) -> str:
-    return f"v{LANES}f{32 if vector.type.element == SINGLE else 64}"
+    return f"v{vector.type.count}f{32 if vector.type.element == SINGLE else 64}"
 
 
-def emitted(emit: Callable[..., Any]) -> Callable[..., int]:
+def emitted(emit: Callable[..., Any], result: Any = types.int64) -> Callable[..., Any]:
     """Make `emit(lanes, *arguments)` a function that kernels call with `arguments`. It returns a count, or 0."""
 
     def typed(typing_context: Any, *kinds: Any) -> Any:
@@ -172,7 +207,12 @@ def emitted(emit: Callable[..., Any]) -> Callable[..., int]:
 
         if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in kinds):
             return None
-        return types.int64(types.StarArgTuple.from_types(kinds)), generate
+        return result(types.StarArgTuple.from_types(kinds)), generate
 
     typed.__name__, typed.__doc__ = emit.__name__, emit.__doc__
     return intrinsic(typed)
+
+
+def emitted_number(emit: Callable[..., Value]) -> Callable[..., float]:
+    """The same for a function that returns a double."""
+    return emitted(emit, types.float64)

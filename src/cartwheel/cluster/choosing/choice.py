@@ -10,8 +10,8 @@ from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.choosing.curves import Fit, Reference, fits_up_to
 from cartwheel.cluster.choosing.evidence import Valley, adjusted_rand, valleys
 from cartwheel.cluster.distances import silhouettes
-from cartwheel.cluster.lloyd import lloyd
-from cartwheel.cluster.points import Cloud
+from cartwheel.cluster.lloyd import descend
+from cartwheel.cluster.points import Cloud, points_of
 from cartwheel.cluster.refinement import breathe, settle
 from cartwheel.cluster.seeding import greedy_seeds, some_rows
 from cartwheel.cluster.space import Space
@@ -127,7 +127,7 @@ def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Thread
     with progress.stage("Fitting each k", 0, 0.15):
         fits, k_max = _fit_range(cloud, trial.k_max, rng)
     inertias = np.array([fit.inertia for fit in fits])
-    labels = [lloyd(cloud, fit.centres, 0).labels() for fit in fits[:k_max]]
+    labels = [descend(cloud, fit.centres, 0, 0).labels() for fit in fits[:k_max]]
     with progress.stage("Comparing with rows that have no clusters", 0.15, 0.7):
         reference = Reference.like(study.points, study.discrete, trial.reference)
         logs = _reference_logs(study, reference, k_max, trial.n_references, rng, threads)
@@ -145,27 +145,27 @@ def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Thread
     )
     with progress.stage("Checking the choice", 0.9, 1):
         exhausted = len(fits) == k_max and not fits[-1].inertia
-        if exhausted and (k_max == 1 or 2 * k_max <= cloud.count):
+        if exhausted and (k_max == 1 or 2 * k_max <= cloud.size):
             k, reason = k_max, f"The table has only {k_max} distinct row{'s' * (k_max > 1)}."
         else:
             k, reason = _recommend(study, picks, fits, labels, gaps.argmax() + 1 == k_max, rng, threads)
         stability = _stability(study, cloud, labels[k - 1], rng, threads) if k > 1 else None
     notes = _notes(study, k, picks, stability, at_edge=k_max in (k, picks.gap_peak) and not exhausted)
-    return Choice(k, reason, stability, *picks, inertias[:k_max], widths, gaps, errors, cloud.count, notes)
+    return Choice(k, reason, stability, *picks, inertias[:k_max], widths, gaps, errors, cloud.size, notes)
 
 
 def _fit_range(cloud: Cloud, k_max: int | None, rng: np.random.Generator) -> tuple[list[Fit], int]:
     """The range, and fits up to one past it, which the elbow needs."""
     if k_max is None:
-        k_max = min(_USUAL_K_MAX, max(2, cloud.count // 3))
-        fits = fits_up_to(cloud, max(k_max, min(_SCOUTED_K_MAX, cloud.count // 15)) + 1, rng)
+        k_max = min(_USUAL_K_MAX, max(2, cloud.size // 3))
+        fits = fits_up_to(cloud, max(k_max, min(_SCOUTED_K_MAX, cloud.size // 15)) + 1, rng)
         inertias = np.array([fit.inertia for fit in fits if fit.inertia])
         elbow, sharpness = _elbow(inertias, first=_USUAL_K_MAX - 1)
         if sharpness >= np.clip(_elbow(inertias)[1], *_SHARP_ELBOW):
             k_max = elbow + 5
     else:
         fits = fits_up_to(cloud, k_max + 1, rng)
-    return fits, max(1, min(k_max, len(fits), cloud.count - 1))
+    return fits, max(1, min(k_max, len(fits), cloud.size - 1))
 
 
 def _logs(inertias: Floats) -> Floats:
@@ -254,9 +254,10 @@ def _stability(study: Study, cloud: Cloud, labels: Integers, rng: np.random.Gene
 
     def agreement(own_rng: np.random.Generator) -> float:
         copies = np.bincount(own_rng.integers(count, size=count), minlength=count)
-        sample = Cloud.single(study.points[copies > 0], (study.weight * copies)[copies > 0])
-        refit = breathe(sample, settle(sample, greedy_seeds(sample, k, own_rng)), own_rng, depth=2)
-        return adjusted_rand(labels, lloyd(cloud, refit.centres, 0).labels())
+        points = points_of(study.points[copies > 0], (study.weight * copies)[copies > 0])
+        sample = Cloud.single(*points)
+        refit = breathe(sample, settle(sample, greedy_seeds(points, k, own_rng)), own_rng, depth=2)
+        return adjusted_rand(labels, descend(cloud, refit.centres, 0, 0).labels())
 
     return float(np.mean(threads.map(agreement, rng.spawn(_RESAMPLES))))
 

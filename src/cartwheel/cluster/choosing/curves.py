@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Floats, Integers
-from cartwheel.cluster.lloyd import Solution, lloyd
+from cartwheel.cluster.lloyd import Solution, descend
 from cartwheel.cluster.points import Cloud
 from cartwheel.cluster.refinement import settle, with_fewer, with_more
 
@@ -35,11 +35,11 @@ def fits_up_to(cloud: Cloud, k_max: int, rng: np.random.Generator) -> list[Fit]:
             break
         fits.append(Fit.of(solution := grown))
     for count in range(len(fits) - 1, 1, -1):
-        solution = settle(cloud, with_fewer(solution, count, cloud))
+        solution = settle(cloud, with_fewer(solution, count))
         if solution.inertia < fits[count - 1].inertia:
             fits[count - 1] = Fit.of(solution)
         elif solution.inertia > fits[count - 1].inertia * 1.01:
-            solution = lloyd(cloud, fits[count - 1].centres, 0)
+            solution = descend(cloud, fits[count - 1].centres, 0, 0)
     return fits[:k_max]
 
 

@@ -17,8 +17,9 @@ from cartwheel.cluster.kernel.functions import Expansion, Formula
 from cartwheel.cluster.kernel.graph import Graph, Neighbourhood, usual_neighbour_count
 from cartwheel.cluster.kernel.spectrum import spectrum
 from cartwheel.cluster.kmeans import Search, k_means
+from cartwheel.cluster.lloyd import Solution
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.points import Cloud, refuse_overflow
+from cartwheel.cluster.points import Cloud, cut, refuse_overflow
 from cartwheel.cluster.profiles import Profiles, Specimens
 from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
@@ -61,9 +62,11 @@ class _Job:
         if not isinstance(settings.init, str):
             return squares_to(points, as_tiles(settings.init))[:, :count].argmin(axis=1)
         search = Search(settings.init, settings.n_init, settings.refine)
-        return k_means(
-            Cloud.local(features, weight, count, self.threads), count, search, self.rng, self.threads
-        ).labels()
+        return self.k_means(features, weight, count, search).labels()
+
+    def k_means(self, features: Floats, weight: Floats, count: int, search: Search) -> Solution:
+        cloud = Cloud.of(cut(Rows(features, None, weight), count, self.threads))
+        return k_means(cloud, count, search, self.rng, self.threads)
 
     @property
     def single_moves(self) -> bool:
@@ -228,7 +231,7 @@ def _fit_projected(job: _Job, formula: Formula, landmarks: Floats, projection: F
     features, search = formula.times(job.points, landmarks, projection, job.threads), job.settings
     if not isinstance(search.init, str):
         search = replace(search, init=formula.times(search.init, landmarks, projection, job.threads))
-    found = k_means(Cloud.local(features, job.weight, count, job.threads), count, search, job.rng, job.threads)
+    found = job.k_means(features, job.weight, count, search)
     left_out = job.weight @ (formula.diagonal(job.points) - np.einsum("ij,ij->i", features, features))
     kernel = Expansion(formula, landmarks, projection @ found.centres.T, (found.centres**2).sum(axis=1))
     return _Found(kernel, found.labels(), found.history + max(left_out, 0))

@@ -6,15 +6,17 @@ from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import kernel
 from cartwheel.kernels.lanes import DOUBLE, INT64, LANES, Lanes, Value, emitted
 
-_AT_ONCE = 4  # rows measured against a tile together, which fills the registers
+AT_ONCE = 4  # rows measured against a tile together, which fills the registers
 _TERMS = 12  # of the series for e^r, enough for double precision
 _LEAST_POWER = -300.0  # keeps products of the results clear of subnormal numbers, which are slow
 
 
-def _squares(lanes: Lanes, tile: Value, matrix: Value, first: Value, stop: Value) -> list[tuple[Value, Value, Value]]:
+def tile_squares(
+    lanes: Lanes, tile: Value, matrix: Value, first: Value, stop: Value
+) -> list[tuple[Value, Value, Value]]:
     """For a few rows from `first`: whether it lies before `stop`, its number and its squared distances."""
     builder, width = lanes.builder, lanes.size(matrix, 1)
-    numbers = [lanes.plus(first, offset) for offset in range(_AT_ONCE)]
+    numbers = [lanes.plus(first, offset) for offset in range(AT_ONCE)]
     inside = [builder.icmp_signed("<", number, stop) for number in numbers]
     numbers = [builder.select(is_inside, number, first) for is_inside, number in zip(inside, numbers, strict=True)]
     rows = [lanes.at(matrix.data, lanes.times(number, width)) for number in numbers]
@@ -24,15 +26,15 @@ def _squares(lanes: Lanes, tile: Value, matrix: Value, first: Value, stop: Value
         offsets = [builder.fsub(line, lanes.spread(lanes.item(row, column))) for row in rows]
         return [lanes.multiply_add(offset, offset, total) for offset, total in zip(offsets, sums, strict=True)]
 
-    sums = lanes.fold(0, width, [lanes.constant(DOUBLE, 0)] * _AT_ONCE, add_column)
+    sums = lanes.fold(0, width, [lanes.constant(DOUBLE, 0)] * AT_ONCE, add_column)
     return list(zip(inside, numbers, sums, strict=True))
 
 
 @emitted
 def _write_squares(lanes: Lanes, tile: Value, matrix: Value, out: Value, column: Value) -> None:
     count = lanes.size(matrix, 0)
-    with lanes.loop(0, count, _AT_ONCE) as first:
-        for _, row, squares in _squares(lanes, tile, matrix, first, count):
+    with lanes.loop(0, count, AT_ONCE) as first:
+        for _, row, squares in tile_squares(lanes, tile, matrix, first, count):
             lanes.store(squares, out.data, lanes.plus(lanes.times(row, lanes.size(out, 1)), column))
 
 
@@ -65,7 +67,7 @@ def _add_distances(
     builder, mask = lanes.builder, lanes.load(present.data, 0)
 
     def add_rows(first: Value, total: Value) -> list[Value]:
-        for is_inside, row, squares in _squares(lanes, tile, matrix, first, stop):
+        for is_inside, row, squares in tile_squares(lanes, tile, matrix, first, stop):
             distances = builder.fmul(lanes.root(squares), mask)
             distances = builder.select(is_inside, distances, lanes.constant(DOUBLE, 0))
             total = builder.fadd(total, distances)
@@ -73,7 +75,7 @@ def _add_distances(
             builder.store(builder.fadd(builder.load(cell), lanes.total(distances)), cell)
         return [total]
 
-    (total,) = lanes.fold(start, stop, [lanes.load(by_lane.data, 0)], add_rows, _AT_ONCE)
+    (total,) = lanes.fold(start, stop, [lanes.load(by_lane.data, 0)], add_rows, AT_ONCE)
     lanes.store(total, by_lane.data, 0)
 
 

@@ -1,223 +1,215 @@
-"""Bounds on the distances from eight rows to eight centres at a time, in single precision.
+"""Bounds on the distances from rows to centres, in single precision, with a row in each lane.
 
-A coarse row is a row moved to the origin of a frame, scaled and rounded, with its squared norm appended.
-A panel holds eight coarse centres side by side: -2c, then 1 - e, then (1 - e)|c|², where e exceeds
-all rounding. Their product is a lower bound on the squared distance, and adding 2e(|x|² + |c|²)
-gives an upper one. Where bounds cannot name the nearest centre, exact distances do.
+Rows and centres are moved to the origin of a frame, scaled and rounded. A coarse centre holds -2c and
+then (1 - e)|c|², where e exceeds all rounding. So (1 - e)(|x|² + |c|²) - 2x·c is a lower bound on the
+squared distance, and adding 2e(|x|² + |c|²) gives an upper one. Where bounds cannot name the nearest
+centre, exact distances do.
 """
 
 from functools import partial
-from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.compiler import kernel, step
+from cartwheel.arrays import Array
 from cartwheel.kernels.lanes import DOUBLE, INT32, LANES, SINGLE, Lanes, Value, emitted
 
-FAR = 1e37  # the squared distance to a lane that holds no centre
-QUEUE_PADDING = 3 * LANES  # `screen` reads this far past the end of its queue
-_REACH = 1e15  # coordinates are clipped here, which keeps lower bounds true and squares finite
+QUAD = 4  # columns that are read together, and centres that are measured together
+_STRIPS = 2  # vectors of rows that are measured together. More would not run faster
+BATCH = _STRIPS * LANES
+QUEUE_PADDING = 3 * BATCH  # `screen` reads this far past the end of its queue
+FINDINGS = 4
+FAR = 1e37  # beyond every squared distance
+_REACH = 1e15  # centres are clipped here, which keeps lower bounds true and squares finite
 _UNDERFLOW = 1e-30
-_ROUNDING = 2.0**-24
-_EXTRA_ROUNDINGS = 64  # besides one a column: of the inputs, the norms, the lane tags and the root
-_NARROW = 33  # floats in a coarse row
-_CACHE_LINE = 16  # in floats
-_PREFETCHED = 6 * _CACHE_LINE  # the hardware follows longer rows by itself
+_CACHE_LINE = 64
+_PREFETCHED = 4 * _CACHE_LINE  # the hardware follows longer rows by itself
+
+
+def empty_slots(count: int, width: int) -> Array:
+    """Whole quads of coarse centres, which no row is near."""
+    coarse = np.zeros((-(-count // QUAD) * QUAD, width + QUAD), np.float32)
+    coarse[count:, width] = FAR
+    return coarse
+
+
+def space_for(width: int) -> Array:
+    """What `screen` works in: a tile that starts at a cache line, and a line of doubles."""
+    return np.empty((width + QUAD) * (BATCH + 2) + _CACHE_LINE, np.float32)
+
+
+def _rounding(lanes: Lanes, width: Value) -> Value:
+    """e: a rounding for each term of the product, a quarter for each of the row's norm, and 64 to spare."""
+    builder = lanes.builder
+    terms = builder.fmul(builder.sitofp(width, SINGLE), SINGLE(1.25))
+    return builder.fmul(builder.fadd(terms, SINGLE(64)), SINGLE(2.0**-24))
 
 
 @emitted
-def _coarsen(
-    lanes: Lanes, matrix: Value, weight: Value, origin: Value, scale: Value, coarse: Value, moments: Value
+def coarsen(
+    lanes: Lanes, centres: Value, centre: Value, origin: Value, scale: Value, coarse: Value, slot: Value
 ) -> None:
-    builder, width = lanes.builder, lanes.size(matrix, 1)
-    last = builder.and_(lanes.plus(width, -1), lanes.whole(-LANES))
-    zeros = lanes.constant(DOUBLE, 0)
+    """Write a centre into a slot."""
+    builder, quads, width = lanes.builder, Lanes(lanes.builder, QUAD), lanes.size(centres, 1)
+    source, target = lanes.line(centres, centre), lanes.line(coarse, slot)
 
-    def add_row(row: Value, squares: Value) -> list[Value]:
-        source = lanes.at(matrix.data, lanes.times(row, width))
-        target = lanes.at(coarse.data, lanes.times(row, lanes.plus(width, 1)))
-        row_weight = lanes.spread(lanes.item(weight.data, row))
+    def add_quad(load: Any, column: Value, norm: Value) -> list[Value]:
+        values = builder.fmul(builder.fsub(load(source, column), load(origin.data, column)), quads.spread(scale))
+        values = quads.most(quads.least(values, quads.constant(DOUBLE, _REACH)), quads.constant(DOUBLE, -_REACH))
+        quads.store(quads.rounded(builder.fmul(values, quads.constant(DOUBLE, -2))), target, column)
+        return [quads.multiply_add(values, values, norm)]
 
-        def add_columns(load: Any, column: Value, norm: Value, squares: Value) -> list[Value]:
-            offsets = builder.fsub(builder.fpext(load(source, column), zeros.type), load(origin.data, column))
-            weighted, place = builder.fmul(offsets, row_weight), lanes.plus(column, LANES)
-            lanes.store(builder.fadd(lanes.load(moments.data, place), weighted), moments.data, place)
-            values = lanes.least(builder.fmul(offsets, lanes.spread(scale)), lanes.constant(DOUBLE, _REACH))
-            values = lanes.most(values, lanes.constant(DOUBLE, -_REACH))
-            lanes.store(builder.fptrunc(values, lanes.constant(SINGLE, 0).type), target, column)
-            return [lanes.multiply_add(values, values, norm), lanes.multiply_add(offsets, weighted, squares)]
-
-        sums = lanes.fold(0, last, [zeros, squares], partial(add_columns, lanes.load), LANES)
-        norm, squares = add_columns(partial(lanes.load_first, builder.sub(width, last)), last, *sums)
-        builder.store(builder.fptrunc(lanes.total(norm), SINGLE), lanes.at(target, width))
-        return [squares]
-
-    lanes.store(lanes.fold(0, lanes.size(matrix, 0), [zeros], add_row)[0], moments.data, 0)
+    norm = builder.fptrunc(quads.total(*quads.fold_along(width, [quads.constant(DOUBLE, 0)], add_quad)), SINGLE)
+    kept = builder.fmul(norm, builder.fsub(SINGLE(1), _rounding(lanes, width)))
+    builder.store(builder.fsub(kept, SINGLE(_UNDERFLOW)), lanes.at(target, width))
 
 
-@kernel
-def coarsen(matrix: Array, weight: Floats, origin: Floats, scale: float, coarse: Array, moments: Floats) -> None:
-    """Fill `coarse`, and sum the rows' weighted offsets from the origin.
+def _frame_for(lanes: Lanes, kind: Any, origin: Value, scale: Value, shifts: Value) -> Value:
+    """A factor, and a shift for each column, that take rows of this precision into the frame with one rounding.
 
-    The first eight `moments` add up to the sum of their squares, and the sum for each column follows. Both
-    outputs are written in eights, so each needs that much room after its end.
+    Where that precision cannot hold them they are NaN, which leaves every row in doubt.
     """
-    _coarsen(matrix, weight, origin, scale, coarse, moments)
+    builder, quads = lanes.builder, Lanes(lanes.builder, QUAD)
+
+    def held(values: Value) -> Value:
+        if kind == DOUBLE:
+            return values
+        is_exact = builder.fcmp_ordered("==", quads.widened(quads.rounded(values)), values)
+        return builder.select(is_exact, quads.rounded(values), quads.constant(SINGLE, np.nan))
+
+    def add_quad(load: Any, column: Value) -> list[Value]:
+        quads.store(held(builder.fmul(load(origin.data, column), quads.spread(builder.fneg(scale)))), shifts, column)
+        return []
+
+    quads.fold_along(origin.nitems, [], add_quad)
+    return held(quads.spread(scale))
 
 
-@step
-def pack(centre: Array, origin: Floats, scale: float, panel: Array, lane: int) -> float:
-    """Put a centre into a lane of a panel, and return its squared norm there."""
-    width = len(centre)
-    norm = 0.0
-    for column in range(width):
-        value = (centre[column] - origin[column]) * scale
-        value = _REACH if value > _REACH else -_REACH if value < -_REACH else value
-        panel[column, lane] = -2 * value
-        norm += value * value
-    keep = 1 - (width + _EXTRA_ROUNDINGS) * _ROUNDING
-    panel[width, lane] = keep
-    panel[width + 1, lane] = keep * norm - _UNDERFLOW
-    return norm
+def _gather(lanes: Lanes, rows: list[Value], width: Value, factor: Value, shifts: Value, strip: Value) -> Value:
+    """Write eight rows into their lanes of a tile, which has a line a column, and return their squared norms."""
+    quads = Lanes(lanes.builder, QUAD)
+
+    def framed(first: Value, second: Value, shift: Value) -> Value:
+        if shift.type.element == DOUBLE:
+            return lanes.joined(*(quads.rounded(quads.multiply_add(quad, factor, shift)) for quad in (first, second)))
+        return lanes.multiply_add(lanes.joined(first, second), lanes.joined(factor, factor), lanes.joined(shift, shift))
+
+    def add_quad(load: Any, column: Value, *norms: Value) -> list[Value]:
+        shift, pairs = quads.load(shifts, column), zip(rows[:QUAD], rows[QUAD:], strict=True)
+        lines = [framed(load(first, column), load(second, column), shift) for first, second in pairs]
+        for _ in range(2):  # each round is four single instructions, and two of them transpose
+            orders = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
+            lines = [lanes.shuffle(lines[first], lines[first + 2], order) for first in (0, 1) for order in orders]
+        for offset, line in enumerate(lines):
+            lanes.store(line, strip, lanes.times(lanes.plus(column, offset), BATCH))
+        return [lanes.multiply_add(line, line, norm) for line, norm in zip(lines, norms, strict=True)]
+
+    norms = quads.fold_along(width, [lanes.constant(SINGLE, 0)] * QUAD, add_quad)
+    return lanes.builder.fadd(lanes.builder.fadd(*norms[:2]), lanes.builder.fadd(*norms[2:]))
 
 
-def _low_squares(lanes: Lanes, rows: list[Value], panels: list[Value], width: Value) -> list[list[Value]]:
-    """For each panel and each coarse row, lower bounds on the row's squared distances to the panel's centres."""
+def _prefetch(lanes: Lanes, rows: list[Value], width: Value) -> None:
+    item_bytes = 4 if rows[0].type.pointee == SINGLE else 8
+    with lanes.loop(0, lanes.least(width, lanes.whole(_PREFETCHED // item_bytes)), _CACHE_LINE // item_bytes) as column:
+        for row in rows:
+            lanes.prefetch(lanes.at(row, column))
+    for row in rows:
+        lanes.prefetch(lanes.at(row, lanes.plus(width, -1)))
+
+
+@emitted
+def fetch(lanes: Lanes, matrix: Value, row: Value) -> None:
+    """Start loading a row."""
+    _prefetch(lanes, [lanes.line(matrix, row)], lanes.size(matrix, 1))
+
+
+def _meet_quad(
+    lanes: Lanes, tile: Value, norms: Value, coarse: Value, width: Value, first: Value, *state: Value
+) -> list[Value]:
+    """Measure a tile against a quad of centres. Each strip keeps its least bound, the next, and the least's slot.
+
+    Bounds are compared as integers, which is quicker. That misorders only negative ones, which all mean 0.
+    """
+    builder, strips = lanes.builder, range(0, BATCH, LANES)
+    slots = [lanes.plus(first, offset) for offset in range(QUAD)]
+    centres = [lanes.line(coarse, slot) for slot in slots]
 
     def add_column(column: Value, *sums: Value) -> list[Value]:
-        values = [lanes.spread(lanes.item(row, column)) for row in rows]
-        centres = [lanes.load(panel, lanes.times(column, LANES)) for panel in panels]
-        return [lanes.multiply_add(*pair, total) for pair, total in zip(product(centres, values), sums, strict=True)]
+        lines = [lanes.load(tile, lanes.plus(lanes.times(column, BATCH), strip)) for strip in strips]
+        values = (lanes.spread(lanes.item(centre, column)) for centre in centres)
+        pairs = ((value, line) for value in values for line in lines)
+        return [lanes.multiply_add(*pair, total) for pair, total in zip(pairs, sums, strict=True)]
 
-    sums = iter(lanes.fold(0, width, [lanes.constant(SINGLE, 0)] * (len(rows) * len(panels)), add_column))
-    norms = [lanes.load(panel, lanes.times(width, LANES)) for panel in panels]
-    return [[lanes.builder.fadd(next(sums), norm) for _ in rows] for norm in norms]
-
-
-def _two_least(lanes: Lanes, squares: list[Value]) -> tuple[Value, Value]:
-    """The least and the next of each vector, one vector to a lane. Their last bits tell where they stood.
-
-    They are compared as integers, which is quicker. That misorders only negative bounds, which all mean 0.
-    """
-    builder = lanes.builder
-    places = lanes.gather([INT32(lane) for lane in range(LANES)])
-    cleared = [builder.and_(lanes.bits(square), lanes.constant(INT32, -LANES)) for square in squares]
-    pairs: list[Any] = [(builder.or_(bits, places), None) for bits in cleared]
-    # Each round folds two vectors into one. These orders are single instructions, and end in row order.
-    within = ((0, 2, 8, 10, 4, 6, 12, 14), (1, 3, 9, 11, 5, 7, 13, 15))
-    across = ((0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15))
-    for orders in (within, within, across):
-        folded = []
-        for (least, second), (other_least, other_second) in zip(pairs[::2], pairs[1::2], strict=True):
-            halves = [lanes.shuffle(least, other_least, order) for order in orders]
-            runner_up = lanes.most(*halves)
-            if second is not None:
-                seconds = [lanes.shuffle(second, other_second, order) for order in orders]
-                runner_up = lanes.least(runner_up, lanes.least(*seconds))
-            folded.append((lanes.least(*halves), runner_up))
-        pairs = folded
-    return pairs[0]
+    sums = lanes.fold(0, width, [lanes.constant(SINGLE, 0)] * (_STRIPS * QUAD), add_column)
+    after = []
+    for place, strip in enumerate(strips):
+        best, second, nearest = state[3 * place : 3 * place + 3]
+        for slot, centre, total in zip(slots, centres, sums[place::_STRIPS], strict=True):
+            both = builder.fadd(lanes.load(norms, strip), lanes.spread(lanes.item(centre, width)))
+            low = lanes.bits(builder.fadd(total, both))
+            nearest = builder.select(builder.icmp_signed("<", low, best), lanes.spread_whole(slot), nearest)
+            best, second = lanes.least(low, best), lanes.least(second, lanes.most(low, best))
+        after += [best, second, nearest]
+    return after
 
 
 @emitted
 def screen(
     lanes: Lanes,
-    coarse: Value,
+    matrix: Value,
     queue: Value,
-    count: Value,
-    panels: Value,
-    norms: Value,
-    first_panel: Value,
-    stop_panel: Value,
-    slots: Value,
+    origin: Value,
+    scale: Value,
+    coarse: Value,
+    start: Value,
+    stop: Value,
+    size: Value,
+    space: Value,
     found: Value,
-    cold: Value,
 ) -> None:
-    """Search some panels for each of the first `count` rows in `queue`.
+    """Search the slots from `start` to `stop`, in groups of `size`, for each row in `queue`.
 
-    `slots` gets the likely nearest centre. The rows of `found` get a lower and an upper bound on the
-    distance to it, and a lower bound on the distance to the others. `cold` rows are not yet in cache.
+    `found` gets four lines a group: the slot of the likely nearest centre, a lower and an upper bound on the
+    distance to it, and a lower bound on the distance to the others.
     """
-    builder = lanes.builder
-    width = lanes.size(coarse, 1)
-    columns = lanes.plus(width, -1)
-    panel_size = lanes.times(lanes.plus(width, 1), LANES)
-    roundings = builder.sitofp(lanes.plus(columns, _EXTRA_ROUNDINGS), SINGLE)
-    margin = lanes.spread(builder.fmul(roundings, SINGLE(2 * _ROUNDING)))
-    prefetched = builder.select(
-        builder.icmp_signed("<", width, lanes.whole(_PREFETCHED)), width, width.type(_PREFETCHED)
-    )
+    builder, width, number = lanes.builder, lanes.size(matrix, 1), partial(lanes.constant, SINGLE)
+    tile, norms = lanes.aligned(space.data), lanes.room(SINGLE, BATCH)
+    shifts = builder.bitcast(lanes.at(tile, lanes.times(lanes.plus(width, QUAD), BATCH)), matrix.data.type)
+    factor = _frame_for(lanes, shifts.type.pointee, origin, scale, shifts)
+    rounding = lanes.spread(_rounding(lanes, width))
+    margin = builder.fmul(rounding, number(2.1))
 
-    is_wide = builder.icmp_signed(">", width, lanes.whole(_NARROW))
+    def larger_norm(slot: Value, norm: Value) -> list[Value]:
+        return [lanes.most(lanes.item(lanes.line(coarse, slot), width), norm)]
+
+    largest = lanes.spread(*lanes.fold(start, stop, [SINGLE(0)], larger_norm))
 
     def rows_at(place: Value) -> list[Value]:
-        numbers = [lanes.item(queue.data, lanes.plus(place, lane)) for lane in range(LANES)]
-        return [lanes.at(coarse.data, lanes.times(number, width)) for number in numbers]
+        return [lanes.line(matrix, lanes.item(queue.data, lanes.plus(place, lane))) for lane in range(LANES)]
 
-    with lanes.loop(0, count, LANES) as place:
-        with builder.if_then(cold):
-            coming = rows_at(lanes.plus(place, 2 * LANES))
-            with lanes.loop(0, prefetched, _CACHE_LINE) as column:
-                for row in coming:
-                    lanes.prefetch(lanes.at(row, column))
-            for row in coming:
-                lanes.prefetch(lanes.at(row, columns))
-        rows = rows_at(place)
+    def search(batch: Value, first: Value, line: Value) -> list[Value]:
+        far, last = lanes.bits(number(FAR)), lanes.least(lanes.plus(first, size), lanes.whole(stop))
+        state = [far, far, lanes.spread_whole(first)] * _STRIPS
+        state = lanes.fold(first, last, state, partial(_meet_quad, lanes, tile, norms, coarse, width), QUAD)
+        for strip in range(_STRIPS):
+            best, second, slot = state[3 * strip : 3 * strip + 3]
+            best, second = (lanes.singles(lanes.most(bits, lanes.constant(INT32, 0))) for bits in (best, second))
+            norm = lanes.load(norms, strip * LANES)
+            # |c|² is at most that of the largest centre, and at most 2|x|² + 2|x - c|².
+            both = builder.fadd(norm, lanes.least(largest, builder.fmul(builder.fadd(norm, best), number(2))))
+            high = builder.fadd(lanes.multiply_add(both, margin, best), number(2 * _UNDERFLOW))
+            is_sound = builder.fcmp_ordered("<", both, number(_REACH**2 / 2))
+            findings = [builder.sitofp(builder.select(is_sound, slot, lanes.spread_whole(first)), best.type)]
+            for square, otherwise in (best, 0), (high, np.inf), (second, 0):
+                findings.append(lanes.root(builder.select(is_sound, square, number(otherwise))))
+            for offset, finding in enumerate(findings):
+                lanes.store(finding, lanes.line(found, lanes.plus(line, offset)), lanes.plus(batch, strip * LANES))
+        return [lanes.plus(line, FINDINGS)]
 
-        def search(step: int, panel: Value, best: Value, second: Value, home: Value, rows: Any = rows) -> list[Value]:
-            # Two panels take the rows in halves, so that the sums fit the registers and need fewer loads.
-            numbers = [lanes.plus(panel, offset) for offset in range(step)]
-            taken = [lanes.at(panels.data, lanes.times(number, panel_size)) for number in numbers]
-            parts = [
-                _low_squares(lanes, rows[at : at + LANES // step], taken, width)
-                for at in range(0, LANES, LANES // step)
-            ]
-            for number, *squares in zip(numbers, *parts, strict=True):
-                least, runner_up = _two_least(lanes, list(chain(*squares)))
-                first_slot = lanes.spread(builder.trunc(lanes.times(number, LANES), INT32))
-                second = lanes.least(lanes.least(second, runner_up), lanes.most(least, best))
-                home = builder.select(builder.icmp_signed("<", least, best), first_slot, home)
-                best = lanes.least(least, best)
-            return [best, second, home]
-
-        far = lanes.bits(lanes.constant(SINGLE, 2 * FAR))
-        odd = builder.and_(builder.sub(stop_panel, first_panel), lanes.whole(1))
-        state = [far, far, lanes.constant(INT32, 0)]
-        state = lanes.fold(first_panel, lanes.plus(first_panel, odd), state, partial(search, 1))
-        best, second, home = lanes.fold(lanes.plus(first_panel, odd), stop_panel, state, partial(search, 2), 2)
-        slot = builder.or_(home, builder.and_(best, lanes.constant(INT32, LANES - 1)))
-        best, second = lanes.singles(best), lanes.singles(second)
-        row_norms = lanes.gather([lanes.item(row, columns) for row in rows])
-
-        def look_up(*_: Value, slot: Value = slot) -> list[Value]:
-            slots = [builder.extract_element(slot, INT32(lane)) for lane in range(LANES)]
-            return [lanes.gather([lanes.item(norms.data, place) for place in slots])]
-
-        # |c|² <= 2|x|² + 2|x - c|² spares narrow rows the look-up. For wide ones it would leave too many in doubt.
-        at_most = builder.fmul(builder.fadd(row_norms, best), lanes.constant(SINGLE, 2.01))
-        both_norms = builder.fadd(row_norms, lanes.fold(0, is_wide, [at_most], look_up)[0])
-        high = builder.fadd(lanes.multiply_add(both_norms, margin, best), lanes.constant(SINGLE, 2 * _UNDERFLOW))
-        unclipped = builder.fcmp_ordered("<", both_norms, lanes.constant(SINGLE, _REACH**2 / 2))
-        high = builder.select(unclipped, high, lanes.constant(SINGLE, np.inf))
-        lanes.store(slot, slots.data, place)
-        for line, square in enumerate((best, high, second)):
-            bound = lanes.root(lanes.most(square, lanes.constant(SINGLE, 0)))
-            lanes.store(bound, found.data, lanes.plus(lanes.times(lanes.size(found, 1), line), place))
-
-
-@emitted
-def low_squares(lanes: Lanes, coarse: Value, panel: Value, squares: Value) -> None:
-    """Lower bounds on the squared distances from every row to a panel. `squares` has a line a centre."""
-    builder = lanes.builder
-    count, width = lanes.size(coarse, 0), lanes.size(coarse, 1)
-    with lanes.loop(0, count, LANES) as place:
-        numbers = [lanes.plus(place, lane) for lane in range(LANES)]
-        numbers = [builder.select(builder.icmp_signed("<", number, count), number, place) for number in numbers]
-        rows = [lanes.at(coarse.data, lanes.times(number, width)) for number in numbers]
-        (vectors,) = _low_squares(lanes, rows, [panel.data], width)
-        for centre in range(LANES):
-            line = lanes.gather([builder.extract_element(vector, INT32(centre)) for vector in vectors])
-            line = lanes.most(line, lanes.constant(SINGLE, 0))
-            lanes.store(line, squares.data, lanes.plus(lanes.times(lanes.size(squares, 1), centre), place))
+    with lanes.loop(0, queue.nitems, BATCH) as batch:
+        with lanes.loop(0, BATCH, LANES) as strip:
+            place = lanes.plus(batch, strip)
+            _prefetch(lanes, rows_at(lanes.plus(place, 2 * BATCH)), width)
+            norm = _gather(lanes, rows_at(place), width, factor, shifts, lanes.at(tile, strip))
+            lanes.store(builder.fmul(norm, builder.fsub(number(1), rounding)), norms, strip)
+        lanes.fold(start, stop, [lanes.whole(0)], partial(search, batch), size)

@@ -3,87 +3,88 @@
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.lloyd import Points, square_between
-from cartwheel.kernels.cluster.screen import low_squares, pack
+from cartwheel.kernels.cluster.exact import Points, entry, square_between
+from cartwheel.kernels.cluster.pairs import AT_ONCE, tile_squares
 from cartwheel.kernels.compiler import kernel
+from cartwheel.kernels.lanes import DOUBLE, LANES, Lanes, Value, emitted
 
 
-@kernel(fastmath={"reassoc"}, no_cpython_wrapper=True)
-def _error_with(weight: Floats, nearest: Floats, squares: Array, unit: float) -> float:
-    total = 0.0
-    for row in range(len(nearest)):
-        square = squares[row] * unit
-        total += weight[row] * (square if square < nearest[row] else nearest[row])
-    return total
+@emitted
+def _best_lane(lanes: Lanes, tile: Value, matrix: Value, weight: Value, nearest: Value, squares: Value) -> Value:
+    """Which of a tile's candidates leaves the least error. `squares` gets what each would make of `nearest`."""
+    builder, count = lanes.builder, lanes.size(matrix, 0)
+
+    def add_rows(first: Value, errors: Value) -> list[Value]:
+        for is_inside, row, to_tile in tile_squares(lanes, tile, matrix, first, count):
+            least = lanes.least(to_tile, lanes.spread(lanes.item(nearest.data, row)))
+            lanes.store(least, lanes.line(squares, row), 0)
+            row_weight = builder.select(is_inside, lanes.item(weight.data, row), DOUBLE(0))
+            errors = lanes.multiply_add(least, lanes.spread(row_weight), errors)
+        return [errors]
+
+    (errors,) = lanes.fold(0, count, [lanes.constant(DOUBLE, 0)], add_rows, AT_ONCE)
+    best = lanes.whole(0)
+    for lane in map(lanes.whole, range(1, LANES)):
+        is_less = builder.fcmp_ordered("<", *(builder.extract_element(errors, place) for place in (lane, best)))
+        best = builder.select(is_less, lane, best)
+    return best
 
 
 @kernel
 def add_seeds(
-    points: Points,
-    origin: Floats,
-    scale: float,
+    matrix: Floats,
+    weight: Floats,
     draws: Floats,
+    seeds: Floats,
+    tile: Floats,
     nearest: Floats,
-    chosen: Array,
-    panel: Array,
-    squares: Array,
-    candidates: Array,
+    passed: Floats,
+    squares: Floats,
 ) -> int:
     """Choose rows as seeds, and return how many: fewer than asked where every row lies on a seed.
 
-    `nearest` is each row's squared distance to the seeds so far. Each line of `draws` holds sorted
-    numbers from 0 to 1 that draw candidates in proportion to it; the one that leaves least error is kept.
+    `nearest` has each row's squared distance to the seeds so far, and `passed` the running sum of their
+    errors, from which each line of `draws` draws candidates.
     """
-    matrix, weight, unit = points.matrix, points.weight, 1 / (scale * scale)
-    for seed in range(len(chosen)):
-        error = _error_with(weight, nearest, squares[0], np.nan)
-        if error == 0:
+    for seed in range(len(seeds)):
+        if passed[-1] == 0:
             return seed
-        drawn, passed, last = 0, 0.0, 0
+        for lane in range(LANES):
+            low, high, drawn = 0, len(matrix) - 1, draws[seed, lane] * passed[-1]
+            while low < high:
+                middle = (low + high) >> 1
+                low, high = (low, middle) if passed[middle] > drawn else (middle + 1, high)
+            for column in range(len(tile)):
+                tile[column, lane] = matrix[low, column]
+        best, error = _best_lane(tile, matrix, weight, nearest, squares), 0.0
+        for column in range(len(tile)):
+            seeds[seed, column] = tile[column, best]
         for row in range(len(matrix)):
-            if nearest[row] > 0:
-                passed, last = passed + weight[row] * nearest[row], row
-            while drawn < len(candidates) and passed > draws[seed, drawn] * error:
-                candidates[drawn] = row
-                drawn += 1
-        for lane in range(len(candidates)):
-            if lane >= drawn:  # rounding left the last draws just out of reach
-                candidates[lane] = last
-            pack(matrix[candidates[lane]], origin, scale, panel, lane)
-        low_squares(points.coarse, panel, squares)
-        best, least = 0, np.inf
-        for lane in range(len(candidates)):
-            error = _error_with(weight, nearest, squares[lane], unit)
-            if error < least:
-                best, least = lane, error
-        chosen[seed] = candidates[best]
-        for row in range(len(matrix)):
-            if squares[best, row] * unit < nearest[row]:
-                square = square_between(matrix[row], matrix[chosen[seed]])
-                if square < nearest[row]:
-                    nearest[row] = square
-    return len(chosen)
+            nearest[row] = squares[row, best]
+            passed[row] = error = error + weight[row] * nearest[row]
+    return len(seeds)
 
 
 @kernel
 def move_single_rows(points: Points, rows: Array, centres: Floats, weights: Floats, labels: Array) -> int:
     """Hartigan's rule: move a row wherever that lowers the error once both means have followed it."""
-    moved = 0
+    matrix, moved = points.matrix, 0
     for row in rows:
-        point, weight, old = points.matrix[row], points.weight[row], np.int64(labels[row])
+        weight, old = entry(points.weight, row), np.int64(labels[row])
         if weights[old] <= weight * (1 + 1e-9):
             continue
-        new, least = old, square_between(point, centres[old]) * weights[old] / (weights[old] - weight) * (1 - 1e-9)
+        new, least = old, square_between(matrix, row, centres, old) * weights[old] / (weights[old] - weight)
+        least *= 1 - 1e-9
         for centre in range(len(centres)):
-            cost = square_between(point, centres[centre]) * weights[centre] / (weights[centre] + weight)
+            cost = square_between(matrix, row, centres, centre) * weights[centre] / (weights[centre] + weight)
             if centre != old and cost < least:
                 new, least = centre, cost
         if new != old:
-            weights[old] -= weight
-            weights[new] += weight
-            for column in range(len(point)):
-                centres[old, column] -= (point[column] - centres[old, column]) * weight / weights[old]
-                centres[new, column] += (point[column] - centres[new, column]) * weight / weights[new]
+            for centre, change in (old, -weight), (new, weight):
+                weights[centre] += change
+                share = change / weights[centre]
+                for column in range(matrix.shape[1]):
+                    centres[centre, column] += (matrix[row, column] - centres[centre, column]) * share
             labels[row] = new
             moved += 1
     return moved

@@ -1,0 +1,86 @@
+"""Centres laid out in groups, and the search for each row's nearest."""
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.cluster.points import Frame, search_cycles, squares_of
+from cartwheel.kernels.cluster.exact import Points
+from cartwheel.kernels.cluster.hamerly import Leads, reassign
+from cartwheel.kernels.cluster.means import Centres
+from cartwheel.kernels.cluster.screen import BATCH, FINDINGS, QUAD, QUEUE_PADDING, empty_slots, space_for
+from cartwheel.kernels.cluster.sweeps import MOST_STRETCH_ROWS
+from cartwheel.kernels.cluster.yinyang import Bounds, Groups
+from cartwheel.kernels.lanes import LANES
+
+ONE_STEP = np.empty(0), 0.0
+_NO_TOTALS = np.empty((0, 0))
+_GROUP_CYCLES = 36  # a cheaper search does not repay the upkeep of a group's bound
+_LEAST_GROUP = 16  # nor do fewer centres repay gathering a row
+_STRETCH_CELLS = 1 << 17  # a stretch of rows stays in cache until it is done with
+
+
+def framed(centres: Array, frame: Frame) -> Centres:
+    """A copy of the centres, at rest."""
+    return Centres(np.array(centres, np.float64, order="C"), *frame, np.zeros(len(centres) + 1, np.float32))
+
+
+def grouped(centres: Floats) -> Groups | None:
+    """Near centres together, where there are enough for that to pay."""
+    count, width = centres.shape
+    groups = int(search_cycles(count, width) / _GROUP_CYCLES)
+    if groups <= 2 or count <= _LEAST_GROUP:
+        return None
+    groups = min(groups, max(16, min(width // 2, 64)))
+    size = max(-(-count // (groups * QUAD)) * QUAD, _LEAST_GROUP)
+    members, group_of = _near_together(centres, np.arange(count, dtype=np.uint32), size), np.zeros(count + 1, np.uint32)
+    group_of[members] = np.arange(count) // size
+    return Groups(size, members, group_of)
+
+
+def _near_together(centres: Floats, members: Array, size: int) -> Array:
+    """Order centres by halving them again and again along their longest reach, down to runs of `size`."""
+    if len(members) <= size:
+        return members
+    offsets = centres[members] - centres[members].mean(axis=0)
+    offsets /= np.abs(offsets).max() or 1
+    along = offsets[:, 0] + 1e-3
+    for _ in range(4):
+        along = np.einsum("ij,j->i", offsets, np.einsum("i,ij->j", along, offsets))
+    ordered, half = members[np.argsort(along, kind="stable")], -(-len(members) // size) // 2 * size
+    return np.concatenate([_near_together(centres, part, size) for part in (ordered[:half], ordered[half:])])
+
+
+def _unassigned(points: Points, count: int) -> tuple[Array, int]:
+    """Labels that name no centre, and the length of a queue."""
+    rows, width = points.matrix.shape
+    labels = np.empty(-(-rows // LANES) * LANES, np.uint32)
+    labels.fill(count)
+    return labels, min(MOST_STRETCH_ROWS, max(16, _STRETCH_CELLS // (width * BATCH)) * BATCH) + QUEUE_PADDING
+
+
+def no_leads(points: Points, centres: Centres) -> Leads:
+    count, width = centres.exact.shape
+    labels, length = _unassigned(points, count)
+    leads, losses = np.zeros(len(labels), np.float32), np.empty(count + 1, np.float32)
+    queues, found = np.empty((2, length), np.uint32), np.empty((FINDINGS, length), np.float32)
+    return Leads(labels, leads, losses, empty_slots(count, width), space_for(width), queues, found)
+
+
+def no_bounds(points: Points, centres: Centres, groups: Groups) -> Bounds:
+    count, width = centres.exact.shape
+    (labels, length), lines = _unassigned(points, count), -(-count // groups.size)
+    upper, lower, drift = (np.zeros(shape, np.float32) for shape in (len(labels), (lines, len(labels)), lines))
+    queues, found = np.empty((2, length), np.uint32), np.empty((FINDINGS * lines + 1, length), np.float32)
+    return Bounds(labels, upper, lower, drift, empty_slots(count, width), space_for(width), queues, found)
+
+
+def nearest_centres(points: Points, centres: Centres) -> tuple[Array, Array]:
+    """Each row's label, and its lead in the frame's scale."""
+    reassign(points, centres, known := no_leads(points, centres), _NO_TOTALS, *ONE_STEP)
+    return known.labels[: len(points.matrix)], known.leads[: len(points.matrix)]
+
+
+def two_nearest(points: Points, centres: Centres) -> tuple[Array, Floats, Floats]:
+    """Each row's label, its distance to that centre and, closely, how much farther the next one is."""
+    labels, leads = nearest_centres(points, centres)
+    return labels, np.sqrt(squares_of(points, centres.exact, labels)), np.divide(leads, centres.scale, dtype=float)

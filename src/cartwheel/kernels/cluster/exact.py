@@ -1,0 +1,93 @@
+"""Arithmetic on single rows in double precision, and the clusters' totals.
+
+Totals have a line a cluster: the weighted offsets of its rows from its centre, padded to whole quads,
+and then a quad with their error, weight and number.
+"""
+
+from typing import Any, NamedTuple
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.kernels.cluster.screen import QUAD
+from cartwheel.kernels.compiler import kernel
+from cartwheel.kernels.lanes import DOUBLE, Lanes, Value, emitted, emitted_number
+
+ERROR, WEIGHT, COUNT = -4, -3, -2
+
+
+class Points(NamedTuple):
+    matrix: Array
+    weight: Floats  # a single weight serves every row
+
+
+def _entry(lanes: Lanes, values: Value, row: Value) -> Value:
+    """A row's value, or the only one."""
+    return lanes.item(values.data, lanes.least(lanes.whole(row), lanes.plus(values.nitems, -1)))
+
+
+entry = emitted_number(_entry)
+
+
+def _square(lanes: Lanes, matrix: Value, row: Value, centres: Value, centre: Value, visit: Any = None) -> Value:
+    quads, first, second = Lanes(lanes.builder, QUAD), lanes.line(matrix, row), lanes.line(centres, centre)
+
+    def add_quad(load: Any, column: Value, total: Value) -> list[Value]:
+        offsets = lanes.builder.fsub(quads.widened(load(first, column)), load(second, column))
+        if visit:
+            visit(column, offsets)
+        return [quads.multiply_add(offsets, offsets, total)]
+
+    return quads.total(*quads.fold_along(lanes.size(matrix, 1), [quads.constant(DOUBLE, 0)], add_quad))
+
+
+@emitted_number
+def square_between(lanes: Lanes, matrix: Value, row: Value, centres: Value, centre: Value) -> Value:
+    return _square(lanes, matrix, row, centres, centre)
+
+
+def _tally(
+    lanes: Lanes, matrix: Value, row: Value, weight: Value, centres: Value, centre: Value, totals: Value, sign: int
+) -> Value:
+    """Add a row to a cluster's totals or, with a sign of -1, take it out. Returns its squared distance."""
+    builder, quads, line = lanes.builder, Lanes(lanes.builder, QUAD), lanes.line(totals, centre)
+    weight = builder.fmul(weight, DOUBLE(sign))
+
+    def add(column: Value, offsets: Value) -> None:
+        quads.store(quads.multiply_add(offsets, quads.spread(weight), quads.load(line, column)), line, column)
+
+    square, last = _square(lanes, matrix, row, centres, centre, add), lanes.plus(lanes.size(totals, 1), -QUAD)
+    counts = quads.gather([builder.fmul(square, weight), weight, DOUBLE(sign), DOUBLE(0)])
+    quads.store(builder.fadd(quads.load(line, last), counts), line, last)
+    return square
+
+
+@emitted_number
+def move(
+    lanes: Lanes, matrix: Value, weights: Value, row: Value, centres: Value, old: Value, new: Value, totals: Value
+) -> Value:
+    """Move a row between two clusters' totals, and return the fall in the objective. `old` may name none."""
+    builder, weight = lanes.builder, _entry(lanes, weights, row)
+    square = _tally(lanes, matrix, row, weight, centres, new, totals, 1)
+
+    def leave(*_: Value) -> list[Value]:
+        return [
+            builder.fmul(weight, builder.fsub(_tally(lanes, matrix, row, weight, centres, old, totals, -1), square))
+        ]
+
+    return lanes.fold(0, builder.icmp_signed("<", lanes.whole(old), lanes.size(centres, 0)), [DOUBLE(0)], leave)[0]
+
+
+@emitted
+def _measure(
+    lanes: Lanes, matrix: Value, weights: Value, centres: Value, labels: Value, squares: Value, totals: Value
+) -> None:
+    with lanes.loop(0, lanes.size(matrix, 0)) as row:
+        weight, label = _entry(lanes, weights, row), _entry(lanes, labels, row)
+        square = _tally(lanes, matrix, row, weight, centres, label, totals, 1)
+        with lanes.builder.if_then(lanes.builder.icmp_signed("<", row, squares.nitems)):
+            lanes.builder.store(square, lanes.at(squares.data, row))
+
+
+@kernel
+def measure(points: Points, centres: Floats, labels: Array, squares: Floats, totals: Floats) -> None:
+    """Add every row to `totals`. A single label serves every row, and `squares` may be empty."""
+    _measure(points.matrix, points.weight, centres, labels, squares, totals)
