@@ -53,6 +53,12 @@ def gain_of(criterion: int, left: Floats, total: Floats) -> float:
 
 
 @step
+def bound_scale(criterion: int, share: float) -> float:
+    """Weighs a class's squared error so that the sum is the Gini gain, or chi-squared, which exceeds entropy's."""
+    return 1 / (math.log(2.0) * share) if criterion == ENTROPY and share > 0 else 1.0
+
+
+@step
 def sizes_allowed(rule: Rule, left: Floats, total: Floats) -> bool:
     return rule.min_leaf <= left[COUNT] <= total[COUNT] - rule.min_leaf
 

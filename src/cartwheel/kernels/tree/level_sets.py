@@ -7,7 +7,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.compiler import step
-from cartwheel.kernels.tree.criteria import AMOUNTS, TIE, WEIGHT, Rule, add_to, clear, gain_of, sizes_allowed
+from cartwheel.kernels.tree.criteria import AMOUNTS, TIE, WEIGHT, Rule, add_to, bound_scale, clear, gain_of, sizes_allowed
 
 MOST_LEVELS_TO_ENUMERATE = 10
 _POWER_ITERATIONS = 8
@@ -37,6 +37,8 @@ def new_scratch(most_levels: int, width: int) -> Scratch:
 def best_level_set(rule: Rule, scratch: Scratch, group_count: int, bar: float, tie: float) -> float:
     """The gain of the best split if it exceeds `bar`, with its sides in `scratch.goes_left`; else -inf."""
     groups, total, left = scratch.groups, scratch.total, scratch.left
+    if _most_gain(rule.criterion, scratch, group_count) < bar:
+        return -math.inf
     amounts_present = 0
     for k in range(AMOUNTS, len(total)):
         amounts_present += total[k] > 0
@@ -101,22 +103,34 @@ def orient(scratch: Scratch, group_count: int, has_missing: bool) -> bool:
 
 
 @step
+def _most_gain(criterion: int, scratch: Scratch, group_count: int) -> float:
+    """No split gains more than parting all the levels would. Leaves each amount's spread in `scratch.axis`."""
+    groups, total = scratch.groups, scratch.total
+    most = 0.0
+    for k in range(AMOUNTS, len(total)):
+        share, spread = total[k] / total[WEIGHT], 0.0
+        for group in range(group_count):
+            excess = groups[group, k] - groups[group, WEIGHT] * share
+            spread += excess * excess / groups[group, WEIGHT]
+        scratch.axis[k] = spread
+        most += spread * bound_scale(criterion, share)
+    return most * (1 + 1e-9)
+
+
+@step
 def _score_groups(scratch: Scratch, group_count: int, iterations: int) -> None:
     """Project each group's means on their first principal axis, found by power iteration."""
     groups, total, axis, scores = scratch.groups, scratch.total, scratch.axis, scratch.scores
     widest, widest_spread = AMOUNTS, 0.0
     for k in range(AMOUNTS, len(total)):
-        spread = 0.0
-        for group in range(group_count):
-            excess = groups[group, k] - groups[group, WEIGHT] * (total[k] / total[WEIGHT])
-            spread += excess * excess / groups[group, WEIGHT]
-        if spread > widest_spread * (1 + TIE):
-            widest, widest_spread = k, spread
+        if axis[k] > widest_spread * (1 + TIE):
+            widest, widest_spread = k, axis[k]
     clear(axis)
     axis[widest] = 1.0
     for iteration in range(iterations + 1):
+        centre = _projection(total, axis)
         for group in range(group_count):
-            scores[group] = _projection(groups[group], axis) - _projection(total, axis)
+            scores[group] = _projection(groups[group], axis) - centre
         if iteration < iterations and widest_spread > 0:
             clear(axis)
             for group in range(group_count):

@@ -8,6 +8,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
+from cartwheel.kernels.tree.sorted_columns import all_ones_if_below
 
 TILE = 128
 _STEPS_AT_A_TIME = 4
@@ -63,7 +64,7 @@ def child_of(node: Any, levels: Array, value: float) -> int:
         code = np.int64(value if value > -1 else -1)
         while size > 1:
             half = size >> 1
-            place += half & (levels[np.uint64(place + half)] - code - 1) >> 32  # a mask, as a branch would mispredict
+            place += half & all_ones_if_below(levels[np.uint64(place + half)], code + 1)
             size -= half
         goes_right = (levels[np.uint64(place)] != code) & (value == value)
     return np.int64(node.left) + (goes_right | ((value != value) > node.missing_left))

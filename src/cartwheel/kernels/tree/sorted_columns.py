@@ -6,7 +6,7 @@ An entry is a row number with two flags, so that a search never needs the values
 import numpy as np
 
 from cartwheel.arrays import Array, Mask
-from cartwheel.kernels.compiler import kernel
+from cartwheel.kernels.compiler import kernel, step
 
 TIED = 1 << 31  # the same value as the entry before
 MISSING = 1 << 30  # missing values come last
@@ -15,6 +15,12 @@ ROW = MISSING - 1
 _SIGN = -(1 << 63)
 _LAST = (1 << 63) - 1
 _LONGEST_REPAIR = 64
+
+
+@step
+def all_ones_if_below(number: int, limit: int) -> int:
+    """-1 or 0, for 32-bit numbers. LLVM would turn a comparison into a branch, which would mispredict."""
+    return (number - limit) >> 32
 
 
 @kernel
@@ -68,16 +74,16 @@ def partition(
             for place in range(len(entries)):
                 entry = np.int64(entries[place])
                 row = np.int64(renumbered[entry & ROW])
-                goes_right = row >= middle
+                goes_left = all_ones_if_below(row, middle)
                 left_tied &= entry
                 right_tied &= entry
                 row |= entry & MISSING
                 entries[np.uint64(lefts)] = row | left_tied
                 spare[np.uint64(rights)] = row | right_tied
-                left_tied |= (goes_right - 1) & TIED
-                right_tied |= -np.int64(goes_right) & TIED
-                rights += goes_right
-                lefts += 1 - goes_right
+                left_tied |= goes_left & TIED
+                right_tied |= ~goes_left & TIED
+                rights -= ~goes_left
+                lefts -= goes_left
         else:
             for place in range(len(entries)):
                 row = np.int64(renumbered[entries[place]])
@@ -100,7 +106,8 @@ def select(columns: Array, renumbered: Array, selected: Array) -> None:
             row = np.int64(renumbered[entry & ROW])
             tied &= entry
             selected[column, np.uint64(kept)] = row | tied | entry & MISSING
-            tied |= -np.int64(row < size) & TIED
-            kept += row < size
+            fits = all_ones_if_below(row, size)
+            tied |= fits & TIED
+            kept -= fits
             if kept == size:
                 break

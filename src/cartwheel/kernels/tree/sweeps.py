@@ -6,7 +6,7 @@ A sweep starts with the sums in `left` on the left, and tries the cuts before en
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import step
-from cartwheel.kernels.tree.criteria import AMOUNTS, ENTROPY, LEAST_SHARE, WEIGHT, gain_of
+from cartwheel.kernels.tree.criteria import AMOUNTS, LEAST_SHARE, WEIGHT, bound_scale, gain_of
 from cartwheel.kernels.tree.sorted_columns import ROW, TIED
 
 
@@ -51,16 +51,14 @@ def sweep_classes(
 ) -> tuple[float, int]:
     """Screens each cut in constant time by a bound on its gain, whatever the number of classes.
 
-    The bound is the sum over classes of scale * (left weight - expected)², over the balance of the
-    sides. That is the Gini gain itself; with scale = 1 / share it is chi-squared, which exceeds
-    the entropy gain.
+    The bound is the sum over classes of scale * (left weight - expected)², over the balance of the sides.
     """
     weighted = len(weight) > 0
     left_weight, node_weight = left[WEIGHT], total[WEIGHT]
     squares = cross = baseline = 0.0
     for k in range(AMOUNTS, len(total)):
         share = total[k] / node_weight
-        scale[k] = 1.4426950408889636 / share if criterion == ENTROPY and share > 0 else 1.0  # 1 / ln 2, for bits
+        scale[k] = bound_scale(criterion, share)
         squares += scale[k] * left[k] * left[k]
         cross += scale[k] * total[k] * left[k]
         baseline += scale[k] * share * share
