@@ -6,7 +6,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
-import typer
 
 from cartwheel.cli.main import app, run
 
@@ -54,7 +53,7 @@ def test_links(page):
 
 def test_the_reference_names_every_option():
     reference = "".join((ROOT / "docs" / name).read_text() for name in ("command-line.md", "files.md"))
-    for command in typer.main.get_command(app).commands.values():
+    for command in app.commands.values():
         for parameter in command.params:
             if parameter.param_type_name == "option":
                 assert any(re.search(rf"`{name}\b", reference) for name in parameter.opts), parameter.opts

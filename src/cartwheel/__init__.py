@@ -15,7 +15,7 @@ _HOMES = {
     "RegressionTree": "estimators.cart",
     "choose_k": "estimators.cluster_checks",
     "compare": "workflows.comparing",
-    "hold_out": "workflows.holding",
+    "hold_out": "workflows.holding_out",
     "load": "estimators.loading",
     "read_table": "files.tables",
     "silhouette_samples": "estimators.cluster_checks",
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from cartwheel.estimators.model_tree import ModelTree as ModelTree
     from cartwheel.files.tables import read_table as read_table
     from cartwheel.workflows.comparing import compare as compare
-    from cartwheel.workflows.holding import hold_out as hold_out
+    from cartwheel.workflows.holding_out import hold_out as hold_out
 
 
 def __getattr__(name: str) -> Any:

@@ -3,9 +3,9 @@ import threading
 import pytest
 
 from cartwheel import progress
-from cartwheel.explorer import tree_panel
 from cartwheel.explorer.server import Server
 from cartwheel.explorer.sources import Start
+from cartwheel.workflows.trees import Experiment
 from tests.explorer.driving import Explorer
 
 
@@ -59,14 +59,14 @@ class Gate:
 
 @pytest.fixture
 def gate(monkeypatch):
-    gate, fit_table = Gate(), tree_panel.fit_table
+    gate, run = Gate(), Experiment.run
 
-    def slow_fit(table, settings, **options):
-        result = fit_table(table, settings, **options)
+    def slow_run(experiment, settings):
+        result = run(experiment, settings)
         if settings.max_depth == 2:
             gate.wait()
         return result
 
-    monkeypatch.setattr(tree_panel, "fit_table", slow_fit)
+    monkeypatch.setattr(Experiment, "run", slow_run)
     yield gate
     gate.opened.set()

@@ -41,7 +41,7 @@ def test_the_first_tree_is_the_command_lines(explorer, examples, capsys):
 
 
 def test_the_slider_prunes_and_redraws_without_a_refit(concrete, parts, monkeypatch):
-    monkeypatch.setattr("cartwheel.explorer.tree_panel.fit_table", None)
+    monkeypatch.setattr("cartwheel.workflows.trees.Experiment.run", None)
     before, chosen = [concrete.pixels(chart) for chart in ("fit", "curve")], concrete.leaves
     concrete.page.focus("#size")
     for key in ["Home", *["ArrowRight"] * 5]:

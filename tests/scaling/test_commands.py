@@ -63,10 +63,10 @@ def test_fit_gives_the_local_tree_and_test_scores(cartwheel, on_workers, suffix)
 def test_held_out_scores_cannot_be_earned_by_memorising(on_workers):
     random = np.random.default_rng(0)
     write_parts(pl.DataFrame({"x": random.random(500), "y": random.choice(["a", "b"], 500)}), "noise")
-    for extra, trained_on in (([], 400), (["--all-rows"], 500)):
+    for extra, trained_on, scored_on in (([], 400, "100 "), (["--all-rows"], 500, "500 ")):
         options = "--pruning", "none", "--min-samples-leaf", 1, "--class-weight", "balanced"
         result = json.loads(on_workers("fit", "noise", "--json", *options, *extra)[1])
-        assert result["training_rows"] == trained_on and result["scored_on"].startswith("100 ")
+        assert result["training_rows"] == trained_on and result["scored_on"].startswith(scored_on)
         assert result["scores"]["tree"]["accuracy"] < 0.65
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import cartwheel as cw
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.workflows.trees import Labelled, fit_table
+from cartwheel.workflows.trees import Labelled, experiment_on
 
 
 def test_fit_prints_the_top_and_saves_the_whole(cartwheel, shared):
@@ -29,14 +29,15 @@ def test_json_is_one_object(cartwheel, examples):
 def test_scores_cannot_be_earned_by_memorising(all_rows):
     random = np.random.default_rng(0)
     table = Labelled(pl.DataFrame({"x": random.random(500)}), pl.Series("y", random.normal(size=500)))
-    result = fit_table(table, TreeSettings("regression", pruning=None, min_samples_leaf=1), all_rows=all_rows)
+    settings = TreeSettings("regression", pruning=None, min_samples_leaf=1)
+    result = experiment_on(table, settings, all_rows).run(settings)
     assert len(result.model.tree.leaves) == (500 if all_rows else 400)
     assert result.scores["tree"]["r2"] < -0.5
 
 
 def test_a_class_with_one_row_is_trained_on():
     table = Labelled(pl.DataFrame({"x": np.arange(200)}), pl.Series("y", ["a"] + ["b"] * 199))
-    assert fit_table(table, TreeSettings("classification")).model.classes.tolist() == ["a", "b"]
+    assert experiment_on(table, TreeSettings("classification")).training.classes.tolist() == ["a", "b"]
 
 
 def test_textbook_with_a_test_file(cartwheel, shared):

@@ -1,54 +1,38 @@
 """The options that send a command's work to a Dask cluster."""
 
 import functools
-import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
+from cartwheel.cli.options import option
 from cartwheel.cli.output import note
 from cartwheel.errors import CartwheelError, import_extra, require_integer
 
 if TYPE_CHECKING:
     from cartwheel.workflows.predicting import Predictions
 
-Table = Annotated[
-    str, typer.Argument(metavar="FILE", help="A file, a folder, a pattern in quotes, or - for standard input.")
-]
-
 _MOST_WORKERS = 1_024
 
-
-def _option(kind: Any, metavar: str, text: str) -> Any:
-    return Annotated[kind | None, typer.Option(metavar=metavar, help=text, rich_help_panel="Tables larger than memory")]
+_on_dask = functools.partial(option, section="Tables larger than memory")
 
 
-_OPTIONS = {
-    "workers": _option(int, "N", "Start N Dask workers on this machine, which spill to disk."),
-    "scheduler": _option(str, "ADDRESS", "Use a Dask cluster whose workers see the files at the same paths."),
-}
+def distributes(function: Callable[..., None]) -> Callable[..., None]:
+    """Run a command with the cluster that its options name, and tell it whether it is `distributed`."""
 
-
-def scales(command: Callable[..., None]) -> Callable[..., None]:
-    """Show a command's parameter `distributed` as --workers and --scheduler, and run it with that cluster."""
-    parameters = inspect.signature(command, eval_str=True).parameters.values()
-    shown = [parameter for parameter in parameters if parameter.name != "distributed"] + [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _OPTIONS.items()
-    ]
-
-    @functools.wraps(command)
-    def with_cluster(*args: Any, workers: int | None = None, scheduler: str | None = None, **given: Any) -> None:
+    @_on_dask("--workers", type=int, help="Start N Dask workers on this machine, which spill to disk.")
+    @_on_dask(
+        "--scheduler", metavar="ADDRESS", help="Use a Dask cluster whose workers see the files at the same paths."
+    )
+    @functools.wraps(function)
+    def with_cluster(workers: int | None, scheduler: str | None, **values: Any) -> None:
         if workers is None and scheduler is None:
-            command(*args, **given)
+            function(distributed=False, **values)
         else:
             with _cluster(workers, scheduler):
-                command(*args, **given, distributed=True)
+                function(distributed=True, **values)
 
-    with_cluster.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
     return with_cluster
 
 

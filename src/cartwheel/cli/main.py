@@ -7,44 +7,41 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated
 
-import typer
+import click
 
 from cartwheel import __version__
-from cartwheel.cli.cluster import cluster
-from cartwheel.cli.compare import compare
-from cartwheel.cli.explore import explore
-from cartwheel.cli.export import export
-from cartwheel.cli.fit import fit
+from cartwheel.cli.commands.cluster import cluster
+from cartwheel.cli.commands.compare import compare
+from cartwheel.cli.commands.explore import explore
+from cartwheel.cli.commands.export import export
+from cartwheel.cli.commands.fit import fit
+from cartwheel.cli.commands.predict import predict
+from cartwheel.cli.commands.prune import prune
 from cartwheel.cli.output import note
-from cartwheel.cli.predict import predict
-from cartwheel.cli.prune import prune
 from cartwheel.errors import ON_WORKERS, CartwheelError
 
 MISTAKE, INTERRUPTED, READER_LEFT = 2, 130, 141
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-for _command in (
-    fit,
-    predict,
-    prune,
-    compare,
-    cluster,
-    export,
-    explore,
-):
-    app.command()(_command)
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-@app.callback(invoke_without_command=True)
-def overview(
-    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
-) -> None:
-    """Split a table into a few groups that a person can read. Start with: cartwheel fit FILE"""
-    if version:
-        print(f"cartwheel {__version__}")
-        raise typer.Exit
+@click.group(
+    cls=_InOrder,
+    commands=[fit, predict, prune, compare, cluster, export, explore],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(__version__, message="cartwheel %(version)s", help="Print the version.")
+@click.pass_context
+def app(context: click.Context) -> None:
+    """Split a table into a few groups that a person can read.
+
+    Start with: cartwheel fit FILE
+    """
     if context.invoked_subcommand is None:
         print(context.get_help())
 
@@ -52,18 +49,19 @@ def overview(
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
     try:
-        return int(app(list(arguments), prog_name="cartwheel", standalone_mode=False) or 0)
+        with app.make_context("cartwheel", list(arguments)) as context:
+            app.invoke(context)
+        return 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
     except CartwheelError as error:
         note(*f"Error: {error}".split("\n"))
     except MemoryError:
         note("Error: This does not fit in memory.", ON_WORKERS)
-    except (KeyboardInterrupt, typer.Abort):
-        return INTERRUPTED
-    except Exception as error:
-        if not hasattr(error, "format_message"):  # Typer does not export the class of its usage errors
-            raise
-        context = getattr(error, "ctx", None)
-        message, advice = error.format_message(), f"See {context.command_path if context else 'cartwheel'} --help."
+    except click.UsageError as error:
+        message, advice = error.format_message(), f"See {error.ctx.command_path if error.ctx else 'cartwheel'} --help."
         if "extra argument" in message:
             advice = f"For a table in many files, give their folder, or a pattern in quotes. {advice}"
         note(f"Error: {message}", advice)

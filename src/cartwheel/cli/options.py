@@ -1,56 +1,89 @@
-"""The options that every command which reads a table shares."""
+"""Options in sections of the help, and those that several commands share."""
 
 import functools
-import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from dataclasses import fields
+from typing import Any
 
-import typer
+import click
 
 from cartwheel.files.read_options import ReadOptions
 
-
-def _option(kind: Any, text: str, metavar: str | None = None, *names: str) -> Any:
-    option = typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Reading the file", show_default=False)
-    return Annotated[kind, option]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-Drop = _option(list[str] | None, "Leave a column out. Repeat for more.", "COL", "--drop")
-Keep = _option(list[str] | None, "Use a column that would be set aside as an identifier.", "COL", "--keep")
-
-_READ_OPTIONS = {
-    "encoding": _option(str | None, "The encoding, if not UTF-8: cp1252, gbk, utf-16, ...", "NAME"),
-    "sheet": _option(str | None, "The sheet of a workbook, by name or by place from 1.", "NAME"),
-    "separator": _option(str | None, "comma, semicolon, tab, bar, space, or any one character.", "MARK"),
-    "header": _option(bool | None, "Whether the first row holds the column names.", None, "--header/--no-header"),
-    "skip_rows": _option(int | None, "The number of lines above the table.", "N"),
-    "skip_line": _option(list[int] | None, "Leave out line N, such as a row of units. Repeat for more.", "N"),
-    "decimal": _option(str | None, "The decimal mark: point or comma.", "MARK"),
-    "dates": _option(str | None, "How to read 01/02/2024: day-first or month-first.", "ORDER"),
-    "missing": _option(list[str] | None, "Text that means a missing value. Repeat for more.", "TEXT"),
-    "text": _option(list[str] | None, "Read a column as text, as it is written. Repeat for more.", "COL"),
-    "keep_totals": _option(bool | None, "Take rows that look like totals as data.", None, "--keep-totals"),
-}
+class _Option(click.Option):
+    def __init__(self, *names: Any, section: str = "Options", **settings: Any) -> None:
+        settings.setdefault("metavar", {int: "N", float: "X"}.get(settings.get("type", str)))
+        super().__init__(*names, **settings)
+        self.section = section
 
 
-def reads_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Show a command's `ReadOptions` parameter to Typer as one option for each field.
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
+        for section, records in sections.items():
+            with formatter.section(section):
+                formatter.write_dl(records, col_max=36)
 
-    @reads_table
-    def fit(file: str, options: ReadOptions, drop: Drop = None, keep: Keep = None) -> None: ...
-    """
-    parameters = inspect.signature(command, eval_str=True).parameters.values()
-    [receiver] = [parameter.name for parameter in parameters if parameter.annotation is ReadOptions]
-    shown = [parameter for parameter in parameters if parameter.name != receiver] + [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _READ_OPTIONS.items()
-    ]
 
-    @functools.wraps(command)
-    def with_options(*args: Any, **given: Any) -> None:
-        chosen = {name: value for name in _READ_OPTIONS if (value := given.pop(name, None)) is not None}
-        command(*args, **given, **{receiver: ReadOptions(**chosen)})
+def command(function: Callable[..., None]) -> click.Command:
+    return click.command(cls=_Command, short_help=(function.__doc__ or "").partition("\n")[0])(function)
 
-    with_options.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
+
+option = functools.partial(click.option, cls=_Option)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+as_json = option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+jobs = option("--jobs", type=int, help="Threads to use. By default, all cores.")
+report = option("--report", metavar="FILE", help="Write a one-page HTML report here.")
+seed = option("--seed", type=int, default=0, help="Seeds every random choice.")
+target = option("--target", metavar="COL", help="The column to predict. By default, the last.")
+weights = option("--weights", metavar="COL", help="A column of row weights.")
+full = option("--full", is_flag=True, help="Print the whole model, however large.")
+
+
+def output(text: str) -> Decorator:
+    return option("--output", "-o", metavar="FILE", help=text)
+
+
+_reading = functools.partial(option, section="Reading the file")
+
+drop_and_keep = together(
+    _reading("--drop", metavar="COL", multiple=True, help="Leave a column out. Repeat for more."),
+    _reading("--keep", metavar="COL", multiple=True, help="Use a column that would be set aside as an identifier."),
+)
+
+
+def reads_table(function: Callable[..., None]) -> Callable[..., None]:
+    """An option for each field of `ReadOptions`, which the command gets as `options`."""
+
+    @_reading("--encoding", metavar="NAME", help="The encoding, if not UTF-8: cp1252, gbk, utf-16, ...")
+    @_reading("--sheet", metavar="NAME", help="The sheet of a workbook, by name or by place from 1.")
+    @_reading("--separator", metavar="MARK", help="comma, semicolon, tab, bar, space, or any one character.")
+    @_reading("--header/--no-header", default=None, help="Whether the first row holds the column names.")
+    @_reading("--skip-rows", type=int, help="The number of lines above the table.")
+    @_reading("--skip-line", type=int, multiple=True, help="Leave out line N, such as a row of units. Repeat for more.")
+    @_reading("--decimal", metavar="MARK", help="The decimal mark: point or comma.")
+    @_reading("--dates", metavar="ORDER", help="How to read 01/02/2024: day-first or month-first.")
+    @_reading("--missing", metavar="TEXT", multiple=True, help="Text that means a missing value. Repeat for more.")
+    @_reading("--text", metavar="COL", multiple=True, help="Read a column as text, as it is written. Repeat for more.")
+    @_reading("--keep-totals", is_flag=True, help="Take rows that look like totals as data.")
+    @functools.wraps(function)
+    def with_options(**values: Any) -> None:
+        chosen = {field.name: values.pop(field.name, None) for field in fields(ReadOptions)}
+        function(options=ReadOptions(**given(**chosen)), **values)
+
     return with_options
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """Those of the options that the user has set."""
+    return {name: value for name, value in values.items() if value is not None and value != ()}

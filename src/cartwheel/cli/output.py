@@ -7,17 +7,10 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from cartwheel import progress
 from cartwheel.errors import CartwheelError
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Threads to use.", show_default="all cores")]
-ReportFile = Annotated[str | None, typer.Option("--report", metavar="FILE", help="Write a one-page HTML report here.")]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seeds every random choice.")]
 
 _QUIET_SECONDS = 0.7
 

@@ -1,27 +1,22 @@
 """What the commands that give a tree share."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import typer
-
+from cartwheel.cli.options import option, together
 from cartwheel.errors import CartwheelError
 
 if TYPE_CHECKING:
     from cartwheel.tree.model import TreeModel
 
+shaping = partial(option, section="Shaping the tree")
 
-def shaping(text: str, metavar: str | None = None, *names: str, default: str | bool = False) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Shaping the tree", show_default=default)
-
-
-Textbook = Annotated[bool, shaping("The classic algorithm, on all rows, unpruned.", None, "--textbook")]
-TolS = Annotated[float | None, shaping("With --textbook: the least drop in error.", "S", default="1")]
-TolN = Annotated[int | None, shaping("With --textbook: the fewest rows in a leaf.", "N", default="4")]
-Full = Annotated[bool, typer.Option("--full", help="Print the whole tree, however large.")]
-Target = Annotated[
-    str | None, typer.Option("--target", metavar="COL", help="The column to predict.", show_default="the last")
-]
-Weights = Annotated[str | None, typer.Option("--weights", metavar="COL", help="A column of row weights.")]
+max_leaves = shaping("--max-leaves", "--max-leaf-nodes", "max_leaf_nodes", type=int, help="The most leaves.")
+textbook_options = together(
+    shaping("--textbook", is_flag=True, help="The classic algorithm, on all rows, unpruned."),
+    shaping("--tol-s", type=float, metavar="S", help="With --textbook: the least drop in error. By default, 1."),
+    shaping("--tol-n", type=int, help="With --textbook: the fewest rows in a leaf. By default, 4."),
+)
 
 _MOST_LEAVES = 20
 _MOST_EQUATIONS = 8

@@ -71,6 +71,14 @@ class LocalBlocks(Generic[Block]):
         return self.threads.map(lambda block: function(block, *args), self.blocks)
 
 
+def count_rows(blocks: Blocks[Rows]) -> int:
+    return blocks.reduce(_row_count)
+
+
+def _row_count(rows: Rows) -> int:
+    return len(rows.matrix)
+
+
 def in_blocks(rows: Rows, threads: Threads) -> LocalBlocks[Rows]:
     """Cut rows into equal blocks whose size, and so whose sums, do not depend on the threads."""
     row_count = len(rows.matrix)

@@ -102,10 +102,12 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
                 "prune takes either held-out rows, as prune(X, y), or a size, as prune(n_leaves=8), "
                 "or branches, as prune(nodes=[5, 6])."
             )
+        model = self._model
         if nodes is not None:
-            return copy(self)._adopt(self._model.collapsing(nodes))
-        model = self._model.pruned_on(X, y, sample_weight) if n_leaves is None else self._model.pruned_to(n_leaves)
-        return copy(self)._adopt(model)
+            return copy(self)._adopt(model.collapsing(nodes))
+        if n_leaves is not None:
+            return copy(self)._adopt(model.pruned_to(n_leaves))
+        return copy(self)._adopt(model.pruned_on(model.blocks_of(X, y, sample_weight)))
 
     def rules(self, max_leaves: int | None = None, max_depth: int | None = None) -> str:
         """The tree as text: all of it or, under a limit, its top."""

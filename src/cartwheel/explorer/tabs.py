@@ -4,7 +4,7 @@ Every request says all that it depends on, so this is only a cache: losing it co
 """
 
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from cartwheel.errors import CartwheelError
@@ -12,14 +12,15 @@ from cartwheel.explorer.cluster_panel import Clusterings, cluster_settings
 from cartwheel.explorer.data_panel import Table, TableChoice, unread_description
 from cartwheel.explorer.forms import Form, mistake
 from cartwheel.explorer.sources import Sources
-from cartwheel.explorer.tree_panel import GrownTree, TreeChoice
+from cartwheel.explorer.tree_panel import GrownTree, TreeChoice, TreeRows
 
 
 class Tab:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._table = table = lru_cache(maxsize=2)(Table)
-        self._tree = lru_cache(maxsize=2)(lambda choice: GrownTree(table(choice.table), choice))
+        rows = lru_cache(maxsize=1)(lambda choice, *division: TreeRows(table(choice), *division))
+        self._tree = lru_cache(maxsize=2)(lambda it: GrownTree(table(it.table), it, partial(rows, it.table)))
         self._clusters = lru_cache(maxsize=3)(lambda choice, settings: Clusterings(table(choice), settings))
 
     def data(self, form: Form) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """A tree as the page asks for it: grown once, then pruned and shown any number of ways."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from cartwheel import progress
 from cartwheel.arrays import Integers, Mask
 from cartwheel.explorer.data_panel import Table, TableChoice
 from cartwheel.explorer.forms import FieldError, Form, blaming
@@ -21,10 +23,11 @@ from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings, textbook_parameters
-from cartwheel.workflows.holding import held_out_rows
-from cartwheel.workflows.pruning import Pruned, Pruner
+from cartwheel.workflows.holding_out import held_out_rows
+from cartwheel.workflows.pruning import Pruned, Pruner, training_scores
 from cartwheel.workflows.reporting import report_of_fit
-from cartwheel.workflows.trees import Labelled, default_kind, encoded_target, fit_table
+from cartwheel.workflows.scoring import Scores
+from cartwheel.workflows.trees import Labelled, default_kind, encoded_like, experiment_on
 
 _HEADINGS = {"r2": "R²", "rmse": "RMSE", "accuracy": "Accuracy", "balanced_accuracy": "Balanced"}
 _SENT_LEAVES = 64  # deeper branches are sent when they are opened
@@ -54,25 +57,34 @@ class TreeChoice:
         return preset | {name: value for name, value in given.items() if value is not None}
 
 
+class TreeRows:
+    """What all the trees of one table share: its encoded rows, the baselines, and the dots of the chart."""
+
+    def __init__(self, table: Table, classifies: bool, all_rows: bool) -> None:
+        features, target = table.reading.features, table.reading.target
+        assert target is not None
+        self.labelled, dealing = Labelled(features, target), TreeSettings("classification" if classifies else "model")
+        self.experiment = experiment = experiment_on(self.labelled, dealing, all_rows, notation=table.reading.notation)
+        self.is_held_out = held_out_rows(target, dealing) & (experiment.held_out is not None)
+        self.dotted = some_rows(len(target), MOST_DOTS)
+        self.dots = encoded_like(experiment.training, features[self.dotted], target[self.dotted])
+        self.baseline_scores = experiment.baseline_scores_in_training()
+
+
 class GrownTree:
     noun = "tree"
 
-    def __init__(self, table: Table, choice: TreeChoice) -> None:
-        features, target = table.reading.features, table.reading.target
+    def __init__(self, table: Table, choice: TreeChoice, rows_of: Callable[[bool, bool], TreeRows]) -> None:
+        target = table.reading.target
         assert target is not None
         kind = choice.kind or default_kind(target)
         if kind != "classification" and default_kind(target) == "classification":
             raise FieldError("kind", f"{target.name} does not hold numbers, so it needs a classification tree.")
-        with blaming("kind" if choice.kind else "target"):
-            encoded_target(target, kind == "classification")
         self.table, self.parameters = table, choice.parameters(kind)
-        self.rows, settings = Labelled(features, target), TreeSettings(kind, **self.parameters)
-        result = fit_table(self.rows, settings, all_rows=choice.all_rows, notation=table.reading.notation)
-        self.pruner = pruner = Pruner(result)
-        self.is_held_out = held_out_rows(target, settings) & (pruner.held_out is not None)
-
-        self._dotted = some_rows(len(target), MOST_DOTS)
-        self._dots = pruner.result.model.rows_of(features[self._dotted], target[self._dotted])
+        settings = TreeSettings(kind, **self.parameters)
+        with progress.stage("Preparing the rows", 0, 0), blaming("kind" if choice.kind else "target"):
+            self._rows = rows_of(settings.classifies, choice.all_rows)
+        self.pruner = pruner = Pruner(self._rows.experiment.run(settings))
         self._leading = np.argsort(-pruner.result.grown.importances, kind="stable").tolist()
         larger = np.geomspace(1, pruner.grown_size, _LARGER_SIZES).round().astype(int)
         self._sizes = np.union1d(
@@ -89,7 +101,7 @@ class GrownTree:
         return report_of_fit(self.pruned(form).result, self.table.outline["notes"])
 
     def picture(self, form: Form, of_fit: bool) -> Any:
-        model, features, (X, y, _) = self.model(form), self.axes(form), self.rows
+        model, features, (X, y, _) = self.model(form), self.axes(form), self._rows.labelled
         if not of_fit:
             return plots.plot_tree(model)
         if not features:
@@ -107,7 +119,7 @@ class GrownTree:
         """All that the page shows."""
         pruner, pruned = self.pruner, self.pruned(form)
         model = pruned.result.model
-        view, row = TreeView(model), tried_row(model, self.rows, self.is_held_out, self._leading, form)
+        view, row = TreeView(model), tried_row(model, self._rows.labelled, self._rows.is_held_out, self._leading, form)
         opened = np.flatnonzero(np.isin(pruned.keys, form.integers("opened"))).tolist()
         splits = _splits_to_send(view, [*opened, row["leaf"]], opened)
         return {
@@ -119,7 +131,7 @@ class GrownTree:
             "sizes": np.union1d(self._sizes, [pruned.size]).tolist(),
             "chosenSize": pruner.chosen_size,
             "isValidated": model.path.cv_error is not None,
-            "scores": _scores(pruned),
+            "scores": _scores(pruned, self._rows.baseline_scores),
             "cost": self._cost(pruned),
             "fit": self._fit_chart(pruned, view, splits, form),
             "curve": pruning_chart(pruner.training, pruner.held_out, self._sizes, pruned.size, pruner.chosen_size),
@@ -137,9 +149,9 @@ class GrownTree:
         return features if form.text("across") else self._leading[: model.classes is not None]
 
     def _fit_chart(self, pruned: Pruned, view: TreeView, splits: Mask, form: Form) -> Chart:
-        model, (matrix, truth) = view.model, self._dots[:2]
+        model, (matrix, truth) = view.model, self._rows.dots[:2]
         assert truth is not None
-        features, is_held_out = self.axes(form), self.is_held_out[self._dotted]
+        features, is_held_out = self.axes(form), self._rows.is_held_out[self._rows.dotted]
         if np.isnan(matrix[:, features]).all(axis=0).any():
             features = [feature for feature in range(matrix.shape[1]) if not np.isnan(matrix[:, feature]).all()][:1]
         if len(features) == 2:
@@ -150,9 +162,9 @@ class GrownTree:
             chart = prediction_chart(model, matrix, truth, is_held_out)
         sent: Integers = pruned.keys[model.tree.reachable(splits)]
         chart["dots"] |= {"keys": sent[leaves_of(model.tree.keeping(splits), matrix)].tolist()}
-        chart["dots"] |= {"rows": (self._dotted + 1).tolist()}
-        if len(self._dotted) < len(self.is_held_out):
-            chart["note"] = f"A sample of {len(self._dotted):,} rows. {chart.get('note', '')}".strip()
+        chart["dots"] |= {"rows": (self._rows.dotted + 1).tolist()}
+        if len(self._rows.dotted) < len(self._rows.is_held_out):
+            chart["note"] = f"A sample of {len(self._rows.dotted):,} rows. {chart.get('note', '')}".strip()
         return chart | {"columns": model.schema.names, "chosen": [model.schema[feature].name for feature in features]}
 
     def _cost(self, pruned: Pruned) -> dict[str, Any] | None:
@@ -190,16 +202,16 @@ def _splits_to_send(view: TreeView, reached: list[int], opened: list[int]) -> Ma
     return splits
 
 
-def _scores(pruned: Pruned) -> dict[str, Any]:
+def _scores(pruned: Pruned, baselines: dict[str, Scores]) -> dict[str, Any]:
     """On training rows and on new ones."""
-    new = pruned.result.scores
-    keys = [key for key in _HEADINGS if key in pruned.training_scores["tree"]]
+    trained, new = {"tree": training_scores(pruned.training, baselines)} | baselines, pruned.result.scores
+    keys = [key for key in _HEADINGS if key in trained["tree"]]
     rows = [
         [
             name.split()[0].capitalize(),
             *(brief_score(key, found.get(key)) for key in keys for found in (scores, new.get(name, {}))),
         ]
-        for name, scores in pruned.training_scores.items()
+        for name, scores in trained.items()
     ]
     note = f"On {pruned.result.scored_on}." if new else "With no rows held out, this tree has no fair score."
     return {"measures": [_HEADINGS[key] for key in keys], "rows": rows, "note": note}

@@ -93,17 +93,17 @@ class TreeModel:
             splits[node] = False
         return replace(self, tree=with_alphas(self.tree.keeping(splits)))
 
-    def pruned_on(self, X: Any, y: Any, sample_weight: Any = None) -> "TreeModel":
-        splits = splits_that_help(self.tree, self.blocks_of(X, y, sample_weight), self.classes is not None)
+    def pruned_on(self, rows: Blocks[Rows]) -> "TreeModel":
+        splits = splits_that_help(self.tree, rows, self.classes is not None)
         return replace(self, tree=with_alphas(self.tree.keeping(splits)))
 
     def scores_on(self, rows: Blocks[Rows]) -> Scores:
-        outcomes = rows.map(self._outcomes)
+        outcomes = rows.map(self.outcomes)
         if self.classes is None:
             return summed_regression_scores(outcomes)
         return summed_class_scores(outcomes, len(self.classes))
 
-    def _outcomes(self, rows: Rows) -> Outcomes:
+    def outcomes(self, rows: Rows) -> Outcomes:
         assert rows.target is not None
         leaves = leaves_of(self.tree, rows.matrix)
         found = numbers_at(self.tree, rows.matrix, leaves) if self.classes is None else self.node_classes.take(leaves)

@@ -38,50 +38,54 @@ class Training:
         """Of a node's value."""
         return 1 if self.classes is None else len(self.classes)
 
+    def on(self, rows: Rows, threads: Threads) -> "Training":
+        """With other rows of the same encoding, which lie in this process."""
+        return replace(self, row_count=len(rows.matrix), blocks=in_blocks(rows, threads), rows=rows)
+
 
 def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads: Threads) -> Training:
+    rows = None
+    blocks: Blocks[Rows]
     if is_distributed(X):
-        return _prepare_distributed(X, y, sample_weight, settings)
-    schema, matrix = learn(X, settings.categorical_features, n_jobs=threads.count)
-    weight = row_weights(sample_weight, len(matrix))
-    classes, target = class_target(y, len(matrix)) if settings.classifies else (None, numeric_target(y, len(matrix)))
-    rows, of_classes = Rows(matrix, target, weight), None
-    if classes is not None and settings.class_weight is not None:
-        of_classes = class_weights(settings.class_weight, classes, class_totals(rows, len(classes)))
-        rows = with_class_weights(rows, of_classes)
-    _refuse_magnitudes(_magnitudes(rows))
-    if rows.weight is not None and not rows.weight.all():
-        rows = rows.take(rows.weight > 0)
-    return Training(
-        schema, target_name(y) or "y", classes, of_classes, len(rows.matrix), in_blocks(rows, threads), rows
-    )
+        from cartwheel.data.distributed.learning import learn_distributed
+
+        kind = "classes" if settings.classifies else "numbers"
+        schema, blocks, count, classes, name = learn_distributed(
+            X, y, sample_weight, settings.categorical_features, kind
+        )
+    else:
+        schema, matrix = learn(X, settings.categorical_features, n_jobs=threads.count)
+        count, name, weight = len(matrix), target_name(y), row_weights(sample_weight, len(matrix))
+        classes, target = class_target(y, count) if settings.classifies else (None, numeric_target(y, count))
+        blocks = in_blocks(rows := Rows(matrix, target, weight), threads)
+    training = Training(schema, name or "y", classes, None, count, blocks, rows)
+    return weighed(_checked(training, sample_weight is not None, threads), settings, threads)
 
 
-def _prepare_distributed(X: Any, y: Any, sample_weight: Any, settings: TreeSettings) -> Training:
-    from cartwheel.data.distributed.learning import learn_distributed
-    from cartwheel.data.distributed.selecting import without_weightless
-
-    kind = "classes" if settings.classifies else "numbers"
-    schema, blocks, row_count, classes, name = learn_distributed(
-        X, y, sample_weight, settings.categorical_features, kind
-    )
-    _refuse_magnitudes(blocks.reduce(_magnitudes, merge=np.maximum))
-    if sample_weight is not None:
-        blocks, row_count = without_weightless(blocks)
-    return weighed(Training(schema, name or "y", classes, None, row_count, blocks, None), settings)
-
-
-def weighed(training: Training, settings: TreeSettings) -> Training:
-    """Rows on a cluster, with their classes' weights."""
-    from cartwheel.data.distributed.selecting import without_weightless
-
+def weighed(training: Training, settings: TreeSettings, threads: Threads) -> Training:
+    """With the weights of the classes."""
     if (classes := training.classes) is None or settings.class_weight is None:
         return training
     of_classes = class_weights(settings.class_weight, classes, training.blocks.reduce(class_totals, len(classes)))
-    blocks = training.blocks.map(with_class_weights, of_classes)
-    _refuse_magnitudes(blocks.reduce(_magnitudes, merge=np.maximum))
-    blocks, row_count = without_weightless(blocks)
-    return replace(training, class_weights=of_classes, blocks=blocks, row_count=row_count)
+    if training.rows is None:
+        training = replace(training, blocks=training.blocks.map(with_class_weights, of_classes))
+    else:
+        training = training.on(with_class_weights(training.rows, of_classes), threads)
+    return _checked(replace(training, class_weights=of_classes), True, threads)
+
+
+def _checked(training: Training, has_weights: bool, threads: Threads) -> Training:
+    """Without the rows of weight zero."""
+    if (rows := training.rows) is not None:
+        _refuse_magnitudes(_magnitudes(rows))
+        return (
+            training if rows.weight is None or rows.weight.all() else training.on(rows.take(rows.weight > 0), threads)
+        )
+    from cartwheel.data.distributed.selecting import without_weightless
+
+    _refuse_magnitudes(training.blocks.reduce(_magnitudes, merge=np.maximum))
+    blocks, row_count = without_weightless(training.blocks) if has_weights else (training.blocks, training.row_count)
+    return replace(training, blocks=blocks, row_count=row_count)
 
 
 def class_totals(rows: Rows, class_count: int) -> Array:

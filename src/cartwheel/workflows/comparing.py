@@ -1,26 +1,23 @@
 """Linear regression, a regression tree and a model tree, scored on the same unseen rows."""
 
 import time
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from cartwheel import progress
-from cartwheel.arrays import Array, Floats
-from cartwheel.data.blocks import Rows, in_blocks
+from cartwheel.arrays import Floats
+from cartwheel.data.blocks import Rows
+from cartwheel.data.sampling import joined
 from cartwheel.data.threads import Threads
-from cartwheel.errors import CartwheelError
-from cartwheel.render.words import counted
-from cartwheel.tree.fitting import fit_prepared
+from cartwheel.errors import CartwheelError, counted
 from cartwheel.tree.linear.baseline import linear_regression
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.routing import leaves_of, numbers_at
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.tree.training import Training, prepare
+from cartwheel.workflows.holding_out import scored_fold_count
 from cartwheel.workflows.scoring import Scores, regression_scores
-from cartwheel.workflows.trees import FOLDS, fold_numbers
+from cartwheel.workflows.trees import Experiment, Labelled, encoded_training, tested_on
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,7 +66,7 @@ def compare(
 ) -> ComparisonTable:
     """Linear regression, a regression tree and a model tree side by side, a row for each.
 
-    R², RMSE and correlation are on the test rows or, without them, from five-fold cross-validation. `leaves`
+    R², RMSE and correlation are on the test rows or, without them, from cross-validation. `leaves`
     and `seconds` are of the fit to all of X. `parameters`, such as `max_leaf_nodes`, go to both trees.
     """
     if (X_test is None) != (y_test is None):
@@ -77,67 +74,60 @@ def compare(
     if unknown := parameters.keys() - (TreeSettings.__dataclass_fields__.keys() - {"kind"}):
         raise CartwheelError(f"{min(unknown)!r} is not a parameter of a tree.")
     trees = [TreeSettings(kind, random_state=random_state, **parameters) for kind in ("regression", "model")]
-    test = None if X_test is None else (X_test, y_test, test_weight)
-    comparison = compare_models((X, y, sample_weight), test, trees, n_jobs)
+    threads = Threads(n_jobs)
+    experiment = Experiment(encoded_training((X, y, sample_weight), trees[0], threads), threads, trees[0])
+    if X_test is not None:
+        experiment = tested_on(experiment, Labelled(X_test, y_test, test_weight))
+    comparison = compare_models(experiment, trees)
     rows = [{"model": name, **figures} for name, figures in comparison.scores.items()]
     table = ComparisonTable(rows, {"model": pl.String, **_COLUMNS})
     table._comparison = comparison
     return table
 
 
-def compare_models(
-    table: tuple[Any, Any, Any], test: tuple[Any, Any, Any] | None, trees: list[TreeSettings], n_jobs: int | None
-) -> Comparison:
-    """`table` and `test` are features, target and weights. Each of `trees` is compared with linear regression."""
-    with Threads(n_jobs) as threads:
-        training = prepare(*table, trees[0], threads)
-        if test is None and training.row_count < 2:
-            raise CartwheelError("Comparing needs test rows, or at least 2 rows to cross-validate on.")
-        rivals = {"linear regression": linear_regression(training.schema, training.row_count)}
-        rivals |= {f"{settings.kind} tree": settings for settings in trees}
-        outcomes, scores = {}, {}
-        for turn, (name, settings) in enumerate(rivals.items()):
-            with progress.stage(name.capitalize(), turn / len(rivals), (turn + 1) / len(rivals)):
-                outcomes[name], scores[name], scored_on = _assess(training, settings, test, threads)
-    return Comparison(outcomes, scores, scored_on)
+def compare_models(experiment: Experiment, trees: list[TreeSettings]) -> Comparison:
+    """Each of `trees` beside linear regression."""
+    training = experiment.training
+    if training.rows is None:
+        raise CartwheelError("compare needs the rows in this process. Give it a sample of the table.")
+    if experiment.held_out is None and training.row_count < 2:
+        raise CartwheelError("Comparing needs test rows, or at least 2 rows to cross-validate on.")
+    rivals = {"linear regression": linear_regression(training.schema, training.row_count)}
+    rivals |= {f"{settings.kind} tree": settings for settings in trees}
+    outcomes, scores = {}, {}
+    for turn, (name, settings) in enumerate(rivals.items()):
+        with progress.stage(name.capitalize(), turn / len(rivals), (turn + 1) / len(rivals)):
+            outcomes[name], scores[name] = _assess(experiment, settings)
+    row_count = len(outcomes[name].predicted)
+    if experiment.held_out is not None:
+        return Comparison(outcomes, scores, counted(row_count, "test row"))
+    return Comparison(outcomes, scores, f"{counted(row_count, 'row')}, each predicted by models fitted without it")
 
 
-def _assess(
-    training: Training, settings: TreeSettings, test: tuple[Any, Any, Any] | None, threads: Threads
-) -> tuple[Outcome, Scores, str]:
-    if test is None:
-        rows, predicted = _cross_validated(training, settings, threads)
-        scored_on = f"{counted(len(predicted), 'row')}, each predicted by models fitted without it"
-    else:  # so that the time is not that of loading or compiling kernels
-        with progress.stage("Starting", 0, 0):
-            _fitted_on(training, slice(None, None, max(1, training.row_count // _WARM_UP_ROWS)), settings, threads)
+def _assess(experiment: Experiment, settings: TreeSettings) -> tuple[Outcome, Scores]:
+    """Other fits come first, so that the time is not that of loading or compiling kernels."""
+    training, held_out = experiment.training, experiment.held_out
+    assert training.rows is not None
+    share = 0 if held_out is not None else 1 - 1 / (1 + scored_fold_count(training.row_count))
+    with progress.stage("Scoring", 0, share):
+        if held_out is None:
+            tests = [(fit.model, rows) for fit, rows in experiment.cross_validated(settings)]
+        else:
+            few = np.arange(0, training.row_count, max(1, training.row_count // _WARM_UP_ROWS))
+            experiment.fitted(training.on(training.rows.take(few), experiment.threads), settings)
     start = time.perf_counter()
-    with progress.stage("Fitting", 0 if test else FOLDS / (FOLDS + 1)):
-        model = fit_prepared(training, settings, threads).model
+    with progress.stage("Fitting", share, 1):
+        model = experiment.fitted(training, settings).model
     seconds = time.perf_counter() - start
-    if test is not None:
-        rows = model.rows_of(*test)
-        predicted, scored_on = model.predict(test[0], threads.count), counted(len(rows.matrix), "test row")
+    if held_out is not None:
+        tests = [(model, held_out)]
+    parts = [part for fitted, rows in tests for part in rows.reduce(_predicted, fitted)]
+    rows, predicted = joined([rows for rows, _ in parts]), np.concatenate([predicted for _, predicted in parts])
     assert rows.target is not None
     figures = regression_scores(rows.target, predicted, rows.weight)
     figures |= {"leaves": len(model.tree.leaves), "seconds": seconds}
-    return Outcome(model, rows, predicted), {key: figures[key] for key in _COLUMNS}, scored_on
+    return Outcome(model, rows, predicted), {key: figures[key] for key in _COLUMNS}
 
 
-def _cross_validated(training: Training, settings: TreeSettings, threads: Threads) -> tuple[Rows, Floats]:
-    """Rows, and what a model that was fitted without them predicts."""
-    rows = training.rows
-    assert rows is not None and rows.target is not None
-    folds, predicted = fold_numbers(rows.target, settings), np.empty(training.row_count)
-    for fold in range(min(FOLDS, training.row_count)):
-        with progress.stage("Cross-validating", fold / (FOLDS + 1), (fold + 1) / (FOLDS + 1)):
-            tree, held_out = _fitted_on(training, folds != fold, settings, threads).tree, rows.matrix[folds == fold]
-        predicted[folds == fold] = numbers_at(tree, held_out, leaves_of(tree, held_out))
-    return rows.take(folds < FOLDS), predicted[folds < FOLDS]
-
-
-def _fitted_on(training: Training, chosen: slice | Array, settings: TreeSettings, threads: Threads) -> TreeModel:
-    assert training.rows is not None
-    rows = training.rows.take(np.arange(training.row_count)[chosen])
-    part = replace(training, row_count=len(rows.matrix), blocks=in_blocks(rows, threads), rows=rows)
-    return fit_prepared(part, settings, threads).model
+def _predicted(rows: Rows, model: TreeModel) -> list[tuple[Rows, Floats]]:
+    return [(rows, model.outcomes(rows).predicted)]

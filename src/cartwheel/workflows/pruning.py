@@ -1,24 +1,33 @@
-"""Trying out other prunings of one fit, with no refit."""
+"""Other prunings of a tree, with no refit: on held-out rows, by size, or by hand."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from cartwheel.arrays import Integers
-from cartwheel.data.targets import class_codes
-from cartwheel.render.words import counted
+from cartwheel.data.blocks import count_rows, in_blocks
+from cartwheel.data.threads import Threads
+from cartwheel.errors import counted
 from cartwheel.tree.judging import Judgement
+from cartwheel.tree.model import TreeModel
 from cartwheel.tree.pruning import strongest_splits
-from cartwheel.workflows.scoring import Scores, class_scores, regression_scores
-from cartwheel.workflows.trees import FitResult, encoded_target, score_beside_baselines, score_tree
+from cartwheel.tree.training import with_class_weights
+from cartwheel.workflows.scoring import Scores, pooled_scores
+from cartwheel.workflows.trees import FitResult, Labelled, encoded_like
+
+
+def pruned_on_table(model: TreeModel, table: Labelled) -> tuple[TreeModel, dict[str, Scores]]:
+    """The subtree that does best on the rows, and the scores on them before and after."""
+    rows = in_blocks(encoded_like(model, *table), Threads())
+    pruned = model.pruned_on(rows if model.class_weights is None else rows.map(with_class_weights, model.class_weights))
+    versions = {"before": model, "after": pruned}
+    return pruned, {name: {"leaves": len(it.tree.leaves), **it.scores_on(rows)} for name, it in versions.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Pruned:
     result: FitResult  # with this tree and its scores
-    training_scores: dict[str, Scores]
     keys: Integers  # each node's number in the grown tree
     training: Judgement
     held_out: Judgement | None
@@ -27,10 +36,18 @@ class Pruned:
 
 
 class Pruner:
+    """Of a fit in this process. No pruning goes through the training rows again."""
+
     def __init__(self, result: FitResult) -> None:
-        self.result, grown = result, result.grown
-        self.training = Judgement.on(grown, grown.rows_of(*result.training))
-        self.held_out = None if result.held_out is None else Judgement.on(grown, grown.rows_of(*result.held_out))
+        self.result, grown, experiment = result, result.grown, result.experiment
+        assert experiment.training.rows is not None
+        if grown.tree.terms is None:
+            self.training = Judgement.in_training(grown)
+        else:  # a node's cost is not that of its finished equation
+            self.training = Judgement.on(grown, experiment.training.rows)
+        self.held_out = None
+        if experiment.held_out is not None and experiment.shown is not None:
+            self.held_out = Judgement.on(grown, encoded_like(grown, *experiment.shown))
         self.chosen_size, self.grown_size = len(result.model.tree.leaves), len(grown.tree.leaves)
 
     def pruned(self, size: int | None = None, collapsed: Sequence[int] = ()) -> Pruned:
@@ -38,46 +55,38 @@ class Pruner:
         result, grown = self.result, self.result.grown
         size = min(size or self.chosen_size, self.grown_size)
         splits = strongest_splits(grown.tree, size)
-        sized = grown.tree.reachable(splits)
-        by_hand = np.flatnonzero(np.isin(sized, collapsed) & splits[sized])
-        splits[sized[by_hand]] = False
         keys = grown.tree.reachable(splits)
-        if size != self.chosen_size or len(by_hand):
-            model = grown.pruned_to(size).collapsing(by_hand) if len(by_hand) else grown.keeping(splits)
-            result = self._scored(replace(result, model=model), is_by_hand=bool(len(by_hand)))
-        model = result.model
-        training_scores = self._baselines_in_training | {"tree": score_tree(model, result.training)}
-        held_out = self.held_out and self.held_out.of_pruned(model, keys)
-        return Pruned(
-            result, training_scores, keys, self.training.of_pruned(model, keys), held_out, size, by_hand.tolist()
-        )
+        by_hand = np.flatnonzero(np.isin(keys, collapsed) & splits[keys])
+        if len(by_hand):
+            result = self._scored(grown.keeping(splits).collapsing(by_hand), is_by_hand=True)
+            splits[keys[by_hand]] = False
+            keys = grown.tree.reachable(splits)
+        elif size != self.chosen_size:
+            result = self._scored(grown.keeping(splits), is_by_hand=False)
+        held_out = self.held_out and self.held_out.of_pruned(result.model, keys)
+        return Pruned(result, keys, self.training.of_pruned(result.model, keys), held_out, size, by_hand.tolist())
 
-    @cached_property
-    def _baselines_in_training(self) -> dict[str, Scores]:
-        return score_beside_baselines(self.result.model, self.result.training, self.result.training)
-
-    def _scored(self, result: FitResult, is_by_hand: bool) -> FitResult:
-        if result.held_out is not None:
-            scores = score_tree(result.model, result.held_out)
-            scored_on = (
-                f"{len(result.held_out.target):,} held-out rows, which were in view while the tree was pruned by hand"
-            )
-        elif is_by_hand or not result.twins:  # the trees of cross-validation have other branches
-            return replace(result, scores={}, scored_on="")
+    def _scored(self, model: TreeModel, is_by_hand: bool) -> FitResult:
+        result, size = self.result, len(model.tree.leaves)
+        rows = sum(count_rows(test.rows) for test in result.tests)
+        if (held_out := result.experiment.held_out) is not None:
+            scores = model.scores_on(held_out)
+            scored_on = f"{rows:,} held-out rows, which were in view while the tree was pruned by hand"
+        elif is_by_hand or not result.tests:  # the trees of cross-validation have other branches
+            return replace(result, model=model, scores={}, scored_on="")
         else:
-            size = len(result.model.tree.leaves)
-            scores, rows = self._cross_validated(size), counted(sum(int(fold.sum()) for _, fold in result.twins), "row")
-            scored_on = (
-                f"{rows}, each predicted by a tree grown without it and pruned to {counted(size, 'leaf', 'leaves')}"
-            )
-        return replace(result, scores=result.scores | {"tree": scores}, scored_on=scored_on)
+            scores = pooled_scores([(fit.grown.pruned_to(size), rows) for fit, rows in result.tests], model.classes)
+            leaves = counted(size, "leaf", "leaves")
+            scored_on = f"{counted(rows, 'row')}, each predicted by a tree grown without it and pruned to {leaves}"
+        return replace(result, model=model, scores=result.scores | {"tree": scores}, scored_on=scored_on)
 
-    def _cross_validated(self, size: int) -> Scores:
-        table, twins, model = self.result.training, self.result.twins, self.result.model
-        order = np.concatenate([np.flatnonzero(fold) for _, fold in twins])
-        predicted = np.concatenate([twin.pruned_to(size).predict(table.features.filter(fold)) for twin, fold in twins])
-        truth = encoded_target(table.target, model.settings.classifies)[1][order]
-        weight = None if table.weight is None else table.weight[order]
-        if model.classes is None:
-            return regression_scores(truth, predicted, weight)
-        return class_scores(truth, class_codes(predicted, model.classes, len(predicted)), weight)
+
+def training_scores(judged: Judgement, baselines: dict[str, Scores]) -> Scores:
+    """From what each node holds of the training rows. `baselines` are scores on the same rows."""
+    tree, error = judged.model.tree, float(judged.as_branches[0])
+    if judged.model.classes is None:
+        deviation = baselines["mean"]["r2"] is not None and baselines["mean"]["rmse"]
+        return {"r2": 1 - (error / deviation) ** 2 if deviation else None, "rmse": error}
+    leaves, totals = tree.leaves, judged.weights[0] * tree.values[0]
+    right = np.bincount(judged.model.node_classes[leaves], (judged.weights - judged.losses)[leaves], len(totals))
+    return {"accuracy": 1 - error, "balanced_accuracy": float(np.mean(right[totals > 0] / totals[totals > 0]))}

@@ -9,8 +9,10 @@ import polars as pl
 
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.data.blocks import Rows
+from cartwheel.cluster.seeding import some_rows
+from cartwheel.data.blocks import Rows, count_rows
 from cartwheel.data.frames import frame_of
+from cartwheel.data.sampling import rows_at
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
 from cartwheel.render.plots.clusters import label_codes
@@ -23,28 +25,27 @@ from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
 from cartwheel.workflows.clustering import ClusterResult, cross_table
 from cartwheel.workflows.reading import Reading
-from cartwheel.workflows.scoring import Scores, class_scores, regression_scores
-from cartwheel.workflows.trees import FitResult, Labelled, fit_table
+from cartwheel.workflows.scoring import class_scores, regression_scores
+from cartwheel.workflows.trees import FitResult, Labelled, experiment_on
 
 if TYPE_CHECKING:
     from cartwheel.workflows.distributed.reading import Shown
 
+_SAMPLE_ROWS = 20_000
+
 
 def report_of_fit(result: FitResult, notes: Sequence[str] = ()) -> Report:
-    rows = result.training if result.held_out is None else result.held_out
-    return tree_report(
-        result.model, Evidence(result.scores, result.scored_on, rows, result.held_out is not None), notes
-    )
-
-
-def report_on_sample(
-    model: TreeModel, scores: dict[str, Scores], scored_on: str, rows: Rows, are_new: bool, notes: Sequence[str]
-) -> Report:
-    """For a fit whose rows lie on a cluster."""
-    assert rows.target is not None
-    rows = rows if model.classes is None else rows.take(rows.target >= 0)
-    table = _as_table(model, rows)._replace(weight=rows.weight)
-    return tree_report(model, Evidence(scores, scored_on, table, are_new), notes)
+    """Its pictures show the held-out rows, or else the training rows: a sample of them, if they lie on a cluster."""
+    model, experiment = result.model, result.experiment
+    if (table := experiment.shown) is None:
+        blocks = experiment.training.blocks if experiment.held_out is None else experiment.held_out
+        rows = rows_at(blocks, some_rows(count := count_rows(blocks), _SAMPLE_ROWS, np.random.default_rng(0)))
+        assert rows.target is not None
+        rows = rows if model.classes is None else rows.take(rows.target >= 0)
+        table = _as_table(model, rows)._replace(weight=rows.weight)
+        if count > _SAMPLE_ROWS:
+            notes = [*notes, f"Apart from the scores, what is shown of rows is from a sample of {_SAMPLE_ROWS:,}."]
+    return tree_report(model, Evidence(result.scores, result.scored_on, table, experiment.held_out is not None), notes)
 
 
 def report_on_rows(model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None) -> Report:
@@ -58,8 +59,8 @@ def report_on_rows(model: TreeModel, X: Any = None, y: Any = None, n_jobs: int |
     size = counted(len(rows.target), "row")
     are_new = not np.array_equal(Judgement.on(model, rows).counts, model.tree.nodes["count"])
     if not are_new:
-        table = _as_table(model, rows)
-        again = fit_table(table, replace(model.settings, categorical_features=None), all_rows=True, n_jobs=n_jobs)
+        settings = replace(model.settings, categorical_features=None)
+        again = experiment_on(_as_table(model, rows), settings, all_rows=True, n_jobs=n_jobs).run(settings)
         if _are_alike(again.model, model):
             return tree_report(model, Evidence(again.scores, again.scored_on, (X, y, None), False))
 

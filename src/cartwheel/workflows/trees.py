@@ -1,26 +1,29 @@
-"""The main job: fit a tree, and score it beside a baseline on rows that it has not seen."""
+"""The main job: fit a tree, and score it beside baselines on rows that it has not seen, here or on a cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from cartwheel import progress
-from cartwheel.arrays import Array, Floats, Mask
+from cartwheel.arrays import Floats, Mask
+from cartwheel.data.blocks import Blocks, Rows, count_rows, in_blocks
+from cartwheel.data.encoding import encode
 from cartwheel.data.schema import NO_NOTATION, Notation
-from cartwheel.data.targets import class_codes, class_target, numeric_target, row_weights
-from cartwheel.render.words import counted
-from cartwheel.tree.fitting import fit_tree
-from cartwheel.tree.linear.baseline import linear_regression
+from cartwheel.data.targets import class_codes, numeric_target, row_weights
+from cartwheel.data.threads import Threads
+from cartwheel.tree.fitting import Fit, fit_prepared
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
-from cartwheel.workflows.scoring import Scores, class_scores, regression_scores
+from cartwheel.tree.training import Training, prepare, weighed
+from cartwheel.workflows.holding_out import Division, can_spare_rows, divisions, held_out_rows, scored_fold_count
+from cartwheel.workflows.scoring import Predictor, Scores, fit_baselines, pooled_scores
 
-FOLDS = 5
-LEAST_ROWS_TO_SPARE = 100
-MOST_HELD_OUT = 50_000
+HELD_OUT = "{rows:,} held-out rows, which played no part in growing or pruning this tree"
+TEST = "{rows:,} test row{s}"
+_FOLDS = "{rows:,} row{s}, each predicted by a tree grown and pruned without it"
 
 
 class Labelled(NamedTuple):
@@ -33,113 +36,128 @@ class Labelled(NamedTuple):
         return Labelled(self.features.filter(chosen), self.target.filter(chosen), weight)
 
 
+class Test(NamedTuple):
+    """A fit, and rows that it has not seen."""
+
+    fit: Fit
+    rows: Blocks[Rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """Encoded rows to fit trees on and to score them on. Class weights are left to each fit."""
+
+    training: Training
+    threads: Threads
+    dealing: TreeSettings  # whose kind and seed deal the rows into folds
+    held_out: Blocks[Rows] | None = None  # None to score by cross-validation
+    wording: str = _FOLDS
+    shown: Labelled | None = None  # the held-out rows, or else the training rows, unless they lie on a cluster
+    notes: Sequence[str] = ()
+
+    def run(self, settings: TreeSettings) -> "FitResult":
+        with progress.stage("Fitting", 0, 0.95):
+            fit, tests = self._tested(settings)
+        if not tests:
+            return FitResult(*fit, self, tests, {}, "")
+        with progress.stage("Scoring", 0.95, 1):
+            scores = pooled_scores([(test.fit.model, test.rows) for test in tests], self.training.classes)
+            row_count = sum(count_rows(test.rows) for test in tests)
+            scored_on = self.wording.format(rows=row_count, s="s" * (row_count != 1))
+            return FitResult(*fit, self, tests, {"tree": scores} | self._baseline_scores, scored_on)
+
+    def _tested(self, settings: TreeSettings) -> tuple[Fit, list[Test]]:
+        if self.held_out is not None:
+            return (fit := self.fitted(self.training, settings)), [Test(fit, self.held_out)]
+        share = 1 / (1 + scored_fold_count(self.training.row_count))
+        with progress.stage("Fitting", 0, share):
+            fit = self.fitted(self.training, settings)
+        with progress.stage("Scoring", share, 1):
+            return fit, list(self.cross_validated(settings))
+
+    def cross_validated(self, settings: TreeSettings) -> Iterator[Test]:
+        turns = scored_fold_count(self.training.row_count)
+        for turn, (training, held_out) in enumerate(self._divisions()):
+            with progress.stage("Scoring", turn / turns, (turn + 1) / turns):
+                fit = self.fitted(training, settings)
+            yield Test(fit, held_out)
+
+    def fitted(self, training: Training, settings: TreeSettings) -> Fit:
+        return fit_prepared(weighed(training, settings, self.threads), settings, self.threads)
+
+    def baseline_scores_in_training(self) -> dict[str, Scores]:
+        rows, classes = self.training.blocks, self.training.classes
+        return {name: pooled_scores([(baseline, rows)], classes) for name, baseline in self._baselines.items()}
+
+    @cached_property
+    def _baselines(self) -> dict[str, Predictor]:
+        return fit_baselines(self.training, self.threads)
+
+    @cached_property
+    def _baseline_scores(self) -> dict[str, Scores]:
+        if self.held_out is None:
+            folds = [(fit_baselines(training, self.threads), rows) for training, rows in self._divisions()]
+        else:
+            folds = [(self._baselines, self.held_out)]
+        return {
+            name: pooled_scores([(fitted[name], rows) for fitted, rows in folds], self.training.classes)
+            for name in folds[0][0]
+        }
+
+    def _divisions(self) -> Iterator[Division]:
+        return divisions(self.training, self.dealing, self.threads)
+
+
 @dataclass(frozen=True)
 class FitResult:
     model: TreeModel
     grown: TreeModel  # before pruning
-    training: Labelled
-    held_out: Labelled | None  # None where the scores come from cross-validation
+    experiment: Experiment
+    tests: list[Test]  # this fit on the held-out rows, or those of cross-validation
     scores: dict[str, Scores]  # of "tree", then of each baseline
     scored_on: str
-    twins: tuple[tuple[TreeModel, Mask], ...] = ()  # of cross-validation: each unpruned tree, and the rows it left out
 
 
 def default_kind(target: pl.Series) -> TreeKind:
     return "model" if target.dtype.is_numeric() else "classification"
 
 
-def fit_table(
+def experiment_on(
     table: Labelled,
     settings: TreeSettings,
-    test: Labelled | None = None,
     all_rows: bool = False,
     n_jobs: int | None = None,
     notation: Notation = NO_NOTATION,
-) -> FitResult:
-    """Without a test table, a fifth of the rows is held out, unless `all_rows` or a small table forbids it.
+) -> Experiment:
+    """A fifth of the rows is held out, unless `all_rows` or a small table forbids it.
 
-    `notation` is that of the file that the table was read from.
+    The table is divided before it is encoded, so that the model is the one that its training rows alone give.
     """
-    classes, truth = encoded_target(table.target, settings.classifies)
-    if (weight := row_weights(table.weight, len(truth))) is not None:
-        table, truth = table.where(weight > 0), truth[weight > 0]
-    folds = fold_numbers(truth, settings)
-    scored_on = "" if test is None else counted(len(test.target), "test row")
-    if test is None and not all_rows and len(truth) >= LEAST_ROWS_TO_SPARE:
-        table, test = table.where(folds != 0), table.where(folds == 0)
-        scored_on = f"{len(test.target):,} held-out rows, which played no part in growing or pruning this tree"
-    with progress.stage("Fitting", 0, 1 if test else 1 / (FOLDS + 1)):
-        model, grown = fit_tree(table.features, table.target, settings, table.weight, n_jobs)
-    schema = replace(model.schema, notation=notation)
-    model, grown = replace(model, schema=schema), replace(grown, schema=schema)
-    if test is not None:
-        return FitResult(model, grown, table, test, score_beside_baselines(model, table, test, n_jobs), scored_on)
-
-    predicted: dict[str, Floats] = {}
-    twins = []
-    scored = folds < FOLDS if len(truth) > 1 else np.zeros(1, bool)
-    for fold in np.unique(folds[scored]):
-        rest = table.where(folds != fold)
-        with progress.stage("Scoring", (fold + 1) / (FOLDS + 1), (fold + 2) / (FOLDS + 1)):
-            twin, grown_twin = fit_tree(rest.features, rest.target, settings, rest.weight, n_jobs)
-        twins.append((grown_twin, folds == fold))
-        for name, values in _predictions(twin, rest, table.features.filter(folds == fold), classes, n_jobs):
-            predicted.setdefault(name, np.empty(len(truth)))[folds == fold] = values
-    measure, weight = class_scores if settings.classifies else regression_scores, table.where(scored).weight
-    scores = {name: measure(truth[scored], values[scored], weight) for name, values in predicted.items()}
-    scored_on = f"{counted(int(scored.sum()), 'row')}, each predicted by a tree grown and pruned without it"
-    return FitResult(model, grown, table, None, scores, scored_on, tuple(twins))
+    threads = Threads(n_jobs)
+    if (weight := row_weights(table.weight, len(table.target))) is not None:
+        table = table.where(weight > 0)
+    if all_rows or not can_spare_rows(len(table.target)):
+        return Experiment(encoded_training(table, settings, threads, notation), threads, settings, shown=table)
+    is_held_out = held_out_rows(table.target, settings)
+    training = encoded_training(table.where(~is_held_out), settings, threads, notation)
+    return tested_on(Experiment(training, threads, settings), table.where(is_held_out), HELD_OUT)
 
 
-def score_tree(model: TreeModel, table: Labelled, n_jobs: int | None = None) -> Scores:
-    return _score(model, table, _encoded(model.predict(table.features, n_jobs), model.classes))
+def tested_on(experiment: Experiment, table: Labelled, wording: str = TEST) -> Experiment:
+    held_out = in_blocks(encoded_like(experiment.training, *table), experiment.threads)
+    return replace(experiment, held_out=held_out, wording=wording, shown=table)
 
 
-def score_beside_baselines(
-    model: TreeModel, training: Labelled, test: Labelled, n_jobs: int | None = None
-) -> dict[str, Scores]:
-    predictions = _predictions(model, training, test.features, model.classes, n_jobs)
-    return {name: _score(model, test, values) for name, values in predictions}
+def encoded_training(
+    table: tuple[Any, Any, Any], settings: TreeSettings, threads: Threads, notation: Notation = NO_NOTATION
+) -> Training:
+    """`notation` is that of the file that the table was read from, which models remember."""
+    training = prepare(*table, replace(settings, class_weight=None), threads)
+    return replace(training, schema=replace(training.schema, notation=notation))
 
 
-def encoded_target(target: pl.Series, classifies: bool) -> tuple[Array | None, Floats]:
-    return class_target(target, len(target)) if classifies else (None, numeric_target(target, len(target)))
-
-
-def fold_numbers(truth: Floats, settings: TreeSettings) -> Array:
-    """Rows dealt at random into folds, class by class. A large table has more than five, to keep each small."""
-    order = np.random.default_rng(settings.random_state).permutation(len(truth))
-    if settings.classifies:
-        order = order[np.argsort(truth[order].astype(np.int16), kind="stable")]
-    folds = np.empty(len(truth), np.int64)
-    folds[order] = np.arange(len(truth)) % max(FOLDS, len(truth) // MOST_HELD_OUT)
-    if settings.classifies:  # a class's only row stays in training
-        codes = truth.astype(np.intp)
-        folds[(np.bincount(codes)[codes] == 1) & (folds == 0) & (len(truth) >= LEAST_ROWS_TO_SPARE)] = 1
-    return folds
-
-
-def _predictions(
-    model: TreeModel, training: Labelled, features: pl.DataFrame, classes: Array | None, n_jobs: int | None
-) -> Iterator[tuple[str, Floats]]:
-    """The tree's, then each baseline's, as numbers or as places in `classes`."""
-    yield "tree", _encoded(model.predict(features, n_jobs), classes)
-    truth = _encoded(training.target, classes)
-    if classes is None:
-        settings = linear_regression(model.schema, len(truth))
-        settings = replace(settings, categorical_features=model.settings.categorical_features)
-        linear = fit_tree(training.features, training.target, settings, training.weight, n_jobs).model
-        yield "linear regression", linear.predict(features, n_jobs)
-        yield "mean", np.full(len(features), np.average(truth, weights=training.weight))
-    else:
-        commonest = np.bincount(truth.astype(np.intp), training.weight).argmax()
-        yield "commonest class", np.full(len(features), float(commonest))
-
-
-def _encoded(values: Array | pl.Series, classes: Array | None) -> Floats:
-    return numeric_target(values, len(values)) if classes is None else class_codes(values, classes, len(values))
-
-
-def _score(model: TreeModel, table: Labelled, predicted: Floats) -> Scores:
-    measure = regression_scores if model.classes is None else class_scores
-    return measure(_encoded(table.target, model.classes), predicted, table.weight)
+def encoded_like(known: Training | TreeModel, X: Any, y: Any, weight: Any = None) -> Rows:
+    """Rows to score on, which have no class weights. An unknown class has the code -1."""
+    matrix = encode(X, known.schema)
+    target = numeric_target(y, len(matrix)) if known.classes is None else class_codes(y, known.classes, len(matrix))
+    return Rows(matrix, target, row_weights(weight, len(matrix)))

@@ -17,7 +17,7 @@ from cartwheel.workflows.distributed.reading import DistributedTable, Plan, load
 
 def cluster_distributed(table: DistributedTable, settings: ClusterSettings, n_jobs: int | None) -> ClusterResult:
     with progress.stage("Reading", 0, 0.1):
-        rows = DistributedRows.of(table.features, None, settings)
+        rows = DistributedRows.of(table.parts[0], None, settings)
     with progress.stage("Clustering", 0.1, 0.9):
         fit = fit_distributed_clusters(rows, settings, n_jobs)
     model, crossed = fit.model, None

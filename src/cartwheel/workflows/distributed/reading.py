@@ -62,7 +62,7 @@ class Shown(NamedTuple):
 
 @dataclass
 class DistributedTable:
-    """`features`, `target` and `weight` are read when a fit asks for them."""
+    """Its `parts`, which are the features, the target and the weights, are read when a fit asks for them."""
 
     files: ManyFiles
     pieces: list[Piece]
@@ -72,8 +72,8 @@ class DistributedTable:
 
     def __post_init__(self) -> None:
         self._source = Source(self.pieces, load, (self.plan,))
-        self.features, target, weight = map(self._source.part, range(3))
-        self.target, self.weight = (target if self.plan.target else None), (weight if self.plan.weights else None)
+        features, target, weight = map(self._source.part, range(3))
+        self.parts = features, (target if self.plan.target else None), (weight if self.plan.weights else None)
 
     @property
     def notation(self) -> Notation:

@@ -1,11 +1,14 @@
 """`cartwheel export`"""
 
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
+from cartwheel.cli import options as shared
+from cartwheel.cli.options import command, given, option
 from cartwheel.cli.output import note
 from cartwheel.errors import CartwheelError, require_choice
 
@@ -14,36 +17,21 @@ _BINARY = ("onnx", "png", "pdf")
 _FORMATS = ("rules", "dot", "sql", "onnx", *_PICTURES)
 _BY_EXTENSION = {"txt": "rules", "gv": "dot"} | {name: name for name in _FORMATS}
 
-
-def _option(panel: str, text: str, metavar: str | None, *names: str, default: str | bool = False) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=default)
+_sql, _limit = partial(option, section="SQL"), partial(option, type=int, section="Rules, DOT and pictures")
 
 
+@command
+@click.argument("model_file", metavar="MODEL")
+@option("--format", "-f", metavar="FORMAT", help=", ".join(_FORMATS) + ". By default, by the extension of FILE.")
+@shared.output("Write here, and not to standard output.")
+@_sql("--dialect", metavar="NAME", help="duckdb (the default), sqlite or postgresql.")
+@_sql("--table", metavar="NAME", help="The table that the query reads. By default, data.")
+@_sql("--keep", metavar="COL", multiple=True, help="Return this column too, such as a key. Repeat for more.")
+@_sql("--probabilities", is_flag=True, default=None, help="Add each class's probability.")
+@_limit("--max-leaves", help="Show only the N strongest branches.")
+@_limit("--max-depth", help="Show only N levels of the tree.")
 def export(
-    model_file: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")],
-    format: Annotated[
-        str | None,
-        typer.Option(
-            "--format", "-f", metavar="FORMAT", help=", ".join(_FORMATS) + ".", show_default="by the extension of FILE"
-        ),
-    ] = None,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write here.", show_default="standard output")
-    ] = None,
-    dialect: Annotated[
-        str | None, _option("SQL", "duckdb, sqlite or postgresql.", "NAME", "--dialect", default="duckdb")
-    ] = None,
-    table: Annotated[
-        str | None, _option("SQL", "The table that the query reads.", "NAME", "--table", default="data")
-    ] = None,
-    keep: Annotated[
-        list[str] | None, _option("SQL", "Return this column too, such as a key. Repeat for more.", "COL", "--keep")
-    ] = None,
-    probabilities: Annotated[bool, _option("SQL", "Add each class's probability.", None, "--probabilities")] = False,
-    max_leaves: Annotated[
-        int | None, _option("Rules, DOT and pictures", "Show only the N strongest branches.", "N")
-    ] = None,
-    max_depth: Annotated[int | None, _option("Rules, DOT and pictures", "Show only N levels of the tree.", "N")] = None,
+    model_file: str, format: str | None, output: str | None, max_leaves: int | None, max_depth: int | None, **sql: Any
 ) -> None:
     """Write a saved model as rules, a picture, a SQL query or an ONNX file."""
     from cartwheel.files.atomic import refuse_overwriting, replacing
@@ -51,8 +39,7 @@ def export(
 
     refuse_overwriting(output, model_file)
     format = _chosen_format(format, output)
-    for_sql = _given(dialect=dialect, table=table, keep=keep or None, probabilities=probabilities or None)
-    limits = _given(max_leaves=max_leaves, max_depth=max_depth)
+    for_sql, limits = given(**sql), given(max_leaves=max_leaves, max_depth=max_depth)
     if for_sql and format != "sql":
         raise CartwheelError(f"--{next(iter(for_sql))} goes with --format sql.")
     if limits and format in ("sql", "onnx"):
@@ -67,10 +54,6 @@ def export(
     with replacing(output) as draft:
         draft.write_bytes(content)
     note(f"Saved {output}.")
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _chosen_format(format: str | None, output: str | None) -> str:

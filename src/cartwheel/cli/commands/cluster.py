@@ -1,12 +1,14 @@
 """`cartwheel cluster`"""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from cartwheel.cli.distributed import Table, predictions_kind, scales, write_predictions
-from cartwheel.cli.options import Drop, Keep, reads_table
-from cartwheel.cli.output import AsJson, Jobs, ReportFile, Seed, check_report, note, progress_bar, show, show_json
+from cartwheel.cli import options as shared
+from cartwheel.cli.distributed import distributes, predictions_kind, write_predictions
+from cartwheel.cli.options import command, option, reads_table
+from cartwheel.cli.output import check_report, note, progress_bar, show, show_json
 from cartwheel.errors import CartwheelError, require_choice, require_integer
 from cartwheel.files.read_options import ReadOptions
 
@@ -17,42 +19,44 @@ if TYPE_CHECKING:
 _MOST_CLUSTERS, _MOST_AXES = 12, 30  # printed without --full
 
 
-def _option(name: str, metavar: str | None, text: str, default: str | bool = False, *names: str) -> Any:
-    return typer.Option(name, *names, metavar=metavar, help=text, show_default=default)
-
-
+@command
+@click.argument("file")
+@option("--clusters", "-k", "k", metavar="N|auto", default="auto", help="The number of clusters. By default, auto.")
+@option("--k-max", type=int, help="The largest k that auto tries. By default, 10 or more.")
+@option("--label", metavar="COL", help="Leave a column out, and cross-tabulate it with the clusters.")
+@option("--scale/--no-scale", default=True, help="Standardise the columns, as by default, or do not.")
+@option("--kernel", metavar="NAME", help="For clusters that are not round: neighbors, rbf, poly or linear.")
+@option("--gamma", type=float, help="Of the rbf and poly kernels. By default, by the spread of the rows.")
+@option("--neighbors", type=int, help="Of the neighbors kernel. By default, 7 or more.")
+@shared.output("Save the model here.")
+@option("--assignments", metavar="FILE", help="Write every row with a column `cluster` added.")
+@shared.report
+@shared.full
+@shared.as_json
+@shared.seed
+@shared.jobs
+@shared.drop_and_keep
 @reads_table
-@scales
+@distributes
 def cluster(
-    file: Table,
+    file: str,
+    label: str | None,
+    output: str | None,
+    assignments: str | None,
+    report: str | None,
+    full: bool,
+    as_json: bool,
+    jobs: int | None,
+    drop: tuple[str, ...],
+    keep: tuple[str, ...],
     options: ReadOptions,
-    k: Annotated[str, _option("--clusters", "N|auto", "The number of clusters.", True, "-k")] = "auto",
-    k_max: Annotated[int | None, _option("--k-max", "N", "The largest k that auto tries.", "10 or more")] = None,
-    label: Annotated[
-        str | None, _option("--label", "COL", "Leave a column out, and cross-tabulate it with the clusters.")
-    ] = None,
-    scale: Annotated[bool, _option("--scale/--no-scale", None, "Standardise the columns.", True)] = True,
-    kernel: Annotated[
-        str | None, _option("--kernel", "NAME", "For clusters that are not round: neighbors, rbf, poly or linear.")
-    ] = None,
-    gamma: Annotated[float | None, _option("--gamma", "X", "Of the rbf and poly kernels.", "by the spread")] = None,
-    neighbors: Annotated[int | None, _option("--neighbors", "N", "Of the neighbors kernel.", "7 or more")] = None,
-    output: Annotated[str | None, _option("--output", "FILE", "Save the model here.", False, "-o")] = None,
-    assignments: Annotated[
-        str | None, _option("--assignments", "FILE", "Write every row with a column `cluster` added.")
-    ] = None,
-    report: ReportFile = None,
-    full: Annotated[bool, _option("--full", None, "Print every cluster and every centre.")] = False,
-    as_json: AsJson = False,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    drop: Drop = None,
-    keep: Keep = None,
-    distributed: bool = False,
+    distributed: bool,
+    **parameters: Any,
 ) -> None:
-    """Find how many groups a table has, how sure that is, and what sets each one apart."""
-    from pathlib import Path
+    """Find how many groups a table has, how sure that is, and what sets each one apart.
 
+    FILE is a file, a folder, a pattern in quotes, or - for standard input.
+    """
     from cartwheel.files.atomic import refuse_overwriting
     from cartwheel.files.models import save_model
     from cartwheel.files.writing.tables import check_table_path
@@ -67,14 +71,14 @@ def cluster(
         raise CartwheelError("--output and --assignments name the same file.")
     if assignments == "-" and as_json:
         raise CartwheelError("--json and --assignments - would both write to standard output. Name a file.")
-    settings = _settings(k, k_max, scale, kernel, gamma, neighbors, seed)
+    settings = _settings(**parameters)
 
     if distributed:
         from cartwheel.workflows.distributed.clustering import cluster_distributed
         from cartwheel.workflows.distributed.reading import read_distributed
 
     read: Any = read_distributed if distributed else read_training
-    reading = read(file, options, label, supervised=False, drop=drop or (), keep=keep or ())
+    reading = read(file, options, label, supervised=False, drop=drop, keep=keep)
     note(*reading.notes)
     with progress_bar():
         if distributed:
@@ -116,9 +120,9 @@ def _settings(
         raise CartwheelError(f"-k must be a whole number of at least 1, or auto, not {k!r}.")
     if k_max is not None and count != "auto":
         raise CartwheelError("--k-max goes with -k auto.")
-    for option, value in ("--k-max", k_max), ("--neighbors", neighbors):
+    for name, value in ("--k-max", k_max), ("--neighbors", neighbors):
         if value is not None:
-            require_integer(option, value, 1, 1_000)
+            require_integer(name, value, 1, 1_000)
     name = kernel_name((kernel or "linear").lower().replace("-", "_"))
     require_choice("--kernel", name, [known for known in KERNELS if known != "precomputed"])
     if gamma is not None and name not in ("rbf", "poly"):

@@ -1,0 +1,1 @@
+"""A module for each command: its options, and what it prints. Heavy imports stay inside the functions."""
