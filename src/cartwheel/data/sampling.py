@@ -4,25 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartwheel.arrays import Array, Integers, Mask
+from cartwheel.arrays import Integers, Mask
 from cartwheel.data.blocks import Blocks, Rows
-
-
-def _scrambled(numbers: Array, seed: int) -> Array:
-    """The SplitMix64 generator's output at the given steps."""
-    bits = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
-    return bits ^ bits >> np.uint64(31)
+from cartwheel.kernels.sampling import pick_from_runs
 
 
 def one_in(rows: Rows, period: int, seed: int, turn: int = 0) -> Integers:
     """One row from each run of `period` rows. Over `period` turns, each row is picked once."""
-    count = len(rows.matrix)
-    runs = np.arange(rows.first // period, (rows.first + count - 1) // period + 1)
-    shifts = (_scrambled(runs, seed) >> np.uint64(1)).astype(np.int64) % period
-    picked = runs * period + (shifts + turn) % period - rows.first
-    return picked[(picked >= 0) & (picked < count)]
+    picked = np.empty(len(rows.matrix) // period + 2, np.int64)
+    return picked[: pick_from_runs(rows.first, len(rows.matrix), period, np.uint64(seed), turn, picked)]
 
 
 def rows_at(blocks: Blocks[Rows], places: Integers) -> Rows:
