@@ -20,6 +20,7 @@ from cartwheel.files.read_options import ReadOptions
 from cartwheel.workflows.predicting import Predictions
 from cartwheel.workflows.reading import read_for_model, read_training
 from tests.tables.test_forms import FORMS, TABLE
+from tests.tables.test_tidy import TEXT, WITH_COMMAS, WITH_GAPS, assert_as_in_blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*totals row")
 
@@ -84,6 +85,14 @@ def test_text(save):
         chance = random.Random(seed)
         content = damaged(chance.choice(texts), chance)
         read_every_way(save(damaged(gzip.compress(content, mtime=0), chance) if seed % 20 == 0 else content), chance)
+
+
+def test_one_call_agrees_with_blocks(save):
+    for seed in range(ROUNDS):
+        chance = random.Random(seed)
+        text = chance.choice([TEXT, WITH_GAPS, WITH_COMMAS, TEXT.replace("\n", "\r\n")]).encode()
+        rows = text.partition(b"\n")[2]
+        assert_as_in_blocks(save(text + rows + damaged(rows, chance) if seed % 3 else damaged(text, chance)))
 
 
 def test_workbooks(save, workbook):

@@ -106,3 +106,8 @@ def test_totals_among_numbers_on_top_and_between_groups(read):
 @pytest.mark.parametrize("text", [SALES.replace("B,", "Total,"), "grade,n\nPoor,1\nAverage,2\nGood,3\nAverage,2\n"])
 def test_rows_that_only_sound_like_totals(read, text):
     assert all(len(column) == 4 for column in read(text).values())
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_infinite_value_does_not_make_the_last_row_a_sum(read):
+    assert len(read("a,b\ninf,x\n" + "1.5,y\n" * 30)["a"]) == 31

@@ -67,6 +67,12 @@ def test_marks_hold_in_files_and_in_python(fitted, predicted, save, tmp_path):
     assert predicted(path, save("size,colour,day\n-999,a,20/01/2024\n0,??,20/01/2024\n"), "--missing", "??") == [1, 2]
 
 
+def test_marks_hold_in_another_letter_case(fitted, predicted, save):
+    path = fitted(TRAINING.replace("unknown", "Unknown"), *MARKS)
+    assert predicted(path, save(NEW.write_csv().replace("unknown", "UNKNOWN"))) == EXPECTED
+    assert cw.load(path).model_.schema.notation.missing == ("-99.9", "-999", "31/12/9999", "Unknown", "inf", "unknown")
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_marks_hold_in_exports(fitted, engine):
     model = cw.load(fitted(TRAINING, *MARKS))

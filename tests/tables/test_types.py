@@ -29,6 +29,12 @@ def test_the_same_words_among_levels_are_levels(column):
     assert column(-999, 1, missing=[-999]) == [None, 1]
 
 
+def test_a_mark_that_is_a_word_holds_in_any_letter_case(column):
+    assert column("Unknown", "UNKNOWN ", "Brick", "N/a", missing=["unknown", "n/a"]) == [None, None, "Brick", None]
+    assert column(1, "Refused", 2.5, missing="REFUSED") == [1, None, 2.5]
+    assert column("NA", "Na", "K", missing="NA") == [None, "Na", "K"]
+
+
 def test_types_come_from_the_whole_column(column):
     assert column(*[1] * 5000, 1.5)[-1] == 1.5
     assert column(*[90210] * 5000, "02134")[-2:] == ["90210", "02134"]
@@ -104,6 +110,16 @@ def test_dates(column, cell):
 )
 def test_times(column, cell):
     assert column(cell) == [datetime(2024, 3, 25, 13, 5)]
+
+
+def test_dates_that_change_their_spelling(column):
+    assert column("25/03/2024", "26/03/24", " 27/03/2024", "NA") == [
+        *(date(2024, 3, day) for day in (25, 26, 27)),
+        None,
+    ]
+    assert column("2024-03-25 10:00", "2024-03-25 10:00+01:00") == [datetime(2024, 3, 25, hour) for hour in (10, 9)]
+    assert column(*["01/02/2024"] * 300, "01/13/2024")[0] == date(2024, 1, 2)
+    assert column("1969-12-31", "1900-01-01") == [date(1969, 12, 31), date(1900, 1, 1)]
 
 
 def test_dates_that_repeat(column):

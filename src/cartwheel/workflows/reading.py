@@ -47,7 +47,7 @@ class Reading:
     def write_with(self, added: Mapping[str, Any], path: PathLike | None) -> None:
         """Write the user's rows, with a value added to each for each item of `added`, in the format of `path`."""
         cells = self.cells
-        if not cells.is_verbatim:
+        if cells.parsed_with:
             cells = without_empty_columns(read_cells(cells.origin.path, cells.origin.options, verbatim=True))
             cells = cells.filter(cells.lines.is_in(self.cells.lines.implode()))
             if cells.table.shape != self.cells.table.shape:

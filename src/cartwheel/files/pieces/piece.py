@@ -14,7 +14,8 @@ from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells, Origin, joined
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.formats.choice import file_cells, is_parquet, is_workbook
-from cartwheel.files.reading.formats.delimited import block_cells, find_shape
+from cartwheel.files.reading.formats.delimited import block_cells
+from cartwheel.files.reading.formats.shape import find_shape
 from cartwheel.files.reading.formats.sources import disk_path, last_record_end, opened, text_blocks
 from cartwheel.files.reading.names import folded, listed
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes

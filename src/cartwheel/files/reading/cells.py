@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from cartwheel.data.columns import unnamed
@@ -28,6 +30,7 @@ class Origin:
     separator: str | None = None  # None unless the file is text
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
+    mark_spellings: set[str] = field(default_factory=set)  # of the marks for missing values, as the file has them
     notes: list[str] = field(default_factory=list)
     label: str = ""  # of one file of many
     files: Sequence[str] = ()  # the labels, where `path` stands for many
@@ -67,26 +70,27 @@ class Cells:
     lines: pl.Series  # where each row starts in the file, from 1
     header: list[str] | None  # as written, with "" above an unnamed column
     origin: Origin
-    is_verbatim: bool = True  # False once the text of some numbers is lost
-    variety: Mapping[str, pl.Series] = field(default_factory=dict)  # of some columns, with most repeats left out
+    parsed_with: str = ""  # the decimal mark of the columns that are parsed already, and whose text is lost
 
     def rows(self, span: slice) -> "Cells":
-        return replace(self, table=self.table[span], lines=self.lines[span], variety={})
+        return replace(self, table=self.table[span], lines=self.lines[span])
 
     def filter(self, keep: pl.Series) -> "Cells":
         if keep.all():
             return self
-        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep), variety={})
+        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep))
 
     def filled(self) -> pl.Series:
         """Which rows hold anything."""
-        filled = pl.repeat(False, self.table.height, eager=True)
-        for column in map(unnamed, self.table):
-            present = column.str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
-            filled = filled | present.fill_null(False)
-            if filled.all():
+        empty = pl.int_range(self.table.height, eager=True)
+        for column in sorted(map(unnamed, self.table), key=lambda column: column.null_count()):
+            rest = column if len(empty) == len(column) else column.gather(empty)
+            empty = empty.filter(_are_empty(rest))
+            if not len(empty):
                 break
-        return filled
+        filled = np.ones(self.table.height, bool)
+        filled[empty.to_numpy()] = False
+        return pl.Series(filled)
 
     def used_places(self) -> list[int]:
         """The columns that have a name or a value."""
@@ -100,7 +104,7 @@ class Cells:
         if self.header is None:
             table.columns = [f"x{place}" for place in range(table.width)]
         header = self.header and [self.header[place] for place in places]
-        return replace(self, table=table, header=header, variety=self.variety if header else {})
+        return replace(self, table=table, header=header)
 
     def asked_as_text(self) -> set[str]:
         """The columns that --text names."""
@@ -121,7 +125,17 @@ def joined(batches: Sequence[Cells]) -> Cells:
 
 
 def is_empty(column: pl.Series) -> bool:
-    if column.null_count() == len(column):
-        return True
-    starts_empty = column.dtype == pl.String and not (column[0] or "").strip()
-    return starts_empty and not (unnamed(column).str.strip_chars() != "").any()
+    column = unnamed(column)
+    return bool(_are_empty(column.head(1)).all() and _are_empty(column).all())
+
+
+def _are_empty(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String and ((column < "!") | (column > "~")).any():  # some may start with a space
+        return (column.str.strip_chars() == "").fill_null(True)
+    return column.is_null() if column.has_nulls() else pl.Series(np.zeros(len(column), bool))
+
+
+def first_values(column: pl.Series, count: int) -> list[Any]:
+    """A look at them spares most columns a pass over the rest."""
+    values = [value for value in column.head(4 * count).to_list() if value is not None][:count]
+    return values or column.drop_nulls().head(count).to_list()

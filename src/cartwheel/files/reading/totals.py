@@ -10,7 +10,7 @@ from cartwheel.arrays import Floats, Mask
 from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Column
 from cartwheel.errors import counted
-from cartwheel.files.reading.cells import Cells
+from cartwheel.files.reading.cells import Cells, first_values
 from cartwheel.files.reading.formats.layout import is_value
 from cartwheel.files.reading.names import quoted
 from cartwheel.files.reading.types.columns import Typed, typed
@@ -138,10 +138,10 @@ def _ends_in_sums(numeric: list[pl.Series], columns: Mapping[str, pl.Series]) ->
             filled += 1
             above = column.head(-1)
             # Most columns fail on their first rows, which spares a pass over the rest.
-            start = above.head(100).drop_nulls()
-            if len(start) == 100 and abs(last) <= max(map(abs, start.to_list())) and filled > 2 * agreeing + 2:
+            start = first_values(above, 100)
+            if len(start) == 100 and abs(last) <= max(map(abs, start)) and filled > 2 * agreeing + 2:
                 return False
             total = float(above.cast(pl.Float64).sum())
-            agreeing += abs(last - total) <= 1e-6 * abs(total) and (above != 0).sum() > 2
+            agreeing += abs(last - total) <= 1e-6 * abs(total) < np.inf and (above != 0).sum() > 2
     has_blanks = any(column[-1] is None for column in columns.values())
     return agreeing > filled / 2 - has_blanks / 2 and agreeing >= (1 if has_blanks or height > 20 else 2)

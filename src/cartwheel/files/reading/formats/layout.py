@@ -23,7 +23,15 @@ _VALUE = re.compile(r"(?i)[-+−(]?[$€£¥]?[.,]?\d[-\d.,:/'+ ]*(e[-+]?\d+|t[-
 class Record:
     line: int
     cells: list[str]
-    is_prose: bool = False  # its commas have a space after them, and the table's do not
+    written: str = ""  # its line, if the table's commas have no space after them
+
+    @property
+    def is_prose(self) -> bool:
+        return ", " in self.written
+
+    @property
+    def is_filled(self) -> bool:
+        return any(map(str.strip, self.cells))
 
     @cached_property
     def filled(self) -> list[str]:
@@ -43,7 +51,7 @@ def is_value(cell: str) -> bool:
 
 def find_start(records: Sequence[Record], origin: Origin, expected: Collection[str]) -> tuple[Record, bool]:
     """The table's first record, and whether it is a header. `expected` are the names that a model wants."""
-    rows = [record for record in records if record.filled]
+    rows = [record for record in records if record.is_filled]
     if not rows:
         raise CartwheelError(f"{origin.name} is empty.")
     refuse_past(MOST_COLUMNS, len(rows[0].cells), origin.name, "columns")
@@ -123,17 +131,17 @@ def _count_titles(rows: Sequence[Record], origin: Origin, wanted: set[str]) -> i
 
 
 def _votes(first: Record, body: Sequence[Record]) -> tuple[int, int]:
-    """Above columns of values, how many cells of `first` are words and how many are values."""
-    names = values = 0
-    for place, cell in enumerate(map(str.strip, first.cells[:300])):
-        if cell.lower() in GAPS:
-            continue
+    """Above columns of values, how many cells of `first` are words, until they win, and how many are values."""
+
+    def has_values(place: int) -> bool:
         column = (row.cell(place) for row in reversed(body[:_BODY_ROWS]))
         below = list(islice((cell for cell in column if cell.lower() not in GAPS), 5))
-        if 2 * sum(map(is_value, below)) > len(below):
-            values += is_value(cell)
-            names += not is_value(cell)
-    return names, values
+        return 2 * sum(map(is_value, below)) > len(below)
+
+    places = [place for place, cell in enumerate(first.cells[:300]) if cell.strip().lower() not in GAPS]
+    words = {place for place in places if not is_value(first.cell(place))}
+    values = sum(has_values(place) for place in places if place not in words)
+    return len(list(islice(filter(has_values, sorted(words)), values + 1))), values
 
 
 def _is_header(first: Record, body: Sequence[Record], wanted: set[str]) -> bool | None:

@@ -13,6 +13,7 @@ from typing import IO, Any
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.reading.cells import Origin
+from cartwheel.files.reading.formats.scans import count_of
 
 BLOCK_BYTES = 1 << 23
 MOST_LINE_BYTES = 1 << 26
@@ -63,7 +64,7 @@ def text_blocks(stream: IO[bytes], origin: Origin, line: int = 1) -> Iterator[tu
         block, rest = rest[:end], rest[end:]
         if block:
             yield line, block if block.endswith(b"\n") else block + b"\n"
-            line += 0 if finished else block.count(b"\n")
+            line += 0 if finished else count_of("\n", block)
         if len(rest) > MOST_LINE_BYTES:
             raise origin.error(line, f"the line is longer than the limit of {MOST_LINE_BYTES >> 20} MB.")
 
@@ -71,7 +72,7 @@ def text_blocks(stream: IO[bytes], origin: Origin, line: int = 1) -> Iterator[tu
 def last_record_end(text: bytes) -> int:
     """The last line end outside quotes. After a stray quote, as in 5" disk, any line end is the best there is."""
     last = end = text.rfind(b"\n") + 1
-    quotes = text.count(b'"', 0, end) if b'"' in text else 0
+    quotes = count_of('"', text) - text.count(b'"', end)
     while quotes % 2 and last - end < BLOCK_BYTES // 8:
         previous = text.rfind(b"\n", 0, end - 1) + 1
         quotes -= text.count(b'"', previous, end)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
@@ -10,12 +11,12 @@ import polars as pl
 from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError
-from cartwheel.files.reading.cells import Cells
+from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
 from cartwheel.files.reading.types.conventions import Candidate, fault, observe, settled
 from cartwheel.files.reading.types.dates import date_if_possible, date_readings
-from cartwheel.files.reading.types.marks import notation_of, without_marks
+from cartwheel.files.reading.types.marks import notation_of, without_marked_text, without_marked_values
 from cartwheel.files.reading.types.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
 from cartwheel.files.reading.types.survey import Survey, survey
 from cartwheel.files.reading.types.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
@@ -25,9 +26,9 @@ _DATE_HINT = re.compile(
     r"\d[-/.年]\s?\d\d?[-/.月]\s?\d|(?i:(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\W{0,2}\d)"
 )
 _NUMBER_HINT = re.compile(r"^[-+−–－(]?[$€£¥₹₩￥]? ?-?[.,]?\d")
-_LONGEST_GAP = max(map(len, GAPS))
+_HINTING_WORDS = 200
 _CODE = r"^0\d+$|^\d{19,}$"
-_WITH_UNIT = r"^[-+]?\d[\d.,]* ?([^\d\s.,]\S{0,7})$|^([A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)-?\d[\d.,]*$"
+_WITH_UNIT = re.compile(r"^[-+]?\d[\d.,]* ?([^\d\s.,]\S{0,7})$|^([A-Z]{3} |[A-Z]{0,2}[$€£¥] ?)-?\d[\d.,]*$")
 
 
 class Typed(NamedTuple):
@@ -43,10 +44,15 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     origin, known, verbatim, surveys = cells.origin, known or {}, cells.asked_as_text(), survey(cells)
     columns: dict[str, pl.Series] = {}
     candidates = []
-    for name, stored in zip(cells.table.columns, cells.table, strict=True):
-        model = known.get(name)
-        if name not in surveys:
-            found: pl.Series | Candidate = stored if origin.separator else _stored(stored, name in verbatim)
+    for stored in cells.table.get_columns():
+        model = known.get(name := stored.name)
+        found: pl.Series | Candidate
+        if name not in surveys and cells.parsed_with:
+            found = unnamed(stored)
+            if found.dtype == pl.Float64:  # its decimal mark has a say in the file's
+                found = Candidate(name, found, "decimal", {cells.parsed_with: found})
+        elif name not in surveys:
+            found = _stored(stored, name in verbatim, origin)
         elif model and model.kind == "text":
             found = as_known_levels(surveys[name].text, name, model, origin)
         elif model:
@@ -70,16 +76,17 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
             faults[column.name] = error
     if origin.options.missing:
         notation = notation_of(origin)
-        columns = {name: _narrowed(without_marks(unnamed(column), notation)) for name, column in columns.items()}
-    levels = {name: distinct for name, (_, _, distinct) in surveys.items() if 0 < len(distinct) < FEW_LEVELS}
+        for name, values in columns.items():
+            columns[name] = _narrowed(without_marked_values(unnamed(values), notation))
+    levels = {name: found.distinct for name, found in surveys.items() if 0 < len(found.distinct) < FEW_LEVELS}
     return Typed({name: column.alias(name) for name, column in columns.items()}, faults, levels)
 
 
-def _stored(column: pl.Series, verbatim: bool) -> pl.Series:
+def _stored(column: pl.Series, verbatim: bool, origin: Origin) -> pl.Series:
     """A column that came with a type, in the type that text would have given it."""
     column, dtype = unnamed(column), column.dtype
     if dtype in (pl.Categorical, pl.Enum) or (verbatim and not dtype.is_nested()):
-        return column.cast(pl.String).replace("", None)
+        return without_marked_text(column.cast(pl.String).replace("", None), origin)
     if dtype.is_float() or dtype in (pl.Decimal, pl.Null):
         return _narrowed(column.cast(pl.Float64))
     if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128):
@@ -104,20 +111,22 @@ def _narrowed(values: pl.Series, text: pl.Series | None = None) -> pl.Series:
 
 def _without_gaps(text: pl.Series, distinct: list[str]) -> pl.Series:
     if not distinct or len(distinct) >= FEW_LEVELS:
-        distinct = text.filter(text.str.len_bytes() <= _LONGEST_GAP).unique().to_list()
+        distinct = text.filter((text < "0") | (text >= ":")).unique().to_list()  # no gap starts with a digit
     gaps = [cell for cell in distinct if cell.lower() in GAPS]
     return text.set(text.is_in(gaps), None) if gaps else text
 
 
 def _numbers(name: str, column: Survey) -> Candidate:
-    text, plain, _ = column
+    text, plain = column.text, column.plain
     if not column.is_plain:
-        text = _without_gaps(text, text.filter(plain.is_null()).drop_nulls().unique().head(FEW_LEVELS).to_list())
+        text = _without_gaps(text, column.distinct)
     return Candidate(name, text, "decimal", number_readings(text, plain))
 
 
-def _dates(name: str, text: pl.Series, distinct: list[str]) -> Candidate:
-    text = _without_gaps(text, distinct)
+def _dates(name: str, column: Survey) -> Candidate:
+    if column.moments:
+        return Candidate(name, column.text, "dates", column.moments)
+    text = _without_gaps(column.text, column.distinct)
     return Candidate(name, text, "dates", date_readings(text))
 
 
@@ -135,41 +144,42 @@ def _booleans(name: str, column: Survey, words: Mapping[str, bool]) -> Candidate
 
 
 def _as_kind(name: str, column: Survey, model: Column) -> pl.Series | Candidate:
-    text = column.text
-    if model.kind == "number" and column.plain.dtype == pl.Int64:
-        return column.plain
+    if model.kind == "number" and column.wholes is not None:
+        return column.wholes
     if model.kind == "boolean" or (
         model.kind == "number" and any(cell.lower() in BOOLEANS for cell in column.distinct[:1])
     ):
         return _booleans(name, column, LOOSE_BOOLEANS)
-    return _numbers(name, column) if model.kind == "number" else _dates(name, text, column.distinct)
+    return _numbers(name, column) if model.kind == "number" else _dates(name, column)
 
 
 def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
-    origin, (text, plain, distinct) = cells.origin, column
-    if plain.dtype == pl.Int64:
-        return text if origin.form == parquet.FORM else plain
+    origin, text, distinct = cells.origin, column.text, column.distinct
+    if column.wholes is not None:
+        return text if origin.form == parquet.FORM else column.wholes
+    if column.moments:
+        return _dates(name, column)
     if column.is_plain:
-        return text if _are_codes(text, plain, cells) else _numbers(name, column)
-    words = [cell for cell in distinct if cell.lower() not in GAPS]
+        return text if _are_codes(text, column.plain, cells) else _numbers(name, column)
+    words = list(islice((cell for cell in distinct if cell.lower() not in GAPS), _HINTING_WORDS))
     if words and all(word.lower() in BOOLEANS for word in words):
         return _booleans(name, column, BOOLEANS)
     if not words and {cell.lower() for cell in distinct} <= {"na", "n/a", "nan", "null", "#n/a"}:
-        return plain.clear(len(plain))
+        return column.plain.clear(len(text))
 
     candidate = None
     if _many_look_like(_DATE_HINT, words):
-        candidate = _dates(name, text, distinct)
+        candidate = _dates(name, column)
     if not (candidate and _mostly_read(candidate)) and _many_look_like(_NUMBER_HINT, words):
         candidate = _numbers(name, column)
-        if _are_codes(candidate.text, plain, cells):
+        if _are_codes(candidate.text, column.plain, cells):
             return as_levels(text, name, distinct, origin)
     if candidate and _mostly_read(candidate):
         if candidate.option == "decimal" and (share := next((word for word in words[:40] if "%" in word), None)):
             origin.note(f"Percentages are read as shares, so {quoted(share)} in {quoted(name)} is divided by 100.")
         return candidate
     if _have_units(text, words):
-        nothing = plain.clear(len(plain))
+        nothing = column.plain.clear(len(text))
         return Candidate(name, _without_gaps(text, distinct), "decimal", {".": nothing, ",": nothing})
     if candidate and 2 * (len(text) - candidate.values.null_count()) > len(text):
         example = candidate.text.filter(candidate.values.is_null()).drop_nulls()[0]
@@ -209,8 +219,8 @@ def _have_units(text: pl.Series, words: list[str]) -> bool:
     """Whether the cells are quantities such as 12 kg, too various to be levels."""
     if len(words) < 5 or (len(words) <= 20 and 2 * len(words) < len(text)):
         return False
-    found = [match[1] or match[2] for word in words[:200] if (match := re.match(_WITH_UNIT, word))]
-    return 2 * len(found) > len(words[:200]) and len(set(found)) <= 3 and not {"st", "th"} & set(found)
+    found = [match[1] or match[2] for word in words if (match := _WITH_UNIT.match(word))]
+    return 2 * len(found) > len(words) and len(set(found)) <= 3 and not {"st", "th"} & set(found)
 
 
 def _refuse_strays(column: Candidate, values: pl.Series, cells: Cells, model: Column | None) -> None:
@@ -224,7 +234,7 @@ def _refuse_strays(column: Candidate, values: pl.Series, cells: Cells, model: Co
     if row == 0 and stray_count == 1 and len(values) > 1 and not any(map(str.isdigit, cell[:1])):
         advice = f"If this is a row of units or a second header, leave it out with --skip-line {line}"
         advice += f"; if it is the header, give --skip-rows {line - 1}"
-    elif stray_count > 1 and re.match(_WITH_UNIT, cell):
+    elif stray_count > 1 and _WITH_UNIT.match(cell):
         advice = "Take the unit out of the cells"
     else:
         advice = f"Correct it, or give --missing {quoted(cell)} or --skip-line {line}"

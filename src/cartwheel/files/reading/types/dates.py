@@ -1,6 +1,10 @@
 """Dates as people write them, with or without a time and an offset from UTC."""
 
+import re
+
 import polars as pl
+
+from cartwheel.files.reading.cells import first_values
 
 _MONTHS = ["january", "february", "march", "april", "may", "june"]
 _MONTHS += ["july", "august", "september", "october", "november", "december"]
@@ -10,8 +14,10 @@ _TIME = (
     r"(?:(?:t|,? +)(?<H>\d\d?):(?<M>\d\d)(?::(?<S>\d\d)(?:[.,](?<f>\d+))?)? ?(?<half>[ap]m)?"
     r" ?(?<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
 )
-_ISO = {"": "%F", r" \d\d:\d\d:\d\d": "%F %T", r"T\d\d:\d\d:\d\d": "%FT%T"}
-_ISO |= {rf"{pattern}(\.\d+)?": f"{form}%.f" for pattern, form in _ISO.items() if pattern}
+_REGULAR = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d([-/.])\d\d\1\d{4})(?:([T ])\d\d:\d\d(:\d\d(\.\d+)?)?(Z?))?")
+_FIRST_ROWS = 200
+# In microseconds. polars would take the 24 of 25/03/24 for a year of antiquity.
+_YEAR_1000, _YEAR_10000 = -30_610_224_000 * 10**6, 253_402_300_800 * 10**6
 _YEAR = r"(?<y>\d{4}|\d\d)"
 _CERTAIN = [
     r"^(?<y>\d{4})[-/.年] ?(?<m>\d\d?)[-/.月] ?(?<d>\d\d?)日?",
@@ -27,10 +33,8 @@ _EITHER = [
 
 def date_readings(cells: pl.Series) -> dict[str, pl.Series]:
     """The moments in each order, in UTC where they have an offset, with null for a cell that is then no date."""
-    for pattern, form in _ISO.items():
-        if all(part.str.contains(rf"(?-u)^[12]\d{{3}}-\d\d-\d\d{pattern}$").all() for part in (cells.head(5), cells)):
-            moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-            return {"day-first": moments, "month-first": moments}
+    if readings := regular_readings(cells):
+        return readings
     # Days and times repeat far more often than moments do, so each different one is parsed once.
     has_times = cells.str.contains(":", literal=True).any()
     days = cells.str.replace(r"([tT]|,? +)[0-9]{1,2}:.*", "") if has_times else cells
@@ -45,7 +49,31 @@ def date_readings(cells: pl.Series) -> dict[str, pl.Series]:
 
 def date_if_possible(moments: pl.Series) -> pl.Series:
     """Workbooks cannot tell a date from its midnight, so neither does any other file."""
-    return moments.dt.date() if (moments.dt.truncate("1d") == moments).all() else moments
+    is_midnight = all((part.cast(pl.Int64) % 86_400_000_000 == 0).all() for part in (moments.head(20), moments))
+    return moments.cast(pl.Date) if is_midnight else moments
+
+
+def regular_readings(cells: pl.Series) -> dict[str, pl.Series] | None:
+    """Where a program wrote all the cells in one format, polars reads them."""
+    if not (match := _REGULAR.fullmatch("".join(first_values(cells, 1)))) or (cells < "0").any():
+        return None
+    mark, gap, seconds, fraction, zone = match.groups("")
+    time = f"{gap}%H:%M{':%S' * bool(seconds)}{'%.f' * bool(fraction)}{zone}" * bool(gap)
+
+    def read(day: str) -> pl.Series:
+        parse = pl.first().str.to_datetime(day + time, time_unit="us", strict=False, cache=False)
+        start = cells.head(_FIRST_ROWS)
+        if mark and (found := start.to_frame().select(parse).to_series()).null_count() > start.null_count():
+            return found.extend_constant(None, len(cells) - len(start))  # this order is ruled out already
+        return cells.to_frame().lazy().select(parse).collect().to_series()
+
+    day_first = read(f"%d{mark}%m{mark}%Y" if mark else "%Y-%m-%d")
+    month_first = read(f"%m{mark}%d{mark}%Y") if mark else day_first
+    best = min(day_first, month_first, key=pl.Series.null_count)
+    micros = best.cast(pl.Int64)
+    if best.null_count() > cells.null_count() or ((micros < _YEAR_1000) | (micros >= _YEAR_10000)).any():
+        return None
+    return {"day-first": day_first, "month-first": month_first}
 
 
 def _midnights(days: pl.Series) -> dict[str, pl.Series]:

@@ -1,4 +1,4 @@
-"""The marks given with --missing. One that is a number or a date stands for that value, however a file spells it."""
+"""The marks given with --missing. One that is a word, a number or a date stands for it however a file spells it."""
 
 import math
 import re
@@ -10,11 +10,12 @@ from cartwheel.data.schema import Notation
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.types.dates import date_readings
 from cartwheel.files.reading.types.numbers import number_readings
+from cartwheel.files.reading.types.words import word_of
 
 
 def notation_of(origin: Origin) -> Notation:
     """How the file is written, as far as it has been read."""
-    marks = sorted({mark.strip() for mark in origin.options.missing} - {""})
+    marks = sorted(_marks(origin) | origin.mark_spellings)
     decimal, dates = origin.conventions.get("decimal"), origin.conventions.get("dates")
     numbers, moments = set(), set()
     for mark in marks:
@@ -36,18 +37,33 @@ def notation_of(origin: Origin) -> Notation:
     )
 
 
-def without_marks(column: pl.Series, notation: Notation) -> pl.Series:
-    """A typed column, with null for each value that a mark stands for."""
-    marks: list[str] | list[float]
-    if column.dtype == pl.String:
-        values, marks = column, list(notation.missing)
-    elif column.dtype.is_numeric():
+def without_marked_text(text: pl.Series, origin: Origin) -> pl.Series:
+    """Null for each mark. A word is marked in any letter case, as it would be one level in any."""
+    if not origin.options.missing:
+        return text
+    words = {word_of(mark) for mark in _marks(origin)}
+    cells = text.unique().drop_nulls()
+    lowered = pl.Series([word.lower() for word in words | _marks(origin)], dtype=pl.String).implode()
+    bare = cells.str.strip_chars().str.to_lowercase()
+    alike = cells.filter(bare.is_in(lowered) | bare.str.strip_suffix(".").is_in(lowered))
+    marked = [cell for cell in alike if word_of(cell) in words]
+    origin.mark_spellings.update(cell.strip() for cell in marked)
+    return text.set(text.is_in(marked), None) if marked else text
+
+
+def without_marked_values(column: pl.Series, notation: Notation) -> pl.Series:
+    """A typed column, with null for each number or moment that a mark stands for."""
+    if column.dtype.is_numeric():
         values, marks = column.cast(pl.Float64), list(notation.missing_numbers)
     elif column.dtype in (pl.Date, pl.Datetime):
         values, marks = column.dt.epoch("us") / 1e6, list(notation.missing_moments)
     else:
         return column
     return column.set(values.is_in(marks), None) if marks else column
+
+
+def _marks(origin: Origin) -> set[str]:
+    return {mark.strip() for mark in origin.options.missing} - {""}
 
 
 def _value(readings: dict[str, pl.Series], convention: str) -> float | None:

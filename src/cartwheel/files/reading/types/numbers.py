@@ -62,7 +62,7 @@ def _values(text: pl.Series, decimal: str, group: str, share: pl.Series | None) 
 
 def starts_with_fractions(numbers: pl.Series) -> bool:
     """A look at the first rows, which spares most columns a pass over the rest."""
-    return any(value % 1 > 0 for value in numbers.head(20).to_list() if value)
+    return any(value % 1 > 0 for value in numbers.head(50).to_list() if value)
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:

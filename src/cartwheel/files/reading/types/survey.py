@@ -1,103 +1,83 @@
-"""A first look at every column of text, in a few calls for the whole table: each call to polars has its cost."""
+"""A first look at every column of text. It is the only look that most columns get at all their rows.
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+An expression costs polars about as much as a pass over 10,000 cells. Casts, comparisons and hashes are not expressions.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
 
 import polars as pl
 
 from cartwheel.data.columns import unnamed
-from cartwheel.files.reading.cells import Cells
-from cartwheel.files.reading.types.words import FEW_LEVELS
+from cartwheel.data.threads import Threads
+from cartwheel.files.reading.cells import Cells, first_values
+from cartwheel.files.reading.types.dates import regular_readings
+from cartwheel.files.reading.types.marks import without_marked_text
+from cartwheel.files.reading.types.numbers import GAPS
+from cartwheel.files.reading.types.words import FEW_LEVELS, distinct_cells
 
-_FLOAT_WORDS = ("nan", "inf", "infinity")
-_SHORT_ROWS = 10_000
-
-Columns = Mapping[str, pl.Series]
+_THREADED_ROWS = 10_000
 
 
-class Survey(NamedTuple):
-    text: pl.Series  # without spaces around its cells, and with null for an empty one
-    plain: pl.Series  # its cells that are bare numbers: Int64 if that takes them all as written, or else Float64
-    distinct: list[str]  # up to FEW_LEVELS of its different cells, from the top, unless all are bare numbers
+class Survey:
+    """At most one of `wholes`, `moments`, `is_plain` and `distinct` holds."""
 
-    @property
-    def is_plain(self) -> bool:
-        return self.plain.null_count() == self.text.null_count()
+    def __init__(self, text: pl.Series) -> None:
+        self.text = text
+        start = [cell for cell in first_values(text, 5) if cell.lower() not in GAPS]
+        self.wholes = _wholes(text) if start and all(cell.lstrip("-").isdecimal() for cell in start) else None
+        self.moments = regular_readings(text)
+        self.is_plain = self.wholes is None and _are_numbers(text.head(20)) and self.plain.count() == text.count()
+        self.distinct: list[str] = []  # up to FEW_LEVELS of its different cells, from the top
+
+    @cached_property
+    def plain(self) -> pl.Series:
+        """Its cells that are bare numbers."""
+        return self.text.cast(pl.Float64, strict=False)
 
 
 def survey(cells: Cells) -> dict[str, Survey]:
-    table = cells.table.rechunk() if cells.table.height < _SHORT_ROWS else cells.table
-    texts = {column.name: unnamed(column) for column in table if column.dtype == pl.String}
-    variety = cells.variety
-    if missing := cells.origin.options.missing:
-        texts, variety = _each(texts, _trimmed(missing)), _each(variety, _trimmed(missing))
-    found = _surveyed(texts, variety)
-    untidy = {
-        name: text
-        for name, (text, _, distinct) in found.items()
-        if len(distinct) == FEW_LEVELS or any(not cell or cell != cell.strip() for cell in distinct)
+    """Of each column of text, without spaces around its cells, and with null for an empty or marked one."""
+    threads = Threads(1 if cells.table.height < _THREADED_ROWS else None)
+    texts = {
+        column.name: without_marked_text(unnamed(column), cells.origin)
+        for column in cells.table.get_columns()
+        if column.dtype == pl.String
     }
-    trimmed = _each(untidy, _trimmed(()))
-    return found | _surveyed({name: text for name, text in trimmed.items() if not text.equals(untidy[name])}, {})
+    found = _surveyed(texts, threads)
+    doubtful = [
+        name
+        for name, column in found.items()
+        if len(column.distinct) == FEW_LEVELS
+        or "" in column.distinct
+        or column.distinct != [*map(str.strip, column.distinct)]
+    ]
+    trimmed = zip(doubtful, threads.map(lambda name: _trimmed(texts[name]), doubtful), strict=True)
+    return found | _surveyed({name: text for name, text in trimmed if text is not texts[name]}, threads)
 
 
-def _trimmed(missing: Sequence[str]) -> pl.Expr:
-    cells = pl.all().str.strip_chars()
-    return pl.when(~cells.is_in(["", *missing]) if missing else cells != "").then(cells)
+def _surveyed(texts: Mapping[str, pl.Series], threads: Threads) -> dict[str, Survey]:
+    found = threads.map(Survey, texts.values())
+    wordy = [column for column in found if column.wholes is None and not (column.moments or column.is_plain)]
+    for column, distinct in zip(wordy, distinct_cells([column.text for column in wordy]), strict=True):
+        column.distinct = distinct
+    return dict(zip(texts, found, strict=True))
 
 
-def _surveyed(texts: Columns, variety: Columns) -> dict[str, Survey]:
-    if not texts:
-        return {}
-    height = len(next(iter(texts.values())))
-    firsts = {name: (text[0] if height else None) or "0" for name, text in texts.items()}
-    plains = _wholes({name: text for name, text in texts.items() if firsts[name].lstrip("-").isdecimal()})
-    # The different cells of a column of words show quickly that it has no number.
-    distinct = _distinct({name: variety.get(name, text) for name, text in texts.items() if firsts[name][0].isalpha()})
-    nothing = pl.Series(dtype=pl.Float64).clear(height if distinct else 0)
-    for name, cells in distinct.items():
-        if len(cells) < FEW_LEVELS and not any(
-            cell[:1] in "+-.0123456789" or cell.lower() in _FLOAT_WORDS for cell in cells
-        ):
-            plains[name] = nothing
-    rest = {name: text for name, text in texts.items() if name not in plains}
-    plains |= _each(rest, pl.all().cast(pl.Float64, strict=False))
-    wordy = {name for name, text in texts.items() if plains[name].null_count() > text.null_count()}
-    distinct |= _distinct({name: variety.get(name, rest[name]) for name in wordy - distinct.keys()})
-    return {name: Survey(text, plains[name], distinct[name] if name in wordy else []) for name, text in texts.items()}
+def _trimmed(text: pl.Series) -> pl.Series:
+    trimmed = text.str.strip_chars()
+    return trimmed.set(empty, None) if (empty := trimmed == "").any() or (trimmed != text).any() else text
 
 
-def _wholes(texts: Columns) -> dict[str, pl.Series]:
-    """Those that are whole numbers throughout, with no leading zeros."""
-    wholes = _each(texts, pl.all().cast(pl.Int64, strict=False))
-    texts = {name: text for name, text in texts.items() if wholes[name].null_count() == text.null_count() < len(text)}
-    if texts and _is_padded(pl.concat(texts.values(), rechunk=False)):
-        return {name: wholes[name] for name, text in texts.items() if not _is_padded(text)}
-    return {name: wholes[name] for name in texts}
+def _are_numbers(text: pl.Series) -> bool:
+    return text.cast(pl.Float64, strict=False).null_count() == text.null_count()
 
 
-def _is_padded(digits: pl.Series) -> bool:
-    return bool(digits.to_frame().select((pl.all().str.starts_with("0") & (pl.all() != "0")).any()).item())
-
-
-def _distinct(texts: Columns) -> dict[str, list[str]]:
-    """Names and codes show enough different cells in their first rows."""
-    found: dict[str, list[str]] = {}
-    for rows in (slice(_SHORT_ROWS), slice(None)):
-        firsts = pl.all().unique(maintain_order=True).head(FEW_LEVELS + 1).implode()
-        for name, cells in _each({name: text[rows] for name, text in texts.items()}, firsts).items():
-            found[name] = [cell for cell in cells.to_list()[0] if cell is not None][:FEW_LEVELS]
-        texts = {
-            name: text for name, text in texts.items() if len(found[name]) < FEW_LEVELS and len(text) > _SHORT_ROWS
-        }
-    return found
-
-
-def _each(columns: Columns, expression: pl.Expr) -> dict[str, pl.Series]:
-    """An expression on each column. Columns of one length share a call."""
-    found: dict[str, pl.Series] = {}
-    for length in {len(column) for column in columns.values()}:
-        names = [name for name, column in columns.items() if len(column) == length]
-        table = pl.DataFrame([columns[name].alias(str(place)) for place, name in enumerate(names)])
-        found |= zip(names, map(unnamed, table.select(expression)), strict=True)
-    return found
+def _wholes(text: pl.Series) -> pl.Series | None:
+    """If all cells are gaps or whole numbers, with no leading zeros."""
+    wholes = text.cast(pl.Int64, strict=False)
+    if wholes.null_count() > text.null_count():
+        [others] = distinct_cells([text.filter(wholes.is_null())])
+        if not all(cell.lower() in GAPS for cell in others):
+            return None
+    return None if ((text > "0") & (text < "1")).any() else wholes

@@ -1,0 +1,136 @@
+"""A tidy text file, read by one call to polars, which also parses the columns that start as plain numbers.
+
+The result is the table that `delimited.py` and `types` would make of the same file, or nothing.
+"""
+
+import codecs
+import io
+import mmap
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import filterfalse
+from typing import IO, NamedTuple
+
+import polars as pl
+
+from cartwheel.data.threads import Threads
+from cartwheel.files.reading.cells import Cells, Origin
+from cartwheel.files.reading.formats.scans import Text, count_of, has_leading_zeros, has_spaced_quotes
+from cartwheel.files.reading.formats.shape import Shape, find_shape, first_lines
+from cartwheel.files.reading.formats.sources import MOST_LINE_BYTES, text_blocks
+from cartwheel.files.reading.names import matches
+from cartwheel.files.reading.types.numbers import GAPS, PLAINLY_DECIMAL
+
+_WHOLE = re.compile(r"-?[0-9]{1,15}")
+_NUMBER = {mark: re.compile(rf"-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?") for mark in ".,"}
+_WAGER_ROWS = 30
+_THREADED_BYTES = 1 << 22
+
+
+class Numbers(NamedTuple):
+    """A wager on the first rows, which any later cell of another kind loses."""
+
+    dtypes: dict[int, type[pl.DataType]]  # by place
+    mark: str = "."
+    gap: str | None = None  # how the file spells a missing number
+
+
+def tidy_cells(stream: IO[bytes], path: str, origin: Origin, expected: Collection[str], verbatim: bool) -> Cells | None:
+    options = origin.options
+    if options.skip_line or codecs.lookup(options.encoding).name != "utf-8":
+        return None
+    try:
+        text = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError):  # it is empty, or its file system cannot map it
+        return None
+    if text.find(b"\n", 0, MOST_LINE_BYTES) < 0:
+        return None
+    lines = first_lines(stream, origin)
+    stream.seek(0)
+    origin.separator = options.separator or ","
+    head = b"".join(block for _, block in text_blocks(io.BytesIO(b"".join(lines)), origin))
+    shape = find_shape(head, origin, expected)
+    start = sum(map(len, lines[: shape.first_line - 1]))
+    if origin.separator == " " or text[start : start + 1] in b"\r\n":
+        return None
+    numbers = Numbers({}) if verbatim or options.missing else _plain_numbers(shape, head, origin)
+    return _cut(path, text, start, shape, numbers, origin) or (
+        _cut(path, text, start, shape, Numbers({}), origin) if numbers.dtypes else None
+    )
+
+
+def _plain_numbers(shape: Shape, head: bytes, origin: Origin) -> Numbers:
+    options, separator = origin.options, origin.separator or ","
+    as_text = {name for wanted in options.text for name in matches(wanted, shape.names)}
+    columns = list(zip(*(record.padded(len(shape.names)) for record in shape.sample[:_WAGER_ROWS]), strict=True))
+    has_commas = separator != "," and any(_shows_mark(cells, ",") for cells in columns)
+    mark = options.decimal or ("," if has_commas else ".")
+    takes_wholes = not has_leading_zeros(b"\n" + head, 0, separator)
+    dtypes: dict[int, type[pl.DataType]] = {}
+    gap = None
+    for place, cells in enumerate(columns):
+        is_decimal = mark != separator and _shows_mark(cells, mark)
+        filled = set(cells) - {""}
+        others = set(filterfalse((_NUMBER[mark] if is_decimal else _WHOLE).fullmatch, filled))
+        if gap is None and len(others) == 1 < len(filled) and min(others).lower() in GAPS:
+            gap = min(others)
+        if others <= {gap} and filled - others and (is_decimal or takes_wholes) and shape.names[place] not in as_text:
+            dtypes[place] = pl.Float64 if is_decimal else pl.Int64
+    return Numbers(dtypes, mark if pl.Float64 in dtypes.values() else ".", gap)
+
+
+def _shows_mark(cells: tuple[str, ...], mark: str) -> bool:
+    """Whether a cell puts the decimal mark beyond doubt, and shows that its column is not whole numbers or codes."""
+    decimals = (cell for cell in cells if mark in cell and PLAINLY_DECIMAL.fullmatch(cell))
+    return any(float(cell.replace(",", ".")) % 1 > 0 for cell in decimals)
+
+
+def _cut(path: str, text: Text, start: int, shape: Shape, numbers: Numbers, origin: Origin) -> Cells | None:
+    separator = origin.separator or ","
+
+    def parse() -> pl.DataFrame | None:
+        with suppress(pl.exceptions.PolarsError, OSError):
+            return pl.read_csv(
+                path,
+                glob=False,
+                has_header=False,
+                skip_lines=shape.first_line - 1,
+                schema={str(place): numbers.dtypes.get(place, pl.String) for place in range(len(shape.names))},
+                separator=separator,
+                quote_char='"' if has_quotes else None,
+                decimal_comma=numbers.mark == ",",
+                null_values=numbers.gap and dict.fromkeys(map(str, numbers.dtypes), numbers.gap),
+            )
+        return None
+
+    def would_mislead() -> bool:
+        return (
+            text.find(b"\0", 0) >= 0
+            or count_of("\r", text) != count_of("\r\n", text)
+            or (has_quotes and has_spaced_quotes(text, separator))
+            or (pl.Int64 in numbers.dtypes.values() and has_leading_zeros(text, max(start - 1, 0), separator))
+        )
+
+    has_quotes = text.find(b'"', start) >= 0
+    table, misleads = Threads(1 if len(text) < _THREADED_BYTES else 2).map(lambda job: job(), [parse, would_mislead])
+    if not isinstance(table, pl.DataFrame) or misleads:
+        return None
+
+    def outside_cells(character: str) -> int:
+        inside = pl.sum_horizontal(pl.lit(0), pl.col(pl.String).str.count_matches(character, literal=True).sum())
+        return count_of(character, text, start) - (table.select(inside).item() if has_quotes or character == "." else 0)
+
+    # polars makes a row of each blank line, and pads a short row.
+    ending = text[-100:][len(text[-100:].rstrip(b"\r\n")) :].count(b"\n")
+    table = table.head(table.height - max(0, ending - 1))
+    if table.to_series(-1).has_nulls() and outside_cells(separator) != table.height * (table.width - 1):
+        return None
+    if has_quotes and count_of("\n", text, start) - ending != table.height - 1:
+        return None  # a cell has several lines
+    if numbers.mark == "," and text.find(b".", start) >= 0 and outside_cells("."):
+        return None  # polars has read 1.500 as 1.5
+    table.columns = shape.names
+    lines = pl.int_range(shape.first_line, shape.first_line + table.height, eager=True)
+    cells = Cells(table, lines, shape.header, origin, numbers.mark if numbers.dtypes else "")
+    return None if numbers.gap and not cells.filled().all() else cells  # a row of NA is not an empty row

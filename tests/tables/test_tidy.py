@@ -1,0 +1,107 @@
+"""The one call that reads a tidy file, against the reader of blocks and against Python's own parsing."""
+
+import gzip
+import re
+
+import numpy as np
+import pytest
+from polars.testing import assert_frame_equal
+
+from cartwheel import CartwheelError, read_table
+from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.reading.formats import scans, shape
+from cartwheel.files.tables import read_cells
+from cartwheel.workflows.reading import read_training
+
+ROWS = "".join(
+    f"{row / 8},{row * 37 % 101},{('a', chr(34) + 'b, c' + chr(34), 'é')[row % 3]},{-row}.25\n" for row in range(60)
+)
+TEXT = "w,x,y,z\n" + ROWS
+WITH_GAPS = TEXT.replace("0.125,37", "NA,NA")
+WITH_COMMAS = TEXT.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture(autouse=True)
+def short_first_look(monkeypatch):
+    monkeypatch.setattr(shape, "_SAMPLE_BYTES", 1)
+    monkeypatch.setattr(scans, "_WINDOW", 67)
+
+
+def came_parsed(path):
+    return bool(read_cells(path, ReadOptions()).parsed_with)
+
+
+def assert_as_in_blocks(path, **options):
+    """A zipped file is always read in blocks."""
+    outcomes = []
+    for content in (path.read_bytes(), gzip.compress(path.read_bytes())):
+        path.write_bytes(content)
+        try:
+            outcomes.append(read_table(path, **options))
+        except CartwheelError as error:
+            outcomes.append(str(error))
+    if any(isinstance(outcome, str) for outcome in outcomes):
+        assert str(outcomes[0]) == str(outcomes[1])
+    else:
+        assert_frame_equal(*outcomes, check_exact=True)
+
+
+@pytest.mark.parametrize("form", ["{!r}", "{:.18e}", "{:.6g}"])
+def test_every_bit_is_right(save, form):
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=2_000) * 10.0 ** random.integers(-200, 10, 2_000)
+    cells = ["0.5", *map(form.format, numbers.tolist())]
+    path = save("x\n" + "\n".join(cells))
+    assert came_parsed(path)
+    assert read_table(path)["x"].to_list() == list(map(float, cells))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TEXT,
+        ROWS,
+        "\ufeff" + ROWS,
+        "A title\n\n" + TEXT.rstrip(),
+        TEXT.replace("\n", "\r\n") + "\r\n",
+        TEXT.replace("\n", ",\n"),
+        re.sub(r"-?[\d.]+", r'"\g<0>"', TEXT) + '"","1","",""\n',
+        TEXT + ",,,\n1,2,,nan\n1,2,a,\n\n\n",
+        WITH_GAPS + "1,2,NA,NA\n",
+        WITH_COMMAS + "1;2;St. Ives;3\n",
+    ],
+    ids=range(10),
+)
+def test_tidy_files_come_parsed(save, text):
+    assert came_parsed(save(text))
+    assert_as_in_blocks(save(text))
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        *["1,2,a", "1,2,a,3,4", "1,02,a,3", "1,2.5,a,3", "1,oops,a,3", "1,2,a,3x", "1,-,a,3", "1,e5,a,3", "1e,2,a,3"],
+        *['"1,2,a,3', '1",2,a,3', '"1"2,2,a,3', '"1""",2,a,3', '"1,5",2,a,3', '"",2,a,"NA"', '1,2,a,"3\n"', '1,2,a,"'],
+        *['1,2,"a\nb",3', '1,2,5" a,3', '1,2,"a,3', '1,2, "a",3', "1,2,a\0,3", "1, 2,a,3 ", "1,2,a,3\r1,2,a,3"],
+        *["1,9007199254740993,a,3", "1e400,2,a,1e-400", "0.1234567890123456789012,2,a,inf", '"1,000",2,a,3'],
+        *["1,1e18,a,.5", '1,"02",a,3', "1, 02,a,3", "1\r,2,a,3", '1,2,"a,b"', "", "NA,NA,,NA", f"1,{'9' * 20},a,3"],
+    ],
+)
+def test_a_late_surprise(save, row):
+    assert_as_in_blocks(save(f"{TEXT}{row}\n{ROWS}"))
+    assert_as_in_blocks(save(f"{WITH_GAPS}{row}\n{ROWS}1,oops,a,\n"), drop="x")
+
+
+def test_a_late_point_among_decimal_commas_marks_thousands(save):
+    assert read_table(save(WITH_COMMAS + "1.500;2;a;3\n"))["w"][-1] == 1500
+
+
+def test_a_name_that_starts_as_a_zipped_file_does(read):
+    assert read("x^2,y\n1.5,2\n2.5,4\n") == {"x^2": [1.5, 2.5], "y": [2, 4]}
+
+
+def test_rows_are_written_back_in_the_users_own_text(save, tmp_path):
+    reading = read_training(save(TEXT + "1.50,2,a,\n2.50,2,a,1e3\n"), ReadOptions())
+    assert reading.cells.parsed_with
+    reading.write_with({"cluster": range(61)}, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().endswith("2.50,2,a,1e3,60\n")
