@@ -36,6 +36,18 @@ class Numbers(NamedTuple):
     gap: str | None = None  # how the file spells a missing number
 
 
+NO_NUMBERS = Numbers({})
+
+
+class Body(NamedTuple):
+    path: str
+    text: Text
+    start: int  # the first byte of the rows
+    shape: Shape
+    separator: str
+    has_quotes: bool
+
+
 def tidy_cells(stream: IO[bytes], path: str, origin: Origin, expected: Collection[str], verbatim: bool) -> Cells | None:
     options = origin.options
     if options.skip_line or codecs.lookup(options.encoding).name != "utf-8":
@@ -54,10 +66,16 @@ def tidy_cells(stream: IO[bytes], path: str, origin: Origin, expected: Collectio
     start = sum(map(len, lines[: shape.first_line - 1]))
     if origin.separator == " " or text[start : start + 1] in b"\r\n":
         return None
-    numbers = Numbers({}) if verbatim or options.missing else _plain_numbers(shape, head, origin)
-    return _cut(path, text, start, shape, numbers, origin) or (
-        _cut(path, text, start, shape, Numbers({}), origin) if numbers.dtypes else None
-    )
+    numbers = NO_NUMBERS if verbatim or options.missing else _plain_numbers(shape, head, origin)
+    body = Body(path, text, start, shape, origin.separator, text.find(b'"', start) >= 0)
+    for wager in [numbers, NO_NUMBERS] if numbers.dtypes else [NO_NUMBERS]:
+        if (table := _cut(body, wager)) is not None:
+            table.columns = shape.names
+            places = pl.int_range(shape.first_line, shape.first_line + table.height, eager=True)
+            cells = Cells(table, places, shape.header, origin, wager.mark if wager.dtypes else "")
+            if not wager.gap or cells.filled().all():  # a row of NA must not pass for an empty row
+                return cells
+    return None
 
 
 def _plain_numbers(shape: Shape, head: bytes, origin: Origin) -> Numbers:
@@ -86,51 +104,56 @@ def _shows_mark(cells: tuple[str, ...], mark: str) -> bool:
     return any(float(cell.replace(",", ".")) % 1 > 0 for cell in decimals)
 
 
-def _cut(path: str, text: Text, start: int, shape: Shape, numbers: Numbers, origin: Origin) -> Cells | None:
-    separator = origin.separator or ","
-
-    def parse() -> pl.DataFrame | None:
-        with suppress(pl.exceptions.PolarsError, OSError):
-            return pl.read_csv(
-                path,
-                glob=False,
-                has_header=False,
-                skip_lines=shape.first_line - 1,
-                schema={str(place): numbers.dtypes.get(place, pl.String) for place in range(len(shape.names))},
-                separator=separator,
-                quote_char='"' if has_quotes else None,
-                decimal_comma=numbers.mark == ",",
-                null_values=numbers.gap and dict.fromkeys(map(str, numbers.dtypes), numbers.gap),
-            )
+def _cut(body: Body, numbers: Numbers) -> pl.DataFrame | None:
+    text, threads = body.text, Threads(1 if len(body.text) < _THREADED_BYTES else 2)
+    table, is_misleading = threads.map(lambda job: job(body, numbers), [_parsed, _would_mislead])
+    if not isinstance(table, pl.DataFrame) or is_misleading:
         return None
-
-    def would_mislead() -> bool:
-        return (
-            text.find(b"\0", 0) >= 0
-            or count_of("\r", text) != count_of("\r\n", text)
-            or (has_quotes and has_spaced_quotes(text, separator))
-            or (pl.Int64 in numbers.dtypes.values() and has_leading_zeros(text, max(start - 1, 0), separator))
-        )
-
-    has_quotes = text.find(b'"', start) >= 0
-    table, misleads = Threads(1 if len(text) < _THREADED_BYTES else 2).map(lambda job: job(), [parse, would_mislead])
-    if not isinstance(table, pl.DataFrame) or misleads:
-        return None
-
-    def outside_cells(character: str) -> int:
-        inside = pl.sum_horizontal(pl.lit(0), pl.col(pl.String).str.count_matches(character, literal=True).sum())
-        return count_of(character, text, start) - (table.select(inside).item() if has_quotes or character == "." else 0)
-
     # polars makes a row of each blank line, and pads a short row.
-    ending = text[-100:][len(text[-100:].rstrip(b"\r\n")) :].count(b"\n")
-    table = table.head(table.height - max(0, ending - 1))
-    if table.to_series(-1).has_nulls() and outside_cells(separator) != table.height * (table.width - 1):
+    last_ends = text[-100:][len(text[-100:].rstrip(b"\r\n")) :].count(b"\n")
+    table = table.head(table.height - max(0, last_ends - 1))
+    if table.to_series(-1).has_nulls() and _outside_text(body.separator, body, table) != table.height * (
+        table.width - 1
+    ):
         return None
-    if has_quotes and count_of("\n", text, start) - ending != table.height - 1:
+    if body.has_quotes and count_of("\n", text, body.start) - last_ends != table.height - 1:
         return None  # a cell has several lines
-    if numbers.mark == "," and text.find(b".", start) >= 0 and outside_cells("."):
+    if numbers.mark == "," and _outside_text(".", body, table):
         return None  # polars has read 1.500 as 1.5
-    table.columns = shape.names
-    lines = pl.int_range(shape.first_line, shape.first_line + table.height, eager=True)
-    cells = Cells(table, lines, shape.header, origin, numbers.mark if numbers.dtypes else "")
-    return None if numbers.gap and not cells.filled().all() else cells  # a row of NA is not an empty row
+    return table
+
+
+def _parsed(body: Body, numbers: Numbers) -> pl.DataFrame | None:
+    with suppress(pl.exceptions.PolarsError, OSError):
+        return pl.read_csv(
+            body.path,
+            glob=False,
+            has_header=False,
+            skip_lines=body.shape.first_line - 1,
+            schema={str(place): numbers.dtypes.get(place, pl.String) for place in range(len(body.shape.names))},
+            separator=body.separator,
+            quote_char='"' if body.has_quotes else None,
+            decimal_comma=numbers.mark == ",",
+            null_values=numbers.gap and dict.fromkeys(map(str, numbers.dtypes), numbers.gap),
+        )
+    return None
+
+
+def _would_mislead(body: Body, numbers: Numbers) -> bool:
+    """Whether the file has something that polars passes over in silence."""
+    text, separator = body.text, body.separator
+    return (
+        text.find(b"\0", 0) >= 0
+        or count_of("\r", text) != count_of("\r\n", text)
+        or (body.has_quotes and has_spaced_quotes(text, separator))
+        or (pl.Int64 in numbers.dtypes.values() and has_leading_zeros(text, max(body.start - 1, 0), separator))
+    )
+
+
+def _outside_text(character: str, body: Body, table: pl.DataFrame) -> int:
+    """How often the file has a character elsewhere than in its cells of text."""
+    count = count_of(character, body.text, body.start)
+    if count and (body.has_quotes or character != body.separator):
+        inside = pl.col(pl.String).str.count_matches(character, literal=True).sum().cast(pl.Int64)
+        count -= table.select(pl.sum_horizontal(pl.lit(0), inside)).item()
+    return count
