@@ -127,7 +127,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
         """For each row, its path and each column's contribution, which add up from `baseline` to the prediction."""
         from cartwheel.render.text.tables import explanation_table
 
-        return explanation_table(self._model, X)
+        return explanation_table(self._model, X, self.n_jobs)
 
     def report(self, path: PathLike, X: Any = None, y: Any = None) -> None:
         """Write one offline HTML page: a summary, the tree, its leaves and plots, and scores on `X` and `y`.

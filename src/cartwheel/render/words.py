@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Decimal
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,9 +19,12 @@ _NEEDS_QUOTES = re.compile(r'[,{}"]|^\s|\s$|^$|^not |\bmissing\b| and | or ')
 
 def printable(text: str) -> str:
     """A user's text, with whatever could steer a terminal or break a line written as an escape."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+@lru_cache(1 << 16)
 def level_text(level: str) -> str:
     """Quoted where it could be mistaken for part of a rule."""
     return printable(json.dumps(level, ensure_ascii=False) if _NEEDS_QUOTES.search(level) else level)
@@ -33,10 +37,11 @@ def exact(number: float) -> str:
 
 def rounded(number: float, digits: int = 4) -> str:
     """So many significant digits, but never fewer than the whole part has."""
-    if not math.isfinite(number) or (number and not 1e-4 <= abs(number) < 1e15):
-        return f"{number:.{digits}g}"
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(number) or 1)))
-    text = f"{number + 0.0:,.{decimals}f}"
+    size = abs(number)
+    if size < 10 ** min(digits, 3) - 1 or not size < 1e15:  # with no thousands to part
+        return f"{number + 0.0:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(size)))
+    text = f"{number:,.{decimals}f}"
     return text.rstrip("0").removesuffix(".") if decimals else text
 
 
@@ -47,6 +52,8 @@ def digits_for(magnitude: float, spread: float, digits: int = 4) -> int:
 
 def value_text(column: Column, value: float) -> str:
     """An encoded value in its column's own terms. A date is the last one at or before it."""
+    if column.kind == "number":
+        return exact(value)
     if column.kind == "text":
         return level_text(column.levels[int(value)])
     if column.kind == "boolean" and value in (0, 1):

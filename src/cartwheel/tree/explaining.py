@@ -5,10 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.kernels.tree.routing import add_term_effects, cells_of
+from cartwheel.data.threads import Threads, spans
+from cartwheel.kernels.records import TERM
+from cartwheel.kernels.tree.effects import Explained, add_effects
+from cartwheel.kernels.tree.routing import cells_of
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.routing import leaves_of, numbers_at
+
+_ROWS_PER_TASK = 1 << 13
 
 
 class Explanation(NamedTuple):
@@ -22,36 +27,28 @@ class Explanation(NamedTuple):
     outside: Mask
 
 
-def explain(model: TreeModel, matrix: Array) -> Explanation:
+def explain(model: TreeModel, matrix: Array, n_jobs: int | None = None) -> Explanation:
     """Each split credits its column with the change in the average prediction; each term adds its own effect."""
-    tree, nodes = model.tree, model.tree.nodes
-    leaves = leaves_of(tree, matrix)
-    reached = np.flatnonzero(np.bincount(leaves))
-    of_row = np.searchsorted(reached, np.arange(len(tree)))[leaves]
-    averages, outputs = _average_predictions(tree), model.node_classes[reached]
-    effects = np.zeros((len(model.schema), len(reached)))
-    lows, highs = np.full_like(effects, -np.inf), np.full_like(effects, np.inf)
-    current = reached.copy()
-    while len(climbing := np.flatnonzero(current)):
-        children = current[climbing]
-        parents = current[climbing] = tree.parents[children]
-        cells = nodes["feature"][parents], climbing
-        effects[cells] += averages[children, outputs[climbing]] - averages[parents, outputs[climbing]]
-        lows[cells] = np.maximum(lows[cells], nodes["seen_low"][children])
-        highs[cells] = np.minimum(highs[cells], nodes["seen_high"][children])
+    tree, nodes, count = model.tree, model.tree.nodes, len(matrix)
+    averages, outputs = _average_predictions(tree), model.node_classes
+    terms = np.empty(0, TERM) if tree.terms is None else tree.terms
+    is_ordered = np.array([column.kind != "text" for column in model.schema.columns])
+    climbed = Explained(nodes, terms, tree.parents, averages, outputs, is_ordered)
+    leaves, contributions = np.empty(count, np.int64), np.zeros((len(model.schema), count))
+    baseline, clipping, explained, outside = np.empty(count), np.zeros(count), np.empty(count), np.empty(count, bool)
 
-    contributions, outside = effects.take(of_row, axis=1), np.zeros(len(matrix), bool)
-    for feature in np.unique(nodes["feature"][tree.is_split]):
-        if model.schema[feature].kind != "text":
-            outside |= (matrix[:, feature] < lows[feature, of_row]) | (matrix[:, feature] > highs[feature, of_row])
-    baseline = averages[0, outputs[of_row]]
-    if tree.terms is None:
-        explained = averages[leaves, outputs[of_row]]
-        return Explanation(leaves, baseline, contributions, np.zeros(len(matrix)), explained, outside)
-    add_term_effects(nodes, tree.terms, cells_of(matrix), leaves, contributions, outside)
-    explained = numbers_at(tree, matrix, leaves)
-    clipped = (explained == nodes["floor"][leaves]) | (explained == nodes["ceiling"][leaves])
-    clipping = np.where(clipped, explained - baseline - contributions.sum(axis=0), 0)
+    def fill(span: slice) -> None:
+        leaves[span] = reached = leaves_of(tree, matrix[span])
+        add_effects(climbed, cells_of(matrix[span]), reached, span.start, contributions, outside)
+        baseline[span] = averages[0].take(outputs.take(reached))
+        if tree.terms is None:
+            explained[span] = averages.take(reached * averages.shape[1] + outputs.take(reached))
+            return
+        explained[span] = found = numbers_at(tree, matrix[span], reached)
+        rows = span.start + np.flatnonzero((found == nodes["floor"][reached]) | (found == nodes["ceiling"][reached]))
+        clipping[rows] = explained[rows] - baseline[rows] - contributions[:, rows].sum(axis=0)
+
+    Threads(n_jobs).map(fill, spans(count, _ROWS_PER_TASK))
     return Explanation(leaves, baseline, contributions, clipping, explained, outside)
 
 

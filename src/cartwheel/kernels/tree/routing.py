@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats, Mask
+from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
 from cartwheel.kernels.tree.sorted_columns import all_ones_if_below
@@ -161,15 +161,3 @@ def add_losses(tree: Judged, cells: Cells, rows: Array, target: Floats, weight: 
             losses[index, 0] += row_weight * loss
             losses[index, 1] += row_weight * (loss / tree.unit) ** 2
             index = child_of(node, tree.levels, cell(cells, row, node.feature)) if node.feature >= 0 else -1
-
-
-@kernel
-def add_term_effects(nodes: Array, terms: Array, cells: Cells, leaves: Array, effects: Floats, outside: Mask) -> None:
-    """Add how far each term moves a row from its leaf's average, by feature and row, and mark extrapolation."""
-    for row in range(cells.row_count):
-        for index in range(nodes[leaves[row]].term_start, nodes[leaves[row]].term_stop):
-            term = terms[index]
-            value = cell(cells, row, term.feature)
-            effects[term.feature, row] += term.coefficient * (term_input(term, value) - term.mean)
-            if term.level == NUMERIC_TERM and (value < term.seen_low or value > term.seen_high):
-                outside[row] = True

@@ -5,12 +5,12 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.render.charts.scales import Chart, Plane, Scale, hex_colours
+from cartwheel.render.charts.scales import Chart, Plane, Scale
 from cartwheel.render.geometry.plane import central_rows, plane_for
 from cartwheel.render.geometry.rulers import limits_of
 from cartwheel.render.geometry.spokes import chosen_axes
 from cartwheel.render.view.captions import short
-from cartwheel.render.view.colours import BLUE, cluster_colours
+from cartwheel.render.view.colours import BLUE, cluster_colours, hex_colours
 
 
 def choice_charts(choice: Choice, k: int) -> dict[str, Chart]:

@@ -15,7 +15,6 @@ from cartwheel.arrays import Array, Floats
 from cartwheel.render.geometry.rulers import Limits, Ruler, limits_of
 from cartwheel.render.plots.style import Figures
 from cartwheel.render.view.captions import short
-from cartwheel.render.view.colours import Groups, hex_of, rgb
 
 Chart = dict[str, Any]
 
@@ -87,11 +86,3 @@ class Plane:
 
     def series(self, x: Floats | Any, y: Floats | Any, **look: Any) -> Chart:
         return {"x": self.across.places(x), "y": self.up.places(y), **look}
-
-
-def hex_colours(colours: Any) -> list[str]:
-    return [hex_of(colour[:3]) for colour in colours]
-
-
-def key_of(groups: Groups) -> list[tuple[str, str]]:
-    return [(name, hex_of(rgb(colour))) for name, colour in groups.key]

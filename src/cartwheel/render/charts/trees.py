@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.render.charts.scales import Chart, Plane, Scale, hex_colours, key_of
+from cartwheel.render.charts.scales import Chart, Plane, Scale
 from cartwheel.render.geometry.regions import regions_of
 from cartwheel.render.geometry.rulers import Ruler, limits_of
 from cartwheel.render.geometry.slices import (
@@ -12,15 +12,14 @@ from cartwheel.render.geometry.slices import (
     fitted_curves,
     uses_others,
 )
-from cartwheel.render.plots.style import SHADES
 from cartwheel.render.view.captions import short
-from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, PALETTE, tint
+from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, PALETTE, hex_colours, shades_at, tint
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of, numbers_at
 
 _TRAINING, _HELD_OUT = "#7db6d8", "#143d66"
-_SHADES = hex_colours(SHADES(np.linspace(0, 1, 48)))
+_SHADES = hex_colours(shades_at(np.linspace(0, 1, 48)))
 
 
 def prediction_chart(model: TreeModel, matrix: Array, truth: Floats, is_held_out: Array) -> Chart:
@@ -51,7 +50,7 @@ def curve_chart(model: TreeModel, matrix: Array, truth: Floats, is_held_out: Arr
     )
     lines = [plane.series(places, curves[:, group], colour=colours[group], width=2) for group in groups.coloured]
     dots = plane.series(ruler.places, heights, colours=(codes % len(colours)).tolist())
-    return plane.chart(lines=lines, dots=dots, palette=colours, key=key_of(groups))
+    return plane.chart(lines=lines, dots=dots, palette=colours, key=groups.key)
 
 
 def partition_chart(model: TreeModel, matrix: Array, truth: Floats, features: list[int]) -> Chart:
@@ -63,7 +62,7 @@ def partition_chart(model: TreeModel, matrix: Array, truth: Floats, features: li
         palette, tints, key = _SHADES, _SHADES, [(f"low {short(model.target, 20)}", _SHADES[4]), ("high", _SHADES[-4])]
     else:
         groups = class_groups(model)
-        fills, codes, key = model.node_classes[leaves], truth.astype(np.intp) % len(groups.colours), key_of(groups)
+        fills, codes, key = model.node_classes[leaves], truth.astype(np.intp) % len(groups.colours), groups.key
         palette, tints = hex_colours(groups.colours), hex_colours(tint(groups.colours, 0.16))
     lines, starts = np.nonzero(np.diff(fills, axis=1, prepend=-1))  # runs of one colour, a line of cells at a time
     runs = np.column_stack([lines, starts, fills[lines, starts]]).tolist()

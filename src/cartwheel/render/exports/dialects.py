@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any, ClassVar
 
 from cartwheel.data.schema import Kind
@@ -131,9 +130,9 @@ class SQLite(Dialect):
     def threshold(self, number: float) -> str:
         """SQLite can misread a decimal by one bit. One that is at risk is written as a whole number times 2ⁿ."""
         text = self.number(number)
-        _, digits, exponent = Decimal(text).normalize().as_tuple()
-        off_by = abs(Fraction(text) - Fraction(number)) / Fraction(math.ulp(number))
-        if len(digits) <= 15 and -22 <= int(exponent) <= 22 - len(digits) and off_by < 0.49:
+        _, digits, exponent = (written := Decimal(text)).normalize().as_tuple()
+        is_short = len(digits) <= 15 and -22 <= int(exponent) <= 22 - len(digits)
+        if is_short and float(abs(written - Decimal.from_float(number))) / math.ulp(number) < 0.49:
             return text
         mantissa, power = math.frexp(number)
         steps, rest = divmod(abs(power - 53), 62)

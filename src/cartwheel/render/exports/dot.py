@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from cartwheel.render.text.rules import footnotes
 from cartwheel.render.view.captions import branch_words, equation_rows, short, size_words, wrapped
-from cartwheel.render.view.colours import INK, RULE, NodeColours, hex_of
+from cartwheel.render.view.colours import INK, RULE, NodeColours
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import counted, printable, rounded
+from cartwheel.render.words import printable, rounded
 from cartwheel.tree.model import TreeModel
 
 # Graphviz fails on labels that are very wide or long.
@@ -17,8 +17,8 @@ def to_dot(model: TreeModel, max_leaves: int | None = None, max_depth: int | Non
     """The whole tree or, under a limit, its top. Nodes are numbered as `apply` numbers them."""
     view = TreeView(model)
     splits = view.top(max_leaves, max_depth)
-    shown = list(view.walk(splits))
-    colours, leaf_counts = NodeColours(view, shown), view.leaf_counts()
+    shown = view.walk(splits)
+    fills, conditions = NodeColours(view, shown).fills, iter(view.conditions(shown[1:]))
     font = f'fontname="Helvetica", fontcolor="{INK}"'
     lines = [
         "digraph tree {",
@@ -26,15 +26,13 @@ def to_dot(model: TreeModel, max_leaves: int | None = None, max_depth: int | Non
         f'  node [{font}, fontsize=11, shape=box, style="rounded,filled", fillcolor=white, color="{RULE}"];',
         f'  edge [color="{RULE}", arrowhead=none];',
     ]
-    for node in shown:
-        is_cut = bool(view.lefts[node]) and not splits[node]
-        words, look = _node_words(view, node), ""
-        if not splits[node]:
-            fill = colours.fill(node)
-            look = f', fillcolor="{hex_of(fill)}"' + ", peripheries=2" * is_cut
-            words += [f"{counted(leaf_counts[node], 'leaf', 'leaves')} below"] * is_cut
+    for node, is_open in zip(shown, splits[shown].tolist(), strict=True):
+        words, look = _node_words(view, node), "" if is_open else f', fillcolor="{fills[node]}"'
+        if view.lefts[node] and not is_open:
+            look += ", peripheries=2"
+            words.append(f"{view.leaf_counts[node]:,} leaves below")
         if node:  # in the box, because Graphviz sets an edge's label where it could belong to the next edge
-            asked = wrapped(short(branch_words(view.condition(node), _MOST_LEVELS), _MOST_CHARACTERS), _WIDTH)
+            asked = wrapped(short(branch_words(next(conditions), _MOST_LEVELS), _MOST_CHARACTERS), _WIDTH)
             thickness = 1 + 7 * view.counts[node] / view.counts[0]
             lines.append(f"  {view.parents[node]} -> {node} [penwidth={thickness:.1f}];")
             words = [*asked, "", *words]
@@ -52,12 +50,13 @@ def _node_words(view: TreeView, node: int) -> list[str]:
         words = [view.outcome(node)]
     if view.class_names:
         shares = tree.values[node]
-        others = [place for place in (-shares).argsort(kind="stable")[1:_MOST_CLASSES] if shares[place] >= 0.005]
-        words += [f"{view.class_names[place]} {shares[place]:.0%}" for place in others]
+        others = (-shares).argsort(kind="stable")[1:_MOST_CLASSES]
+        pairs = zip(others.tolist(), shares[others].tolist(), strict=True)
+        words += [f"{view.class_names[place]} {share:.0%}" for place, share in pairs if share >= 0.005]
     return [*(short(line, 2 * _WIDTH) for line in words), size_words(view, node)]
 
 
 def _label(lines: Iterable[str]) -> str:
     """Graphviz reads backslash escapes and HTML entities even in a plain string."""
-    escaped = (printable(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
-    return '"' + "\\n".join(escaped) + '"'
+    text = "\n".join(map(printable, lines))
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;").replace("\n", "\\n") + '"'

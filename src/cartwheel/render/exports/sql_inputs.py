@@ -1,7 +1,9 @@
 """The innermost query of an export: it reads the user's table, and encodes the columns that the model uses."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import chain
 
 from cartwheel.data.limits import refuse_past
 from cartwheel.data.schema import Schema
@@ -23,7 +25,7 @@ class Inputs:
         self._taken = {b"true", b"false"}  # SQLite renames a subquery's columns of these names
         self._kept = {name: self.alias(f"kept {place + 1}") for place, name in enumerate(keep)}
         self._aliases: dict[int, str] = {}
-        self._spellings: dict[int, list[list[str]]] = {}
+        self._literals: dict[int, Callable[[int], list[str]]] = {}  # of a level, by column
 
     def alias(self, wanted: str) -> str:
         """A quoted name that no other column of the query has."""
@@ -39,9 +41,10 @@ class Inputs:
 
     def is_among(self, feature: int, codes: Iterable[int], negated: bool = False) -> str:
         """Neither true nor false where the value is missing."""
-        if feature not in self._spellings:
-            self._spellings[feature] = spellings(self.schema[feature])
-        texts = [self.dialect.text(text) for code in codes for text in self._spellings[feature][code]]
+        if feature not in self._literals:
+            ways = spellings(self.schema[feature])
+            self._literals[feature] = cache(lambda code: list(map(self.dialect.text, ways[code])))
+        texts = list(chain.from_iterable(map(self._literals[feature], codes)))
         if len(texts) == 1:
             return f"{self.value(feature)} {'<>' if negated else '='} {texts[0]}"
         return f"{self.value(feature)} {'NOT ' * negated}IN ({', '.join(texts)})"

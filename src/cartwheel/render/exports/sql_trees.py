@@ -13,6 +13,7 @@ from cartwheel.data.columns import level_name
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
 from cartwheel.render.exports.dialects import total
 from cartwheel.render.exports.sql_inputs import Inputs
+from cartwheel.render.view.equations import plain_terms
 from cartwheel.render.words import value_text
 from cartwheel.tree.model import TreeModel
 
@@ -96,8 +97,10 @@ class _Cases:
 
     def equation(self, leaf: int, indent: str) -> str:
         node, dialect = self._tree.nodes[leaf], self._dialect
-        terms = self._tree.terms_of(leaf)[["feature", "level", "coefficient", "origin", "fill", "low", "high"]].tolist()
-        parts = [dialect.number(node["intercept"]), *(self._term(*term) for term in terms)]
+        parts = [
+            dialect.number(node["intercept"]),
+            *(self._term(*term) for term in plain_terms(self._tree.terms_of(leaf))),
+        ]
         return dialect.clipped(total(parts, f"{indent}  + "), node["floor"], node["ceiling"])
 
     def _term(self, feature: int, level: int, coefficient: float, origin: float, fill: float, *limits: Any) -> str:

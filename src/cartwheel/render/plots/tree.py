@@ -99,7 +99,7 @@ def _plan(view: TreeView, max_leaves: int | None, max_depth: int | None) -> _Pla
             f"A picture holds at most {MOST_LEAVES} leaves, and this one would have {count:,}. "
             "Show fewer, or export the tree as rules or DOT."
         )
-    shown = list(view.walk(splits))
+    shown = view.walk(splits)
     maker = Cards(view, shown)
     cards = {node: maker.card(node, not splits[node]) for node in shown}
     lefts = {node: view.lefts[node] for node in shown if splits[node]}

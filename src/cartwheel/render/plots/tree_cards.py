@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from cartwheel.render.plots.lettering import text_width
 from cartwheel.render.view.captions import branch_words, equation_rows, short, size_words, wrapped
 from cartwheel.render.view.colours import INK, MUTED, OTHER, RULE, NodeColours
+from cartwheel.render.view.conditions import Condition
 from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, rounded
 
@@ -69,7 +70,7 @@ class Cards:
     """Makes the cards of one tree, in colours that mean the same on all of them."""
 
     def __init__(self, view: TreeView, shown: list[int]) -> None:
-        self.view, self._leaf_counts = view, view.leaf_counts()
+        self.view, self._conditions = view, dict(zip(shown[1:], view.conditions(shown[1:]), strict=True))
         self._colours = NodeColours(view, shown)
         self.groups = self._colours.groups
 
@@ -78,14 +79,14 @@ class Cards:
         card = Card(is_cut=is_end and bool(view.lefts[node]))
         has_equation = is_end and not card.is_cut and view.model.tree.terms is not None
         if node:
-            for text in _condition_lines(view, node):
+            for text in _condition_lines(self._conditions[node]):
                 card.write(text, 9)
-            if view.condition(node).has_alternative:
+            if self._conditions[node].has_alternative:
                 card.write("or missing", 8, MUTED)
             card.label_width, card.width = card.width - PAD, 0
             card.top = card.height = card.height + 3
         if is_end:
-            card.fill, card.edge = self._colours.fill(node), self._colours.edge(node)
+            card.fill, card.edge = self._colours.fills[node], self._colours.edges[node]
         faint = INK if is_end else MUTED
 
         card.height += PAD - 2
@@ -106,14 +107,13 @@ class Cards:
             card.bar_top, card.height = card.height + 2, card.height + BAR + 5
         card.write(size_words(view, node), 8, faint)
         if card.is_cut:
-            card.write(f"{counted(self._leaf_counts[node], 'leaf', 'leaves')} below", 8, faint)
+            card.write(f"{counted(view.leaf_counts[node], 'leaf', 'leaves')} below", 8, faint)
         card.height += PAD - 2
         return card
 
 
-def _condition_lines(view: TreeView, node: int) -> list[str]:
+def _condition_lines(condition: Condition) -> list[str]:
     """The column's name, then what is asked of it, on one line if that is short."""
-    condition = view.condition(node)
     name = short(condition.column.name, 10_000)
     shorter = (branch_words(condition, most) for most in range(_MOST_LEVELS, 1, -1))
     words = next((text for text in shorter if len(text) - len(name) <= 56), branch_words(condition, 2))

@@ -1,14 +1,13 @@
 """A tree as the plain data that static/tree.js shows."""
 
 import math
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from cartwheel.arrays import Integers, Mask
 from cartwheel.render.view.captions import branch_words
-from cartwheel.render.view.colours import RAMP, Groups, hex_of, rgb, tint
+from cartwheel.render.view.colours import Groups, hex_colours, shades_at, tint
 from cartwheel.render.view.conditions import Condition
 from cartwheel.render.view.equations import Equation
 from cartwheel.render.view.tree import TreeView
@@ -18,11 +17,7 @@ from cartwheel.tree.pruning import splits_by_strength
 
 _LABEL_LENGTH, _LEVELS_IN_A_RULE = 26, 40
 _MOST_SHARES = 8
-_TONES = [  # light enough to write on
-    hex_of(tint(colour, 0.52))
-    for low, high in pairwise(map(rgb, RAMP))
-    for colour in np.linspace(low, high, 6, endpoint=False)
-]
+_TONES = hex_colours(tint(shades_at(np.arange(30) / 30), 0.52))  # light enough to write on
 
 
 def tree_data(
@@ -30,20 +25,20 @@ def tree_data(
 ) -> dict[str, Any]:
     """The nodes as far as `splits` reach, parents first. `keys` name them in place of their own numbers."""
     model, tree = view.model, view.model.tree
-    order = list(view.walk(splits))
+    order = view.walk(splits)
     keys = np.arange(len(tree)) if keys is None else keys
     ranks = np.zeros(len(tree), int)
     ranks[splits_by_strength(tree)] = np.arange(len(tree) // 2)
-    training, leaf_counts = Judgement.in_training(model), view.leaf_counts()
+    training, leaf_counts = Judgement.in_training(model), view.leaf_counts
     lowest, highest = (order[place] for place in (tree.values[order, 0].argmin(), tree.values[order, 0].argmax()))
     low, span = tree.values[lowest, 0], tree.values[highest, 0] - tree.values[lowest, 0]
 
-    nodes = []
+    nodes, conditions = [], dict(zip(order[1:], view.conditions(order[1:]), strict=True))
     for node, path in zip(order, view.paths(order), strict=True):
         item = {"id": node, "key": int(keys[node]), "leaves": leaf_counts[node], "outcome": view.outcome(node)}
         item |= _errors(training, node)
         if node:
-            condition = view.condition(node)
+            condition = conditions[node]
             item["parent"] = int(keys[view.parents[node]])
             item["test"] = _branch_label(condition)
             item["condition"] = next(part for part in path if part.column is condition.column).words(_LEVELS_IN_A_RULE)
@@ -71,9 +66,8 @@ def tree_data(
 
 
 def named_colours(groups: Groups) -> list[dict[str, str]]:
-    return [
-        {"name": name, "colour": hex_of(colour)} for name, colour in zip(groups.names, groups.colours, strict=False)
-    ]
+    pairs = zip(groups.names, hex_colours(groups.colours), strict=False)
+    return [{"name": name, "colour": colour} for name, colour in pairs]
 
 
 def error_text(error: float, classifies: bool) -> str:
@@ -83,10 +77,10 @@ def error_text(error: float, classifies: bool) -> str:
 def _branch_label(condition: Condition) -> str:
     """Without the column's name, which stands on the node above, and with as many levels as there is room for."""
     name = f"{printable(condition.column.name)} "
-    labels = [
-        branch_words(condition, most).removeprefix(name) for most in range(min(len(condition.levels), 8) + 1, 0, -1)
-    ]
-    return next((label for label in labels if len(label) <= _LABEL_LENGTH), labels[-1])
+    for most in range(min(len(condition.levels), 8) + 1, 0, -1):
+        if len(label := branch_words(condition, most).removeprefix(name)) <= _LABEL_LENGTH:
+            break
+    return label
 
 
 def _errors(judgement: Judgement, node: int) -> dict[str, Any]:

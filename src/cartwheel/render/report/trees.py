@@ -109,9 +109,9 @@ def _notable_groups(view: TreeView) -> str:
         means = tree.values[tree.leaves, 0]
         notable = {"highest": tree.leaves[means.argmax()], "lowest": tree.leaves[means.argmin()]}
     sentences = []
-    for (name, leaf), path in zip(notable.items(), view.paths(map(int, notable.values())), strict=True):
+    for (name, leaf), path in zip(notable.items(), view.paths(list(notable.values())), strict=True):
         if 0 < len(path) <= _MOST_CONDITIONS_IN_A_SENTENCE:
-            rule = " and ".join(f"({part.words(4)})" if part.has_alternative else part.words(4) for part in path)
+            rule = " and ".join(part.clause(4) for part in path)
             verb = "is" if view.class_names else "averages"
             sentences.append(
                 f"The {name} group, {counted(view.counts[leaf], 'row')} with {rule}, {verb} {view.outcome(leaf)}."

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from cartwheel.errors import require_integer
-from cartwheel.render.view.equations import Equation
+from cartwheel.render.view.equations import Equation, equation_of
 from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, printable, rounded
 from cartwheel.tree.model import TreeModel
 
 _DEEPEST_INDENT = 40
 _EQUATION_WIDTH = 100
+_BRANCHES = (("└─ ", "   "), ("├─ ", "│  "))  # a left child's number is odd
 
 
 def rules(
@@ -19,27 +20,26 @@ def rules(
     if max_levels is not None:
         require_integer("max_levels", max_levels, 1)
     view = TreeView(model)
-    shown, leaf_counts = view.top(max_leaves, max_depth), view.leaf_counts()
-    lines, indents = [view.title, ""], {-1: ""}
-    for node in view.walk(shown):
-        parent, depth = view.parents[node], view.depths[node]
-        is_last = node != view.lefts[parent]
-        line, indent = "all rows", indents[parent]
-        if node:
-            branch = f"(depth {depth}) " if depth > _DEEPEST_INDENT else "└─ " if is_last else "├─ "
-            line = indent + branch + view.condition(node).words(max_levels)
-            indent += "" if depth > _DEEPEST_INDENT else "   " if is_last else "│  "
-        size = counted(view.counts[node], "row")
-        if shown[node]:
-            indents[node] = indent
+    shown = view.top(max_leaves, max_depth)
+    order, lefts, counts = view.walk(shown), view.lefts, view.counts
+    labels = ["all rows", *[condition.words(max_levels) for condition in view.conditions(order[1:])]]
+    depths, are_open = model.tree.nodes["depth"][order].tolist(), shown[order].tolist()
+    lines, indents = [view.title, ""], [""] * (max(depths) + 1)  # of what lies under the latest node at each depth
+    for node, line, depth, is_open in zip(order, labels, depths, are_open, strict=True):
+        if depth:
+            branch, below = (f"(depth {depth}) ", "") if depth > _DEEPEST_INDENT else _BRANCHES[node % 2]
+            line, indents[depth] = f"{indents[depth - 1]}{branch}{line}", indents[depth - 1] + below
+        size = counted(counts[node], "row")
+        if is_open:
             lines.append(f"{line}  [{size}]")
-        elif view.lefts[node]:
-            lines.append(f"{line} → … {leaf_counts[node]:,} leaves, overall {view.outcome(node)}  [{size}]")
-        elif equation := view.equation(node):
-            lines.append(f"{line}  [{size}, RMSE {rounded(view.errors[node], 3)}]")
-            lines += (f"{indent}  {text}" for text in _equation_lines(printable(model.target), equation))
-        else:
+        elif lefts[node]:
+            lines.append(f"{line} → … {view.leaf_counts[node]:,} leaves, overall {view.outcome(node)}  [{size}]")
+        elif model.tree.terms is None:
             lines.append(f"{line} → {view.outcome(node)}  [{size}]")
+        else:
+            lines.append(f"{line}  [{size}, RMSE {rounded(view.errors[node], 3)}]")
+            equation = _equation_lines(printable(model.target), equation_of(model, node))
+            lines += (f"{indents[depth]}  {text}" for text in equation)
     notes = footnotes(model)
     return "\n".join(lines + [""] * bool(notes) + notes)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from cartwheel.data.encoding import encode
@@ -13,9 +14,10 @@ from cartwheel.tree.model import TreeModel
 def leaf_table(model: TreeModel) -> pl.DataFrame:
     """One row a leaf, from left to right."""
     view, tree = TreeView(model), model.tree
-    leaves = [node for node in view.walk(tree.is_split) if not view.lefts[node]]
-    errors = [view.errors[leaf] for leaf in leaves]
-    columns: dict[str, Any] = {"leaf": leaves, "conditions": view.rules(leaves)}
+    order = np.array(view.walk(tree.is_split))
+    leaves = order[~tree.is_split[order]]
+    errors = view.errors[leaves]
+    columns: dict[str, Any] = {"leaf": leaves, "conditions": view.rules(leaves.tolist())}
     columns |= {"rows": tree.nodes["count"][leaves], "weight": tree.nodes["weight"][leaves]}
     if model.classes is not None:
         columns |= {"class": _classes(model).gather(model.node_classes[leaves]), "error_rate": errors}
@@ -41,12 +43,12 @@ def path_table(model: TreeModel) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def explanation_table(model: TreeModel, X: Any) -> pl.DataFrame:
-    found = explain(model, encode(X, model.schema))
-    leaves = pl.Series(found.leaves)
-    reached = leaves.unique()
-    paths = pl.Series(TreeView(model).rules(reached.to_list()))
-    columns: dict[str, Any] = {"leaf": leaves, "path": leaves.replace_strict(reached, paths)}
+def explanation_table(model: TreeModel, X: Any, n_jobs: int | None = None) -> pl.DataFrame:
+    found = explain(model, encode(X, model.schema, n_jobs=n_jobs), n_jobs)
+    is_reached = np.bincount(found.leaves) > 0
+    paths = pl.Series(TreeView(model).rules(np.flatnonzero(is_reached).tolist()), dtype=pl.String)
+    places = (np.cumsum(is_reached) - 1).astype(np.uint32).take(found.leaves)
+    columns: dict[str, Any] = {"leaf": found.leaves, "path": paths.gather(places)}
     if model.classes is None:
         columns["prediction"] = found.explained
     else:

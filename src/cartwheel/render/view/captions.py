@@ -7,9 +7,9 @@ from rich.cells import cell_len, chop_cells
 
 from cartwheel.kernels.records import NUMERIC_TERM
 from cartwheel.render.view.conditions import Condition
-from cartwheel.render.view.equations import input_text
+from cartwheel.render.view.equations import input_text, plain_terms
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import counted, digits_for, printable, rounded
+from cartwheel.render.words import counted, printable, rounded
 
 
 def short(text: str, most: int = 32) -> str:
@@ -23,14 +23,17 @@ def short(text: str, most: int = 32) -> str:
 
 def wrapped(text: str, width: int) -> list[str]:
     """Lines of about `width` characters. Only a word of twice that length is broken."""
-    if text and cell_len(text) <= width:
+    if text and (2 * len(text) <= width or cell_len(text) <= width):
         return [text]
     lines: list[str] = []
-    for word in (part for whole in text.split(" ") for part in chop_cells(whole, 2 * width)):
-        if lines and cell_len(lines[-1]) + cell_len(word) < width:
-            lines[-1] += " " + word
-        else:
-            lines.append(word)
+    cells, used = len if text.isascii() else cell_len, 0
+    for whole in filter(None, text.split(" ")):
+        for word in (whole,) if len(whole) <= width else chop_cells(whole, 2 * width):
+            if lines and used + cells(word) < width:
+                lines[-1], used = f"{lines[-1]} {word}", used + 1 + cells(word)
+            else:
+                lines.append(word)
+                used = cells(word)
     return lines
 
 
@@ -55,13 +58,10 @@ def equation_rows(view: TreeView, node: int, most_terms: int) -> list[tuple[str,
     order = np.argsort(-np.abs(terms["coefficient"] * spans), kind="stable")
     listed = order if len(order) <= most_terms + 1 else order[:most_terms]
     intercept = float(model.tree.nodes["intercept"][node])
-    digits = digits_for(model.tree.values[0, 0], view.errors[0])
-    rows = [(rounded(intercept, digits).replace("-", "−", intercept < 0), "")]
-    for term in terms[listed]:
-        sign = "−" if term["coefficient"] < 0 else "+"
-        rows.append(
-            (f"{sign} {rounded(abs(term['coefficient']))}", "× " + input_text(model.schema[term["feature"]], term))
-        )
+    rows = [(rounded(intercept, view.digits).replace("-", "−", intercept < 0), "")]
+    for term in plain_terms(terms.take(listed)):
+        sign = "−" if term.coefficient < 0 else "+"
+        rows.append((f"{sign} {rounded(abs(term.coefficient))}", "× " + input_text(model.schema[term.feature], term)))
     if len(listed) < len(order):
         rows.append(("+ …", f"{len(order) - len(listed):,} more terms"))
     return rows

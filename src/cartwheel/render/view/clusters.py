@@ -170,6 +170,6 @@ def rule_text(rule: Rule, schema: Schema) -> str:
     conditions: dict[int, Condition] = {}
     for feature, low, high, levels, excludes, takes_missing in rule.clauses:
         column = schema[feature]
-        condition = Condition(column, low, high, frozenset(levels), excludes, takes_missing, column.has_missing)
+        condition = Condition(column, low, high, levels, excludes, takes_missing, column.has_missing)
         conditions[feature] = conditions[feature] & condition if feature in conditions else condition
-    return all_of(list(conditions.values())) if conditions else ""
+    return all_of(conditions.values()) if conditions else ""

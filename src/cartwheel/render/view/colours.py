@@ -20,8 +20,15 @@ def rgb(colour: Any) -> Floats:
     return np.array(list(bytes.fromhex(colour[1:]))) / 255 if isinstance(colour, str) else np.asarray(colour)
 
 
-def hex_of(colour: Floats) -> str:
-    return "#" + (colour * 255).round().astype(np.uint8).tobytes().hex()
+def hex_colours(colours: Any) -> list[str]:
+    digits = (np.asarray(colours) * 255).round().astype(np.uint8).tobytes().hex()
+    return ["#" + digits[start : start + 6] for start in range(0, len(digits), 6)]
+
+
+def shades_at(shares: Floats) -> Floats:
+    """Colours from 0 to 1 of the way along the ramp."""
+    ramp, stops = np.array([rgb(colour) for colour in RAMP]), np.linspace(0, 1, len(RAMP))
+    return np.column_stack([np.interp(shares, stops, channel) for channel in ramp.T])
 
 
 def tint(colour: Any, strength: float | Floats) -> Floats:
@@ -43,30 +50,29 @@ class Groups:
         self.colours[self.coloured] = [rgb(colour) for colour in PALETTE[: len(self.coloured)]]
 
     @property
-    def key(self) -> list[tuple[str, Any]]:
+    def key(self) -> list[tuple[str, str]]:
         rest = len(self.names) - len(self.coloured)
         others = [(f"{rest:,} more", OTHER)] if rest else []
-        return [(self.names[group], tuple(self.colours[group])) for group in self.coloured] + others
+        return [(self.names[group], colour) for group, colour in zip(self.coloured, PALETTE, strict=False)] + others
 
 
 class NodeColours:
-    """A node has the colour of its class, or a shade for its mean among the nodes that are shown."""
+    """A node has the colour of its class, or a shade for its mean among the nodes that are shown.
+
+    Fills are always pale enough for dark text, and paler behind a bar of classes or the small print of an equation.
+    """
 
     def __init__(self, view: TreeView, shown: list[int]) -> None:
-        self._model, values = view.model, view.model.tree.values
+        model, values = view.model, view.model.tree.values
         self.groups = Groups(view.class_names, values[0]) if view.class_names else None
-        shares = (values[:, 0] - values[shown, 0].min()) / (np.ptp(values[shown, 0]) or np.inf)
-        ramp, stops = np.array([rgb(colour) for colour in RAMP]), np.linspace(0, 1, len(RAMP))
-        self._shades = np.column_stack([np.interp(shares, stops, channel) for channel in ramp.T])
-
-    def edge(self, node: int) -> Floats:
-        return self.groups.colours[self._model.node_classes[node]] if self.groups else self._shades[node] * 0.8
-
-    def fill(self, node: int) -> Floats:
-        """Always pale enough for dark text, and paler behind a bar of classes or the small print of an equation."""
         if self.groups:
-            return tint(self.edge(node), 0.2)
-        return tint(self._shades[node], 0.6 if self._model.tree.terms is None else 0.3)
+            edges = self.groups.colours[model.node_classes[shown]]
+            fills = tint(edges, 0.2)
+        else:
+            means = values[shown, 0]
+            shades = shades_at((means - means.min()) / (np.ptp(means) or np.inf))
+            edges, fills = shades * 0.8, tint(shades, 0.6 if model.tree.terms is None else 0.3)
+        self.edges, self.fills = (dict(zip(shown, hex_colours(part), strict=True)) for part in (edges, fills))
 
 
 def cluster_colours(centres: Floats) -> Floats:

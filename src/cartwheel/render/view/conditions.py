@@ -1,43 +1,43 @@
 """What a branch, or a whole path, asks of one column."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from cartwheel.data.schema import Column
 from cartwheel.render.words import level_text, printable, value_text
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Condition:
     """low < value <= high, and for text a level that is in `levels` or, if `excludes`, is not."""
 
     column: Column
     low: float = -math.inf  # infinite where only missing values pass
     high: float = math.inf
-    levels: frozenset[int] = frozenset()
+    levels: tuple[int, ...] = ()  # sorted
     excludes: bool = True
     takes_missing: bool = False
     says_missing: bool = False  # whether the words need to mention missing values
+    _clause: str = field(default="", compare=False)  # kept, since many paths share a condition
 
     def __and__(self, other: "Condition") -> "Condition":
-        if self.excludes == other.excludes:
-            levels = self.levels | other.levels if self.excludes else self.levels & other.levels
-        else:
-            levels = other.levels - self.levels if self.excludes else self.levels - other.levels
         return Condition(
             self.column,
             max(self.low, other.low),
             min(self.high, other.high),
-            levels,
+            self._levels_with(other) if self.levels or other.levels else (),
             self.excludes and other.excludes,
             self.takes_missing and other.takes_missing,
             self.says_missing or other.says_missing,
         )
 
-    @cached_property
-    def text(self) -> str:
-        return self.words()
+    def _levels_with(self, other: "Condition") -> tuple[int, ...]:
+        if self.excludes and other.excludes:
+            return tuple(sorted({*self.levels, *other.levels}))
+        listing, second = (other, self) if self.excludes else (self, other)
+        return tuple((filterfalse if second.excludes else filter)(set(second.levels).__contains__, listing.levels))
 
     @property
     def has_alternative(self) -> bool:
@@ -45,30 +45,39 @@ class Condition:
         return self.takes_missing and self.says_missing and self.low < math.inf
 
     def words(self, most_levels: int | None = None) -> str:
-        name = printable(self.column.name)
-        if self.low == math.inf:
+        column, low, high = self.column, self.low, self.high
+        name = printable(column.name)
+        if low == math.inf:
             return f"{name} is missing"
-        return self._for_present_values(name, most_levels) + " or missing" * self.has_alternative
-
-    def _for_present_values(self, name: str, most_levels: int | None) -> str:
-        column, has_low, has_high = self.column, self.low > -math.inf, self.high < math.inf
         if self.levels:
-            listed = [level_text(column.levels[code]) for code in sorted(self.levels)[:most_levels]]
-            if len(self.levels) == 1:
-                return f"{name} is {'not ' * self.excludes}{listed[0]}"
-            rest = f", … {len(self.levels) - len(listed):,} more" if len(listed) < len(self.levels) else ""
-            return f"{name} {'not ' * self.excludes}in {{{', '.join(listed)}{rest}}}"
-        if not has_low and not has_high:
-            return f"{name} is not missing"
-        if column.kind == "boolean":
-            return f"{name} is {'true' if has_low else 'false'}"
-        if not has_high:
-            return f"{name} > {value_text(column, self.low)}"
-        return f"{value_text(column, self.low) + ' < ' if has_low else ''}{name} <= {value_text(column, self.high)}"
+            words = f"{name} {self._level_words(most_levels)}"
+        elif low == -math.inf and high == math.inf:
+            words = f"{name} is not missing"
+        elif column.kind == "boolean":
+            words = f"{name} is {'true' if low > -math.inf else 'false'}"
+        elif high == math.inf:
+            words = f"{name} > {value_text(column, low)}"
+        else:
+            words = f"{value_text(column, low) + ' < ' if low > -math.inf else ''}{name} <= {value_text(column, high)}"
+        return f"{words} or missing" if self.takes_missing and self.says_missing else words
+
+    def clause(self, most_levels: int | None = None) -> str:
+        """The words as one part of a longer rule."""
+        return f"({self.words(most_levels)})" if self.has_alternative else self.words(most_levels)
+
+    def _level_words(self, most: int | None) -> str:
+        listed = list(map(level_text, map(self.column.levels.__getitem__, self.levels[:most])))
+        if len(self.levels) == 1:
+            return f"is {'not ' * self.excludes}{listed[0]}"
+        rest = f", … {len(self.levels) - len(listed):,} more" if len(listed) < len(self.levels) else ""
+        return f"{'not ' * self.excludes}in {{{', '.join(listed)}{rest}}}"
 
 
-def all_of(conditions: list[Condition]) -> str:
+def all_of(conditions: Collection[Condition]) -> str:
     """Conditions on different columns, as one rule."""
     if len(conditions) == 1:
-        return conditions[0].text
-    return " and ".join(f"({part.text})" if part.has_alternative else part.text for part in conditions) or "all rows"
+        return next(iter(conditions)).words()
+    for condition in conditions:
+        if not condition._clause:
+            condition._clause = condition.clause()
+    return " and ".join([condition._clause for condition in conditions]) or "all rows"

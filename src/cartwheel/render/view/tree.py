@@ -1,11 +1,11 @@
 """One view of a tree, in words and figures, for rules, tables, pictures and pages."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from cartwheel.arrays import Mask
+from cartwheel.arrays import Floats, Mask
 from cartwheel.errors import require_integer
 from cartwheel.render.view.conditions import Condition, all_of
 from cartwheel.render.view.equations import Equation, equation_of
@@ -15,21 +15,44 @@ from cartwheel.tree.pruning import strongest_splits
 
 
 class TreeView:
-    """Nodes are numbered as `apply` numbers them. The lists have one item a node."""
+    """Nodes are numbered as `apply` numbers them. The lists have one item a node, and are made when first read."""
 
     def __init__(self, model: TreeModel) -> None:
-        self.model, tree = model, model.tree
-        nodes = tree.nodes
-        self.lefts: list[int] = nodes["left"].tolist()  # 0 at a leaf; the right child follows the left
-        self.parents: list[int] = tree.parents.tolist()
-        self.depths: list[int] = nodes["depth"].tolist()
-        self.counts: list[int] = nodes["count"].tolist()
+        self.model, self._nodes = model, model.tree.nodes
         self.class_names = [] if model.classes is None else [printable(str(label)) for label in model.classes]
-        # On the training rows: the RMSE, or the share of them that the node gets wrong.
-        errors = 1 - tree.values.max(axis=1) if self.class_names else np.sqrt(nodes["cost"] / nodes["weight"])
-        self.errors: list[float] = errors.tolist()
-        self._splits = nodes[["feature", "threshold", "missing_left"]].tolist()
-        self._digits = digits_for(tree.values[0, 0], self.errors[0])
+
+    @cached_property
+    def lefts(self) -> list[int]:
+        """0 at a leaf. The right child follows the left."""
+        return self._nodes["left"].tolist()
+
+    @cached_property
+    def parents(self) -> list[int]:
+        return self.model.tree.parents.tolist()
+
+    @cached_property
+    def counts(self) -> list[int]:
+        return self._nodes["count"].tolist()
+
+    @cached_property
+    def errors(self) -> Floats:
+        """On the training rows: the RMSE, or the share of them that the node gets wrong."""
+        if self.class_names:
+            return 1 - self.model.tree.values.max(axis=1)
+        return np.sqrt(self._nodes["cost"] / self._nodes["weight"])
+
+    @cached_property
+    def digits(self) -> int:
+        """How many tell the nodes' means apart."""
+        return digits_for(self.model.tree.values[0, 0], self.errors[0])
+
+    @cached_property
+    def leaf_counts(self) -> list[int]:
+        """How many leaves lie at or below each node."""
+        counts, splits = [1] * len(self._nodes), np.flatnonzero(self.model.tree.is_split)[::-1]
+        for node, left in zip(splits.tolist(), self._nodes["left"][splits].tolist(), strict=True):
+            counts[node] = counts[left] + counts[left + 1]
+        return counts
 
     @property
     def title(self) -> str:
@@ -37,43 +60,47 @@ class TreeView:
         size = f"{counted(len(model.tree.leaves), 'leaf', 'leaves')}, from {counted(self.counts[0], 'row')}"
         return f"{model.settings.kind.capitalize()} tree for {printable(model.target)}: {size}"
 
-    def condition(self, node: int) -> Condition:
-        """What the branch into a node asks. The root has none."""
-        parent = self.parents[node]
-        feature, threshold, missing_left = self._splits[parent]
-        column, left = self.model.schema[feature], self.lefts[parent]
-        is_left = node == left
+    def conditions(self, nodes: Sequence[int]) -> list[Condition]:
+        """What the branch into each node asks. The root has none."""
+        tree, columns, counts = self.model.tree, self.model.schema.columns, self._nodes["count"]
+        splits = self._nodes.take(tree.parents[np.array(nodes, int)])
+        lefts, missing_left = splits["left"], splits["missing_left"]
+        is_left, by_levels = lefts == np.array(nodes, int), splits["level_stop"] > splits["level_start"]
+        own_columns = [columns[feature] for feature in splits["feature"].tolist()]
+        levels: list[tuple[int, ...]] = [()] * len(splits)
+        for place in np.flatnonzero(by_levels).tolist():
+            levels[place] = tuple(tree.left_levels(tree.parents[nodes[place]]).tolist())
         # Unless training had missing values, they go with most rows, and one footnote says so.
-        says = column.has_missing or missing_left != (self.counts[left] > self.counts[left + 1])
-        takes = missing_left == is_left
-        if column.kind == "text" and threshold < math.inf:
-            levels = frozenset(self.model.tree.left_levels(parent).tolist())
-            return Condition(column, levels=levels, excludes=not is_left, takes_missing=takes, says_missing=says)
-        low, high = (-math.inf, threshold) if is_left else (threshold, math.inf)
-        return Condition(column, low, high, takes_missing=takes, says_missing=says)
+        says = missing_left != (counts[lefts] > counts[lefts + 1])
+        says |= np.array([column.has_missing for column in own_columns], bool)
+        lows = np.where(is_left | by_levels, -np.inf, splits["threshold"]).tolist()
+        highs = np.where(is_left & ~by_levels, splits["threshold"], np.inf).tolist()
+        flags = (flag.tolist() for flag in (~(is_left & by_levels), missing_left == is_left, says))
+        return list(map(Condition, own_columns, lows, highs, levels, *flags))
 
-    def paths(self, nodes: Iterable[int]) -> Iterator[list[Condition]]:
+    def paths(self, nodes: Sequence[int]) -> list[Collection[Condition]]:
         """For each node, all that its path asks, with one condition a column."""
-        known: dict[int, dict[str, Condition]] = {0: {}}
+        parent_of, parents = self.model.tree.parents.item, {0: -1}
         for node in nodes:
-            unknown = [node]
-            while unknown[-1] not in known:
-                unknown.append(self.parents[unknown[-1]])
-            for step in reversed(unknown[:-1]):
-                before, condition = known[self.parents[step]], self.condition(step)
-                name = condition.column.name
-                known[step] = {**before, name: before[name] & condition if name in before else condition}
-            yield list(known[node].values())
+            while node not in parents:
+                parents[node] = node = parent_of(node)
+        steps = sorted(parents)[1:]
+        known: dict[int, dict[str, Condition]] = {0: {}}
+        for step, condition in zip(steps, self.conditions(steps), strict=True):
+            path = known[step] = known[parents[step]].copy()
+            name = condition.column.name
+            path[name] = path[name] & condition if name in path else condition
+        return [known[node].values() for node in nodes]
 
-    def rules(self, nodes: Iterable[int]) -> list[str]:
+    def rules(self, nodes: Sequence[int]) -> list[str]:
         return [all_of(path) for path in self.paths(nodes)]
 
     def outcome(self, node: int) -> str:
         """A node's mean, or its class with that class's share."""
         values = self.model.tree.values
         if not self.class_names:
-            return rounded(values.item(node, 0), self._digits)
-        best = self.model.node_classes[node]
+            return rounded(values.item(node, 0), self.digits)
+        best = self.model.node_classes.item(node)
         return f"{self.class_names[best]} ({percent(values.item(node, best))})"
 
     def equation(self, node: int) -> Equation | None:
@@ -88,18 +115,11 @@ class TreeView:
         splits = tree.is_split if most_leaves is None else strongest_splits(tree, most_leaves)
         return splits if max_depth is None else splits & (tree.nodes["depth"] < max_depth)
 
-    def walk(self, splits: Mask) -> Iterator[int]:
+    def walk(self, splits: Mask) -> list[int]:
         """Each node before its children, and left before right, as far as `splits` reach."""
-        opened, waiting = splits.tolist(), [0]
+        lefts, waiting, order = (self._nodes["left"] * splits).tolist(), [0], []
         while waiting:
-            yield (node := waiting.pop())
-            if opened[node]:
-                waiting += (self.lefts[node] + 1, self.lefts[node])
-
-    def leaf_counts(self) -> list[int]:
-        """How many leaves lie at or below each node."""
-        counts = [1] * len(self.lefts)
-        for node, left in reversed(list(enumerate(self.lefts))):
-            if left:
-                counts[node] = counts[left] + counts[left + 1]
-        return counts
+            order.append(node := waiting.pop())
+            if left := lefts[node]:
+                waiting += (left + 1, left)
+        return order
