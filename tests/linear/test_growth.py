@@ -10,7 +10,7 @@ import cartwheel as cw
 from cartwheel.data.blocks import LocalBlocks
 from cartwheel.data.threads import Threads
 from cartwheel.tree.fitting import fit_prepared
-from cartwheel.tree.linear import search
+from cartwheel.tree.linear import growth
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import prepare
 from tests.linear.naive import rmse, thresholds
@@ -27,7 +27,7 @@ def test_neither_blocks_nor_batches_of_nodes_change_the_tree(monkeypatch):
     training = prepare(table, y, weight, settings, threads)
     whole = cw.ModelTree.from_model(fit_prepared(training, settings, threads).model)
     blocks = [training.rows.take(slice(*ends)) for ends in ((0, 1), (1, 1), (1, 2500), (2500, 4000))]
-    monkeypatch.setattr(search, "_BYTES_AT_ONCE", 1)
+    monkeypatch.setattr(growth, "_BYTES_AT_ONCE", 1)
     parted = fit_prepared(replace(training, blocks=LocalBlocks(blocks, threads), rows=None), settings, threads).model
     assert whole.get_n_leaves() > 2
     assert splits_of(cw.ModelTree.from_model(parted)) == splits_of(whole)

@@ -21,12 +21,12 @@ from cartwheel.kernels.linear.vectors import (
 )
 
 # The best cut of one scan, by one measure.
-CUT = np.dtype([("score", np.float64), ("place", np.int64), ("choices", np.int64)])
+CUT = np.dtype([("score", np.float64), ("place", np.int64), ("left", np.float64), ("choices", np.int64)])
 # The measures: a bend or a jump in the column itself, alone or with a change in the other slopes.
 MEASURES = 2
 
 _USUAL_ROWS = 2.0
-_LEFT, _RIGHT, _TOTAL, _ZERO = range(4)
+_LEFT, _RIGHT, _TOTAL, _ZERO = np.arange(4)  # a step would be compiled again for each of Python's constants
 
 
 @step
@@ -59,7 +59,11 @@ def scan_cuts(
                 add_scaled(sums, _TOTAL, histogram, sequence[place], 1.0, SLOT_WIDTH)
             weight, most = sums[_TOTAL, WEIGHT], sums[_TOTAL, COUNT] - min_leaf
             squares = sums[_TOTAL, SUM_XX]
-            damping = 0.5 * abs(squares - sums[_TOTAL, SUM_X] ** 2 / weight) / weight + 1e-13 * squares + 1e-300
+            damping = (
+                0.5 * abs(squares - sums[_TOTAL, SUM_X] * sums[_TOTAL, SUM_X] / weight) / weight
+                + 1e-13 * squares
+                + 1e-300
+            )
             unsplit = _line_gain(sums, _TOTAL, damping)
             alone, together = cuts[node, scan, 0], cuts[node, scan, 1]
             alone.score, together.score, choices = -math.inf, -math.inf, 0
@@ -88,7 +92,7 @@ def scan_cuts(
                 both = (left + right - unsplit + others) / noise - math.log(price)
                 choices += 1
                 if own > alone.score:
-                    alone.score, alone.place = own, place
+                    alone.score, alone.place, alone.left = own, place, sums[_LEFT, COUNT]
                 if both > together.score:
-                    together.score, together.place = both, place
+                    together.score, together.place, together.left = both, place, sums[_LEFT, COUNT]
             alone.choices = together.choices = choices

@@ -1,31 +1,64 @@
-"""Least squares on both sides of every cut."""
+"""Least squares on every beginning of a sequence of rows, for eight sequences at once."""
 
-from cartwheel.arrays import Array, Floats, Mask
+from typing import Any
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import kernel
-from cartwheel.kernels.linear.ridge import least_squares
-from cartwheel.kernels.linear.rows import Design, add_rows
+from cartwheel.kernels.lanes import DOUBLE, LANES, Lanes, emitted
+from cartwheel.kernels.linear.rows import Design, indicator
+from cartwheel.kernels.linear.vectors import CONSTANT, FIRST, TARGET
+
+
+@emitted
+def _rotate_in(lanes: Lanes, triangle: Any, row: Any) -> None:
+    """Add a row to the triangular factor of the rows so far, by Givens rotations without square roots.
+
+    The diagonal holds each column's sum of squares after regression on those before it.
+    """
+    build, size = lanes.builder, lanes.size(row, 0)
+
+    def rotate(pivot: Any, weight: Any) -> list[Any]:
+        line, at = lanes.at(triangle.data, lanes.times(lanes.times(pivot, size), LANES)), lanes.times(pivot, LANES)
+        lead, before = lanes.load(row.data, at), lanes.load(line, at)
+        weighted = build.fmul(weight, lead)
+        after = lanes.multiply_add(weighted, lead, before)
+        inverse = build.fdiv(lanes.constant(DOUBLE, 1.0), after)
+        cosine, sine = build.fmul(before, inverse), build.fmul(weighted, inverse)
+        lanes.store(after, line, at)
+        with lanes.loop(lanes.plus(at, LANES), lanes.times(size, LANES), LANES) as place:
+            item, factor = lanes.load(row.data, place), lanes.load(line, place)
+            lanes.store(lanes.multiply_add(build.fneg(lead), factor, item), row.data, place)
+            lanes.store(lanes.multiply_add(cosine, factor, build.fmul(sine, item)), line, place)
+        return [build.fmul(weight, cosine)]
+
+    lanes.fold(0, size, [lanes.constant(DOUBLE, 1.0)], rotate)
 
 
 @kernel
 def running_errors(
-    design: Design,
-    order: Array,
-    wanted: Mask,
-    bars: Floats,
-    errors: Floats,
-    moments: Floats,
-    work: Floats,
-    active: Array,
+    design: Design, sequences: Array, start: int, stop: int, triangle: Floats, row: Floats, errors: Floats
 ) -> None:
-    """For each wanted place, the least squared error of the rows up to it. `moments` holds the sums so far."""
-    size = len(bars)
-    for place in range(len(order)):
-        add_rows(design, order, place, place + 1, moments, active)
-        if wanted[place]:
-            for line in range(1, size):
-                mean = moments[line, 0] / moments[0, 0]
-                for column in range(1, line + 1):
-                    centred = moments[line, column] - mean * moments[column, 0]
-                    work[line - 1, column - 1] = work[column - 1, line - 1] = centred
-            least_squares(work, size - 1, bars[1:])
-            errors[place] = max(work[0, 0], 0.0)
+    """The least squared error of each sequence's rows up to each place. `triangle` holds those before `start`.
+
+    Its columns are the regressors, but with the target last.
+    """
+    size = len(row)
+    for place in range(start, stop):
+        for k in range(design.used - 1, size - 1):
+            for lane in range(LANES):
+                row[k, lane] = 0
+        for lane in range(len(sequences)):
+            number = np.int64(sequences[lane, place])
+            values = design.values[number]
+            for k in range(FIRST, design.used):
+                row[k - 1, lane] = values[k]
+            row[0, lane], row[size - 1, lane] = values[CONSTANT], values[TARGET]
+            for text in range(len(design.text_columns)):
+                regressor = indicator(design, number, text)
+                if regressor:
+                    row[regressor - 1, lane] = values[CONSTANT]
+        _rotate_in(triangle, row)
+        for lane in range(len(sequences)):
+            errors[lane, place] = triangle[size - 1, size - 1, lane]

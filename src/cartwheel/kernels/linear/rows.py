@@ -1,17 +1,25 @@
 """The passes over rows. Each works on runs of row numbers, `order[start:stop]`, one run for each node."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats
+from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.compiler import kernel, step
-from cartwheel.kernels.linear.vectors import VIEWS, add_products, add_scaled, add_to_slots, prefetch_row, project
+from cartwheel.kernels.linear.vectors import (
+    VIEWS,
+    add_products,
+    add_scaled,
+    add_to_slots,
+    prefetch_row,
+    project,
+    slot_of,
+)
 from cartwheel.kernels.tree.routing import Cells, cell, child_of
 
 # What a cell of a close look at a cut holds.
-ROWS, SAVING, LEAST, GREATEST = range(4)
+CELL_FIELDS = 5
+ROWS, SAVING, SQUARED_SAVING, LEAST, GREATEST = range(CELL_FIELDS)
 
 _TILE = 32
 _AHEAD = 8
@@ -32,35 +40,28 @@ class Design(NamedTuple):
 
 
 @step
-def _indicator(design: Design, row: int, text: int) -> int:
+def indicator(design: Design, row: int, text: int) -> int:
     return design.indicators[design.text_offsets[text] + design.codes[row, design.text_columns[text]]]
-
-
-@step
-def add_rows(design: Design, order: Array, start: int, stop: int, moments: Floats, active: Array) -> None:
-    """Add rows to the lower triangle of a moment matrix."""
-    add_products(moments, design.values, design.used, order, start, stop)
-    for place in range(start, stop if len(design.text_columns) else start):
-        row, count = np.int64(order[place]), 0
-        root = design.values[row, 0]
-        for text in range(len(design.text_columns)):
-            regressor = active[count] = _indicator(design, row, text)
-            if regressor:
-                count += 1
-                add_scaled(moments, regressor, design.values, row, root, design.used)
-                for earlier in range(count):
-                    moments[np.uint64(regressor), np.uint64(active[earlier])] += root * root
 
 
 @kernel
 def sum_moments(design: Design, order: Array, runs: Array, moments: Floats, active: Array) -> None:
     """The weighted sums of products of the regressors over each run."""
     for run in range(len(runs)):
-        own, stop = moments[run], runs[run, 1]
-        for start in range(runs[run, 0], stop, _TILE):
-            for place in range(start + _TILE, min(start + 2 * _TILE, stop)):
-                prefetch_row(design.values, order[place])
-            add_rows(design, order, start, min(start + _TILE, stop), own, active)
+        own, last = moments[run], runs[run, 1] - 1
+        for start in range(runs[run, 0], last + 1, _TILE):
+            stop = min(start + _TILE, last + 1)
+            for place in range(start, stop):
+                prefetch_row(design.values, order[np.uint64(min(place + _TILE, last))])
+                row, count = np.int64(order[np.uint64(place)]), 0
+                for text in range(len(design.text_columns)):
+                    regressor = active[count] = indicator(design, row, text)
+                    if regressor:
+                        count, root = count + 1, design.values[row, 0]
+                        add_scaled(own, regressor, design.values, row, root, design.used)
+                        for earlier in range(count):
+                            own[np.uint64(regressor), np.uint64(active[earlier])] += root * root
+            add_products(own, design.values, design.used, order, start, stop)
         for line in range(len(own)):
             for column in range(line):
                 own[np.uint64(column), np.uint64(line)] = own[np.uint64(line), np.uint64(column)]
@@ -70,7 +71,7 @@ def sum_moments(design: Design, order: Array, runs: Array, moments: Floats, acti
 def _view(design: Design, row: int, views: Floats, seen: Floats) -> None:
     project(seen, views, design.values, row, design.used)
     for text in range(len(design.text_columns)):
-        regressor = _indicator(design, row, text)
+        regressor = indicator(design, row, text)
         add_scaled(seen, 0, views, regressor, design.values[row, 0] * (regressor > 0), VIEWS)
 
 
@@ -86,6 +87,20 @@ def fill_histograms(
             prefetch_row(design.codes, coming)
             _view(design, row, own_views, seen)
             add_to_slots(histogram, seen, design.values, design.codes, row, grid)
+
+
+@kernel
+def select_rows(
+    codes: Array, order: Array, runs: Array, grid: Array, wanted: Mask, selected: Array, new_runs: Array
+) -> None:
+    """From each run, the rows whose slot is wanted. Each has a line of `grid` and of `wanted`."""
+    count = 0
+    for run in range(len(runs)):
+        new_runs[run, 0] = count
+        for place in range(runs[run, 0], runs[run, 1]):
+            row = selected[np.uint64(count)] = order[np.uint64(place)]
+            count += wanted[run, np.uint64(slot_of(grid, run, codes, row))]
+        new_runs[run, 1] = count
 
 
 @kernel
@@ -119,34 +134,29 @@ def look_closely(
     views: Floats,
     found: Floats,
     seen: Floats,
-    inside: Array,
 ) -> None:
     """Sum, in even cells across a window of one column, the error saved by the first view's residual over the second's.
 
     The first and the last cell take the rows outside the window, and save nothing.
     """
+    inner = found.shape[1] - 2
     for run in range(len(runs)):
-        own, own_views, low, high = found[run], views[run], windows[run, 0], windows[run, 1]
-        inner, feature = len(own) - 2, features[run]
+        low, high = windows[run, 0], windows[run, 1]
         width = max(high / 2 - low / 2, 5e-324)
-        below, above, greatest, least = 0, 0, -math.inf, math.inf
-        for start in range(runs[run, 0], runs[run, 1], len(inside)):
-            count = 0
-            for place in range(start, min(start + len(inside), runs[run, 1])):  # with no branch to mispredict
-                row = inside[np.uint64(count)] = order[np.uint64(place)]
-                value = cell(cells, np.int64(row), feature)
-                below, above = below + (value < low), above + (value > high)
-                greatest = max(greatest, value if value < low else -math.inf)
-                least = min(least, value if value > high else math.inf)
-                count += (value >= low) & (value <= high)
-            for place in range(count):
-                value = cell(cells, inside[place], feature)
-                at = np.uint64(1 + min(int((value / 2 - low / 2) / width * inner), inner - 1))
-                _view(design, inside[place], own_views, seen)
-                own[at, ROWS] += 1
-                own[at, SAVING] += (seen[0, 1] - seen[0, 0]) * (seen[0, 1] + seen[0, 0])
-                own[at, LEAST], own[at, GREATEST] = min(own[at, LEAST], value), max(own[at, GREATEST], value)
-        own[0, ROWS], own[0, GREATEST], own[inner + 1, ROWS], own[inner + 1, LEAST] = below, greatest, above, least
+        for place in range(runs[run, 0], runs[run, 1]):
+            row = np.int64(order[np.uint64(place)])
+            value = cell(cells, row, features[run])
+            at, saving = (value > high) * (inner + 1), 0.0
+            if (value >= low) & (value <= high):
+                at = 1 + min(np.int64((value / 2 - low / 2) / width * inner), inner - 1)
+                _view(design, row, views[run], seen)
+                saving = (seen[0, 1] - seen[0, 0]) * (seen[0, 1] + seen[0, 0])
+            sums = found[run, np.uint64(at)]
+            sums[ROWS] += value == value
+            sums[SAVING] += saving
+            sums[SQUARED_SAVING] += saving * saving
+            sums[LEAST] = value if value < sums[LEAST] else sums[LEAST]
+            sums[GREATEST] = value if value > sums[GREATEST] else sums[GREATEST]
 
 
 @kernel

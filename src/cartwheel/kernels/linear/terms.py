@@ -6,96 +6,78 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.compiler import kernel, step
-from cartwheel.kernels.linear.ridge import sweep
-from cartwheel.kernels.linear.vectors import add_scaled, copy_row
+from cartwheel.kernels.linear.vectors import add_scaled, copy_row, sweep
 
-# A term must bring this share of its own variance, or its coefficient could be huge and cancel another's.
-_DISTINCT = 1e-9
 # A term worth this share of its price may pay it once others are in.
 _PROMISING = 0.5
 
 
 @kernel
-def blend_covariances(moments: Floats, parent_moments: Floats, shares: Floats, eligible: Mask, systems: Floats) -> None:
-    """The eligible regressors' sums of products about their means, plus a share of the parent's."""
+def add_covariances(moments: Floats, shares: Floats, systems: Floats) -> None:
+    """Add a share of each row of the sums of products about the means."""
     for node in range(len(systems)):
-        own, parent, share, wanted = moments[node], parent_moments[node], shares[node], eligible[node]
-        for line in range(len(own)):
-            if wanted[line]:
-                mean, parent_mean = own[0, line] / own[0, 0], parent[0, line] / parent[0, 0]
-                for k in range(len(own)):
-                    inherited = parent[line, k] - parent_mean * parent[0, k]
-                    systems[node, line, k] = (own[line, k] - mean * own[0, k] + share * inherited) * wanted[k]
-
-
-@step
-def _add_terms(matrix: Floats, size: int, price: Floats, slack: float, inside: Mask, work: Floats) -> None:
-    """Forward selection by a pivoted Cholesky factor, which touches one row for each term and not the whole matrix.
-
-    Two terms can be worth much together and little apart, so adding goes on while the error exceeds `slack`.
-    """
-    variances, crossed = work[-1], work[-2]  # what the terms so far leave of them
-    for k in range(size):
-        variances[k], crossed[k] = matrix[k, k], matrix[0, k]
-    for added in range(size):
-        best, best_worth = 0, -math.inf
-        for k in range(1, size):
-            if not inside[k] and variances[k] > _DISTINCT * matrix[k, k] and variances[0] > price[k]:
-                worth = crossed[k] ** 2 / variances[k] / price[k]
-                if worth > best_worth + 1e-9 * abs(worth):
-                    best, best_worth = k, worth
-        if not best or (best_worth < _PROMISING and variances[0] < slack):
-            break
-        copy_row(work, added, matrix, best, size)
-        for earlier in range(added):
-            add_scaled(work, added, work, earlier, -work[earlier, best], size)
-        factor, scale = work[added], 1 / math.sqrt(variances[best])
-        for k in range(size):
-            factor[k] *= scale
-            variances[k] -= factor[k] ** 2
-            crossed[k] -= factor[k] * factor[0]
-        inside[best] = True
+        matrix, system = moments[node], systems[node]
+        for line in range(len(matrix)):
+            share = shares[node, line]
+            if share:
+                add_scaled(system, line, matrix, line, share, len(matrix))
+                add_scaled(system, line, matrix, 0, -share * matrix[line, 0] / matrix[0, 0], len(matrix))
 
 
 @kernel
-def choose_terms(
-    systems: Floats, size: int, prices: Floats, slack: Floats, chosen: Mask, members: Array, work: Floats
-) -> None:
-    """Add terms while more might pay their price, then drop those that do not. The chosen ones are left swept."""
+def add_terms(systems: Floats, prices: Floats, slack: Floats, left: Floats, chosen: Mask, work: Floats) -> None:
+    """Forward selection by a pivoted Cholesky factor, which touches one row for each term and not the whole matrix.
+
+    Two terms can be worth much together and little apart, so adding goes on while the error exceeds `slack`.
+    `left[n]` has what the terms so far leave of the matrix's diagonal and first row, and then a floor for the first.
+    """
+    size = systems.shape[1]
     for node in range(len(systems)):
-        matrix, price, inside, count = systems[node], prices[node], chosen[node], 1
-        _add_terms(matrix, size, price, slack[node], inside, work)
-        for k in range(1, size):
-            members[count] = k
-            count += inside[k]
-        for line in range(count):
-            for other in range(count):
-                work[line, other] = matrix[np.uint64(members[line]), np.uint64(members[other])]
-        for line in range(1, count):
-            sweep(work, line, count)
-        while True:
-            worst, least_worth = 0, math.inf
-            for line in range(1, count):
-                if inside[members[line]]:
-                    worth = work[line, 0] ** 2 / work[line, line] / price[members[line]]
-                    if worth < 1 and worth < least_worth - 1e-9 * abs(worth):
-                        worst, least_worth = line, worth
-            if not worst:
+        variances, crossed, floors = left[node, 0], left[node, 1], left[node, 2]
+        for added in range(size):
+            best, best_worth = 0, -math.inf
+            for k in range(1, size):
+                if (variances[k] > floors[k]) & (variances[0] > prices[node, k]):
+                    worth = crossed[k] * crossed[k] / variances[k] / prices[node, k]
+                    if worth > best_worth + 1e-9 * abs(worth):
+                        best, best_worth = k, worth
+            if (best == 0) | ((best_worth < _PROMISING) & (variances[0] < slack[node])):
                 break
-            sweep(work, worst, count)
-            inside[members[worst]] = False
-            for other in range(count):  # later sweeps skip a row of zeros
-                work[worst, other] = 0.0
-        for line in range(count):
-            for other in range(count):
-                matrix[np.uint64(members[line]), np.uint64(members[other])] = work[line, other]
+            copy_row(work, added, systems[node], best, size)
+            for earlier in range(added):
+                add_scaled(work, added, work, earlier, -work[earlier, best], size)
+            scale = 1 / math.sqrt(variances[best])
+            for k in range(size):
+                factor = work[added, k] = work[added, k] * scale
+                variances[k] -= factor * factor
+                crossed[k] -= factor * work[added, 0]
+            chosen[node, best], floors[best] = True, math.inf
+
+
+@kernel
+def drop_terms(systems: Floats, sizes: Array, prices: Floats, zeros: Floats) -> None:
+    """Sweep in all terms, and then take out those that do not pay their price, whose rows become 0."""
+    for node in range(len(systems)):
+        matrix, size = systems[node], sizes[node]
+        for k in range(1, size):
+            sweep(matrix, k, size)
+        for _ in range(size):
+            worst, least_worth = 0, math.inf
+            for k in range(1, size):
+                worth = matrix[k, 0] * matrix[k, 0] / matrix[k, k] / prices[node, k]  # NaN once it is out
+                if (worth < 1) & (worth < least_worth - 1e-9 * abs(worth)):
+                    worst, least_worth = k, worth
+            if worst == 0:
+                break
+            sweep(matrix, worst, size)
+            copy_row(matrix, worst, zeros, 0, size)
 
 
 @step
-def _column_loss(matrix: Floats, inside: Mask, columns: Array, column: int, members: Array, work: Floats) -> float:
+def _column_loss(matrix: Floats, columns: Array, column: int, members: Array, work: Floats) -> float:
     count = 1
     for k in range(1, len(columns)):
-        if inside[k] and columns[k] == column:
+        if matrix[k, k] and columns[k] == column:
             members[count] = k
             count += 1
     for line in range(count):
@@ -107,21 +89,21 @@ def _column_loss(matrix: Floats, inside: Mask, columns: Array, column: int, memb
 
 
 @kernel
-def cap_columns(systems: Floats, columns: Array, most: int, chosen: Mask, members: Array, work: Floats) -> None:
+def cap_columns(systems: Floats, columns: Array, most: int, members: Array, work: Floats, zeros: Floats) -> None:
     """From swept systems, drop whole columns, the cheapest first, until `most` remain. Their terms are adjacent."""
     for node in range(len(systems)):
-        matrix, inside = systems[node], chosen[node]
+        matrix, own = systems[node], columns[node]
         while True:
-            count, last, cheapest, least = 0, -1, -1, math.inf
-            for k in range(1, len(columns)):
-                if inside[k] and columns[k] != last:
-                    count, last = count + 1, columns[k]
-                    loss = _column_loss(matrix, inside, columns, last, members, work)
+            count, last, cheapest, least = 0, np.int64(-1), -1, math.inf
+            for k in range(1, len(own)):
+                if matrix[k, k] and own[k] != last:
+                    count, last = count + 1, own[k]
+                    loss = _column_loss(matrix, own, last, members, work)
                     if cheapest < 0 or loss < least:
                         cheapest, least = last, loss
             if count <= most:
                 break
-            for k in range(1, len(columns)):
-                if inside[k] and columns[k] == cheapest:
-                    sweep(matrix, k, len(columns))
-                    inside[k] = False
+            for k in range(1, len(own)):
+                if matrix[k, k] and own[k] == cheapest:
+                    sweep(matrix, k, len(own))
+                    copy_row(matrix, k, zeros, 0, len(own))

@@ -1,17 +1,25 @@
 """The innermost loops of model trees, eight numbers at a time. Rows of their arrays are padded to whole vectors."""
 
+import math
 from typing import Any
 
-from cartwheel.kernels.lanes import DOUBLE, INT64, LANES, Lanes, emitted
+import numpy as np
 
+from cartwheel.arrays import Floats
+from cartwheel.kernels.lanes import DOUBLE, INT64, LANES, Lanes, emitted, emitted_number
+
+# Every vector over the regressors begins with these two.
+CONSTANT, TARGET = 0, 1
+FIRST = 2
 # A row is seen through eight linear functions: its residual, and the directions in which slopes are screened.
 VIEWS = 8
 # A histogram slot holds these sums. x is the slot's own column, r the residual and p the prediction.
 COUNT, WEIGHT, SUM_R, SUM_P, SUM_X, SUM_XX, SUM_RX = range(7)
 SCORES = LANES  # then r times each view, beginning with r itself
 SLOT_WIDTH = SCORES + VIEWS
-# The GRID fields of a column: its slots, the codes that they share out, its regressor and its place in the table.
-FIRST_SLOT, MISSING_SLOT, LOW_CODE, FACTOR, MISSING_CODE, OWN, FEATURE = range(7)
+# A grid has a line for each column: its slots, the codes that they share out, its regressor and its place in the table.
+GRID_FIELDS = 8
+FIRST_SLOT, MISSING_SLOT, LOW_CODE, HIGH_CODE, FACTOR, MISSING_CODE, OWN, FEATURE = range(GRID_FIELDS)
 # Binary places in the factor that takes a bin's code to its slot.
 SLOT_SHIFT = 16
 
@@ -23,16 +31,28 @@ def padded(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
+def aligned_zeros(*shape: int) -> Floats:
+    """No vector in them straddles two cache lines."""
+    size = math.prod(shape)
+    room = np.zeros(size + LANES)
+    skipped = -room.ctypes.data // room.itemsize % LANES
+    return room[skipped : skipped + size].reshape(shape)
+
+
 def _row(lanes: Lanes, matrix: Any, row: Any) -> Any:
     return lanes.at(matrix.data, lanes.times(row, lanes.size(matrix, 1)))
+
+
+def _add_scaled(lanes: Lanes, into: Any, items: Any, factor: Any, length: Any) -> None:
+    factors = lanes.spread(factor)
+    with lanes.loop(0, length, LANES) as place:
+        lanes.store(lanes.multiply_add(factors, lanes.load(items, place), lanes.load(into, place)), into, place)
 
 
 @emitted
 def add_scaled(lanes: Lanes, out: Any, out_row: Any, source: Any, source_row: Any, factor: Any, length: Any) -> None:
     """out[out_row, :length] += factor * source[source_row, :length], up to the end of the last vector."""
-    into, items, factors = _row(lanes, out, out_row), _row(lanes, source, source_row), lanes.spread(factor)
-    with lanes.loop(0, length, LANES) as place:
-        lanes.store(lanes.multiply_add(factors, lanes.load(items, place), lanes.load(into, place)), into, place)
+    _add_scaled(lanes, _row(lanes, out, out_row), _row(lanes, source, source_row), factor, length)
 
 
 @emitted
@@ -40,6 +60,33 @@ def copy_row(lanes: Lanes, out: Any, out_row: Any, source: Any, source_row: Any,
     into, items = _row(lanes, out, out_row), _row(lanes, source, source_row)
     with lanes.loop(0, length, LANES) as place:
         lanes.store(lanes.load(items, place), into, place)
+
+
+@emitted_number
+def dot(lanes: Lanes, first: Any, first_row: Any, second: Any, second_row: Any, length: Any) -> Any:
+    ones, others = _row(lanes, first, first_row), _row(lanes, second, second_row)
+
+    def update(place: Any, sums: Any) -> list[Any]:
+        return [lanes.multiply_add(lanes.load(ones, place), lanes.load(others, place), sums)]
+
+    return lanes.total(lanes.fold(0, length, [lanes.constant(DOUBLE, 0.0)], update, LANES)[0])
+
+
+@emitted
+def sweep(lanes: Lanes, matrix: Any, pivot: Any, size: Any) -> None:
+    """Bring a regressor into a regression, or take it out again. Its row then holds its coefficients."""
+    build, own = lanes.builder, _row(lanes, matrix, pivot)
+    inverse = build.fdiv(DOUBLE(1.0), lanes.item(own, pivot))
+    with lanes.loop(0, size) as line:
+        other = _row(lanes, matrix, line)
+        factor = build.fmul(build.fneg(lanes.item(other, pivot)), inverse)
+        wanted = build.and_(build.icmp_signed("!=", line, pivot), build.fcmp_unordered("!=", factor, DOUBLE(0.0)))
+        with build.if_then(wanted):
+            _add_scaled(lanes, other, own, factor, size)
+            build.store(factor, lanes.at(other, pivot))
+    with lanes.loop(0, size, LANES) as place:
+        lanes.store(build.fmul(lanes.spread(inverse), lanes.load(own, place)), own, place)
+    build.store(inverse, lanes.at(own, pivot))
 
 
 @emitted
@@ -86,9 +133,23 @@ def project(lanes: Lanes, seen: Any, views: Any, values: Any, row: Any, used: An
         lanes.store(lanes.builder.fadd(sums[chunk], sums[chunk + len(_CHUNKS)]), seen.data, at)
 
 
+def _slot(lanes: Lanes, line: Any, codes: Any) -> Any:
+    """The slot of a row with these codes, in the column of a grid's line."""
+    build, code = lanes.builder, lanes.whole(lanes.item(codes, lanes.item(line, FEATURE)))
+    scaled = build.mul(build.sub(code, lanes.item(line, LOW_CODE)), lanes.item(line, FACTOR))
+    slot = build.add(lanes.item(line, FIRST_SLOT), build.lshr(scaled, INT64(SLOT_SHIFT)))
+    is_missing = build.icmp_unsigned("==", code, lanes.item(line, MISSING_CODE))
+    return build.select(is_missing, lanes.item(line, MISSING_SLOT), slot)
+
+
+@emitted
+def slot_of(lanes: Lanes, grid: Any, column: Any, codes: Any, row: Any) -> Any:
+    return _slot(lanes, _row(lanes, grid, column), _row(lanes, codes, row))
+
+
 @emitted
 def add_to_slots(lanes: Lanes, histogram: Any, seen: Any, values: Any, codes: Any, row: Any, grid: Any) -> None:
-    """Add a row to its slot in every column. `grid` has a line for each, with the GRID fields."""
+    """Add a row to its slot in every column."""
     build, zero, one = lanes.builder, DOUBLE(0.0), DOUBLE(1.0)
     items, own_codes = _row(lanes, values, row), _row(lanes, codes, row)
     root, residual, prediction = lanes.item(items, 0), lanes.item(seen.data, 0), lanes.item(seen.data, 1)
@@ -98,11 +159,9 @@ def add_to_slots(lanes: Lanes, histogram: Any, seen: Any, values: Any, codes: An
     by_square = lanes.gather([*[zero] * 5, one, zero, zero])
     lower = build.icmp_unsigned("<", lanes.gather([INT64(lane) for lane in range(LANES)]), lanes.constant(INT64, 4))
     with lanes.loop(0, lanes.size(grid, 0)) as column:
-        first, last, low, factor, missing, own, feature = (lanes.item(_row(lanes, grid, column), k) for k in range(7))
-        code = lanes.whole(lanes.item(own_codes, feature))
-        slot = build.add(first, build.lshr(build.mul(build.sub(code, low), factor), INT64(SLOT_SHIFT)))
-        sums = _row(lanes, histogram, build.select(build.icmp_unsigned("==", code, missing), last, slot))
-        x, before = lanes.spread(lanes.item(items, own)), lanes.load(sums, 0)
+        line = _row(lanes, grid, column)
+        sums = _row(lanes, histogram, _slot(lanes, line, own_codes))
+        x, before = lanes.spread(lanes.item(items, lanes.item(line, OWN))), lanes.load(sums, 0)
         with_x = lanes.multiply_add(x, lanes.multiply_add(x, by_square, by_x), before)
         lanes.store(build.select(lower, build.fadd(before, plain), with_x), sums, 0)
         for at, score in zip(_CHUNKS, scores, strict=True):

@@ -1,1 +1,11 @@
-"""Growing model trees. docs/methods-model-trees.md derives what is done here."""
+"""Model trees. docs/methods-model-trees.md derives what is done here. `fitting` runs these steps:
+
+regressors   chooses the columns and levels that equations may use
+row_sums     puts the rows in terms of them, and sums them as the next steps ask
+growth       adds a level of nodes at a time, with
+  splits/      to find each node's split,
+  node_fits    to fit the equations on its sides, and
+  evidence     to say whether it is worth having, and at last to prune
+shortening   drops the terms that do not pay
+equations    restates the rest in the user's units, with short numbers and limits
+"""

@@ -8,9 +8,12 @@ from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.binning import widest
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.schema import Schema
+from cartwheel.kernels.linear.shrinkage import CAPPED, MEANS, VARIANCES
+from cartwheel.kernels.linear.vectors import FIRST, TARGET
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM, TERM
-from cartwheel.tree.linear import passes
-from cartwheel.tree.linear.regressors import FIRST, TARGET, Regressors
+from cartwheel.tree.linear import row_sums
+from cartwheel.tree.linear.node_fits import Fits
+from cartwheel.tree.linear.regressors import Regressors
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.settings import TreeSettings
 
@@ -23,32 +26,31 @@ _DAY = {"date": 1.0, "datetime": 86_400.0}
 
 
 def with_equations(
-    tree: Tree, records: Array, regressors: Regressors, blocks: Blocks[Rows], schema: Schema, settings: TreeSettings
+    tree: Tree, fits: Fits, regressors: Regressors, blocks: Blocks[Rows], schema: Schema, settings: TreeSettings
 ) -> Tree:
     """The tree with an equation at each node, the ranges of its rows, and its exact error on them."""
+    coefficients, means, variances = (fits.vectors[:, line, : len(regressors)] for line in (CAPPED, MEANS, VARIANCES))
     ranges = _node_ranges(tree, blocks)
     targets = ranges[:, -1]
     varies = targets[:, 0] < targets[:, 1]
-    owners, used = np.nonzero(
-        (records["coefficients"][:, FIRST:] != 0) & varies[:, None] & _reachable(tree, regressors)
-    )
+    owners, used = np.nonzero((coefficients[:, FIRST:] != 0) & varies[:, None] & _reachable(tree, regressors))
     used += FIRST
     in_order = np.lexsort((used, regressors.features[used], owners))
     owners, used = owners[in_order], used[in_order]
-    terms = _described_terms(regressors, used, records["means"][owners, used], ranges, owners, schema, settings)
+    terms = _described_terms(regressors, used, means[owners, used], ranges, owners, schema, settings)
 
     unit = regressors.scales[TARGET]
     leeway = np.diff(targets)[:, 0] * (_EXACT_SHARE if settings.drop_terms else _EXACT_SHARE / 1000)
     if settings.drop_terms:
-        leeway = np.maximum(leeway, unit * _ROUNDING_SHARE * np.sqrt(records["noise"]))
-    terms["deviation"] = np.sqrt(records["variances"][owners, used]) * regressors.scales[used]
-    exact = records["coefficients"][owners, used] * unit / regressors.scales[used]
+        leeway = np.maximum(leeway, unit * _ROUNDING_SHARE * np.sqrt(fits.records["noise"]))
+    terms["deviation"] = np.sqrt(variances[owners, used]) * regressors.scales[used]
+    exact = coefficients[owners, used] * unit / regressors.scales[used]
     reach = np.where(terms["level"] == NUMERIC_TERM, terms["seen_high"] - terms["seen_low"], 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         terms["coefficient"] = rounded(exact, np.fmin(leeway[owners] / reach, 0.005 * np.abs(exact)))
         short_fills = rounded(terms["fill"], np.fmin(leeway[owners] / np.abs(exact), 0.005 * terms["deviation"]))
     terms["fill"] = np.where(terms["fill"] % 1 == 0, terms["fill"], short_fills)  # a year or a date stays as it is
-    averages = np.einsum("nk,nk->n", records["coefficients"], records["means"]) * unit + regressors.centres[TARGET]
+    averages = np.vecdot(coefficients, means) * unit + regressors.centres[TARGET]
     intercepts = averages - np.bincount(owners, terms["coefficient"] * terms["mean"], len(tree))
 
     nodes = tree.nodes.copy()
@@ -64,7 +66,7 @@ def with_equations(
     seen = ranges[children, nodes["feature"][tree.parents[children]]]
     nodes["seen_low"][1:], nodes["seen_high"][1:] = np.where(seen[:, :1] <= seen[:, 1:], seen, [-np.inf, np.inf]).T
     tree = replace(tree, nodes=nodes, terms=terms)
-    return tree.with_field("cost", blocks.reduce(passes.node_errors, tree))
+    return tree.with_field("cost", blocks.reduce(row_sums.node_errors, tree))
 
 
 def rounded(values: Floats, leeway: Floats) -> Floats:
@@ -80,7 +82,7 @@ def _reachable(tree: Tree, regressors: Regressors) -> Mask:
     """For each node, the regressors other than the indicators of levels that the splits above it turn away."""
     features, levels = regressors.features[FIRST:], regressors.levels[FIRST:]
     reachable = np.ones((len(tree), len(features)), bool)
-    for node in np.flatnonzero(tree.is_split) if regressors.is_level.any() else ():
+    for node in np.flatnonzero(tree.is_split) if regressors.has_levels else ():
         split = tree.nodes[node]
         sides = reachable[split["left"] : split["left"] + 2]
         sides[:] = reachable[node]
@@ -93,7 +95,7 @@ def _reachable(tree: Tree, regressors: Regressors) -> Mask:
 
 
 def _node_ranges(tree: Tree, blocks: Blocks[Rows]) -> Floats:
-    ranges = blocks.reduce(passes.leaf_ranges, tree, merge=widest)
+    ranges = blocks.reduce(row_sums.leaf_ranges, tree, merge=widest)
     for splits, lefts in tree.splits_from_below():
         ranges[splits] = widest(ranges[lefts], ranges[lefts + 1])
     return ranges

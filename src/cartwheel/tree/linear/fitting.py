@@ -1,12 +1,11 @@
 """The whole fit of a model tree: regressors, growth, pruning by evidence, and equations."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from cartwheel import progress
-from cartwheel.arrays import Floats, Mask
+from cartwheel.arrays import Mask
 from cartwheel.data.binning import learn_bins
 from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
 from cartwheel.data.encoding import chosen_places
@@ -14,15 +13,16 @@ from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
 from cartwheel.tree.growth import grow
-from cartwheel.tree.linear import passes
 from cartwheel.tree.linear.equations import with_equations
-from cartwheel.tree.linear.exhaustive import ExhaustiveSplitter
-from cartwheel.tree.linear.fitter import Fitter
+from cartwheel.tree.linear.evidence import pruned_by_evidence
+from cartwheel.tree.linear.growth import LinearSearch
+from cartwheel.tree.linear.node_fits import Fitter
 from cartwheel.tree.linear.regressors import design_rows
-from cartwheel.tree.linear.screened import ScreenedSplitter
-from cartwheel.tree.linear.search import LinearSearch, Splitter
+from cartwheel.tree.linear.row_sums import first_level
+from cartwheel.tree.linear.splits import Splitter
+from cartwheel.tree.linear.splits.exhaustive import ExhaustiveSplitter
+from cartwheel.tree.linear.splits.trials import ScreenedSplitter
 from cartwheel.tree.nodes import Tree
-from cartwheel.tree.pruning import pruning_path, strongest_splits, with_alphas
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
 
@@ -30,8 +30,6 @@ _BINS = 512
 _WIDE = 64
 # The moment matrices of a level's nodes must fit in so many bytes, which sets a least size for a node to be split.
 _LEVEL_BYTES = 1 << 28
-# A tree must be about seven times as probable as the single equation, which is far easier to read.
-_LEAST_TOTAL_EVIDENCE = 2.0
 
 
 def grow_model_tree(training: Training, settings: TreeSettings, threads: Threads) -> Tree:
@@ -55,11 +53,11 @@ def grow_model_tree(training: Training, settings: TreeSettings, threads: Threads
     one_block = isinstance(blocks, LocalBlocks) and len(blocks.blocks) == 1
     spare = threads if one_block and regressors.width >= _WIDE else Threads(1)
     with progress.stage("Growing", 0.1, 0.9):
-        search = LinearSearch(designed.map(passes.first_level), fitter, splitter, rule, len(features), spare)
+        search = LinearSearch(designed.map(first_level), fitter, splitter, rule, len(features), spare)
         tree = grow(search, settings.max_leaf_nodes)
     if settings.pruning is not None and not settings.ccp_alpha:
-        tree = _pruned(tree, search.records["evidence"], settings.pruning == "1se")
-    return with_equations(tree, search.records[tree.nodes["first_row"]], regressors, blocks, schema, settings)
+        tree = pruned_by_evidence(tree, search.evidence(tree), settings.pruning == "1se")
+    return with_equations(tree, search.short_fits(tree), regressors, blocks, schema, settings)
 
 
 def _blocks_for(training: Training, settings: TreeSettings, threads: Threads) -> Blocks[Rows]:
@@ -74,18 +72,3 @@ def _chosen(setting: str, value: Any, schema: Schema) -> Mask:
     chosen = np.full(len(schema), value is None)
     chosen[sorted(chosen_places(setting, value, schema.names))] = True
     return chosen
-
-
-def _pruned(tree: Tree, evidence: Floats, within_one_error: bool) -> Tree:
-    """The subtree with the most evidence, or the smallest whose error is within one standard error of that one's."""
-    totals = np.zeros(len(tree))
-    for splits, lefts in tree.splits_from_below():
-        totals[splits] = np.maximum(evidence[tree.nodes["first_row"][splits]] + totals[lefts] + totals[lefts + 1], 0)
-    tree = tree.with_field("cost", totals).keeping((totals > 0) & (totals[0] > _LEAST_TOTAL_EVIDENCE))
-    if not within_one_error:
-        return tree
-    # n / 2 × log(error) is a log likelihood, and a mean squared error is known to within a share √(2 / n).
-    tree = with_alphas(tree)
-    path = pruning_path(tree)
-    close = path.error * tree.nodes["weight"][0] <= math.sqrt(tree.nodes["count"][0] / 2)
-    return tree.keeping(strongest_splits(tree, int(path.leaves[close.argmax()])))

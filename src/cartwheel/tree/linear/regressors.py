@@ -12,12 +12,8 @@ from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.sampling import one_in
 from cartwheel.data.threads import spans
 from cartwheel.kernels.linear.rows import Design
-from cartwheel.kernels.linear.vectors import padded
+from cartwheel.kernels.linear.vectors import CONSTANT, FIRST, TARGET, aligned_zeros, padded
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
-
-# Every vector over the regressors begins with these two.
-CONSTANT, TARGET = 0, 1
-FIRST = 2
 
 MOST_NUMERIC = 1_000
 MOST_INDICATORS = 400
@@ -93,6 +89,16 @@ class Regressors:
     @cached_property
     def is_level(self) -> Mask:
         return self.is_flag & (np.arange(self.width) >= self.stored)
+
+    @cached_property
+    def is_rare(self) -> Mask:
+        rare = np.zeros(self.width, bool)
+        rare[self.rare] = True
+        return rare
+
+    @property
+    def has_levels(self) -> bool:
+        return len(self) > self.stored
 
     def group_sums(self, values: Floats) -> Floats:
         """For each regressor, the sum over its group."""
@@ -228,7 +234,7 @@ def _recoded(bins: Bins, counts: Integers) -> tuple[Integers, Integers]:
 def _designed(block: _Binned, regressors: Regressors) -> Designed:
     rows, used, offsets = block.rows, regressors.stored, regressors.bins.offsets
     assert rows.target is not None
-    values, codes = np.zeros((len(rows.target), padded(used))), np.empty(block.codes.shape, np.int32)
+    values, codes = aligned_zeros(len(rows.target), padded(used)), np.empty(block.codes.shape, np.uint16)
     centres, scales = regressors.centres[TARGET:used, None], regressors.scales[TARGET:used, None]
     features, flags = regressors.features[FIRST:used], np.flatnonzero(regressors.levels[:used] == MISSING_TERM)
     for span in spans(len(values), max(64, _CELLS_AT_ONCE // used)):
@@ -242,7 +248,7 @@ def _designed(block: _Binned, regressors: Regressors) -> Designed:
             tile *= np.sqrt(rows.weight[span] / regressors.mean_weight)
         values[span, :used], codes[span] = tile.T, block.codes[span]
     for feature in np.flatnonzero(regressors.shared_codes >= 0):
-        codes[:, feature] = regressors.recoded[offsets[feature] :][codes[:, feature]]
+        codes[:, feature] = regressors.recoded[offsets[feature] :][block.codes[:, feature]]
 
     features, levels = regressors.features[used:], regressors.levels[used:]
     places = np.where(levels == MISSING_TERM, offsets[features + 1] - 1, offsets[features] + levels)

@@ -1,14 +1,15 @@
 """What a block of rows is asked. Only sums, counts and ranges come back."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.blocks import Rows
 from cartwheel.kernels.linear import rows as kernels
-from cartwheel.kernels.linear.rows import GREATEST, LEAST, Design
-from cartwheel.kernels.linear.vectors import SLOT_WIDTH, VIEWS
+from cartwheel.kernels.linear.rows import CELL_FIELDS, GREATEST, LEAST, Design
+from cartwheel.kernels.linear.vectors import MISSING_SLOT, SLOT_WIDTH, VIEWS, aligned_zeros
 from cartwheel.kernels.records import NODE
 from cartwheel.kernels.tree.routing import cells_of
 from cartwheel.tree.linear.regressors import Designed
@@ -26,9 +27,9 @@ class Level(NamedTuple):
 
 
 class Splits(NamedTuple):
-    """Splits on trial."""
+    """Splits of some of the newest nodes."""
 
-    places: Integers  # of their nodes, among the newest
+    places: Integers  # among them
     nodes: Array  # NODE records, of which only the split is filled in
     levels: Array
 
@@ -36,7 +37,7 @@ class Splits(NamedTuple):
         return Splits(self.places[index], self.nodes.take(index), self.levels)
 
 
-def joined(parts: list[Splits]) -> Splits:
+def joined_splits(parts: Sequence[Splits]) -> Splits:
     if len(parts) == 1:
         return parts[0]
     places, nodes, levels = zip(*parts, strict=True)
@@ -57,42 +58,47 @@ def next_level(level: Level, splits: Splits) -> Level:
     runs = level.runs[splits.places]
     order, halves = np.empty((runs[:, 1] - runs[:, 0]).sum(), np.uint32), np.empty((len(runs), 2, 2), np.int64)
     kernels.divide_runs(cells_of(level.rows.matrix), level.order, runs, splits.nodes, splits.levels, order, halves)
-    return level._replace(order=order, runs=halves.reshape(-1, 2))
+    return Level(level.rows, level.design, order, halves.reshape(-1, 2))
 
 
 def moments_of(level: Level, width: int) -> tuple[Floats, Integers]:
     """The moment matrix and the row count of each node."""
-    moments, active = np.zeros((len(level.runs), width, width)), np.empty(len(level.design.text_columns), np.int64)
+    moments, active = aligned_zeros(len(level.runs), width, width), np.empty(len(level.design.text_columns), np.int64)
     kernels.sum_moments(level.design, level.order, level.runs, moments, active)
     return moments, level.runs[:, 1] - level.runs[:, 0]
 
 
-def moments_of_sides(level: Level, splits: Splits, sides: Integers, width: int) -> tuple[Floats, Integers]:
-    """The same for some of the children that the splits would have."""
-    children = next_level(level, splits)
-    return moments_of(children._replace(runs=children.runs[sides]), width)
+def moments_of_children(level: Level, splits: Splits, width: int) -> tuple[Floats, Integers]:
+    return moments_of(next_level(level, splits), width)
+
+
+def moments_of_slots(
+    level: Level, places: Integers, grid: Integers, wanted: Mask, width: int
+) -> tuple[Floats, Integers]:
+    """For each place, of the node's rows in the wanted slots of one column. Each has a line of `grid`."""
+    runs = level.runs.take(places, axis=0)
+    selected, new_runs = np.empty((runs[:, 1] - runs[:, 0]).sum() + 1, np.uint32), np.empty_like(runs)
+    kernels.select_rows(level.design.codes, level.order, runs, grid, wanted, selected, new_runs)
+    return moments_of(Level(level.rows, level.design, selected, new_runs), width)
+
+
+def add_moments(first: tuple[Floats, Integers], second: tuple[Floats, Integers]) -> tuple[Floats, Integers]:
+    return np.add(first[0], second[0], out=first[0]), first[1] + second[1]
 
 
 def histograms_of(level: Level, places: Integers, views: Floats, grids: Integers) -> Floats:
-    histograms = np.zeros((len(places), grids[0, -1, 1] + 1, SLOT_WIDTH))
-    seen = np.empty((1, VIEWS))
-    kernels.fill_histograms(level.design, level.order, level.runs[places], views, grids, histograms, seen)
+    histograms, runs = aligned_zeros(len(places), grids[0, -1, MISSING_SLOT] + 1, SLOT_WIDTH), level.runs[places]
+    kernels.fill_histograms(level.design, level.order, runs, views, grids, histograms, np.empty((1, VIEWS)))
     return histograms
 
 
-def close_look(level: Level, splits: Splits, windows: Floats, views: Floats, cell_count: int) -> Floats:
-    found = np.zeros((len(windows), cell_count + 2, 4))
+def close_look(
+    level: Level, places: Integers, features: Integers, windows: Floats, views: Floats, cells: int
+) -> Floats:
+    found = np.zeros((len(windows), cells + 2, CELL_FIELDS))
     found[..., LEAST], found[..., GREATEST] = np.inf, -np.inf
-    rows = level.design, cells_of(level.rows.matrix), level.order, level.runs[splits.places]
-    kernels.look_closely(
-        *rows,
-        splits.nodes["feature"].astype(np.int64),
-        windows,
-        views,
-        found,
-        np.empty((1, VIEWS)),
-        np.empty(256, np.int64),
-    )
+    rows = level.design, cells_of(level.rows.matrix), level.order, level.runs[places]
+    kernels.look_closely(*rows, features, windows, views, found, np.empty((1, VIEWS)))
     return found
 
 

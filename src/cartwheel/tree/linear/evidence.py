@@ -1,0 +1,68 @@
+"""Whether a split is worth having. Functions take the FIT records of its two sides, in either order."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.tree.linear.node_fits import CHILD_PRIOR
+from cartwheel.tree.nodes import Tree
+from cartwheel.tree.pruning import pruning_path, strongest_splits, with_alphas
+
+# Growth goes on past one split that lacks evidence, unless the log evidence against it is beyond this.
+HOPELESS = -5.0
+# In log evidence a row: a split that gains this much on one side needs no support from the pooled error.
+_DECISIVE = 0.35
+# A tree must be about seven times as probable as the single equation, which is far easier to read.
+_LEAST_TOTAL_EVIDENCE = 2.0
+
+
+class Bar(NamedTuple):
+    """What some nodes' splits must reach."""
+
+    evidence: Floats  # for each node, after the price of the search within a column
+    gain: float
+
+    def is_cleared(self, nodes: Integers, evidence: Floats, gains: Floats) -> Mask:
+        return ~(evidence < self.evidence[nodes]) & (gains >= self.gain)
+
+
+def gains_of(first: Array, second: Array) -> Floats:
+    """The drop in error from the parent's equation to the children's."""
+    return first["inherited"] - first["error"] + (second["inherited"] - second["error"])
+
+
+def evidence_of(first: Array, second: Array) -> Floats:
+    """The log Bayes factor for the children against their parent.
+
+    It must hold both if they are equally noisy and if they are not, so that neither a few outliers nor a
+    calm corner can win a split.
+    """
+    count, prior_rows = first["count"] + second["count"], CHILD_PRIOR.noise_strength
+    kept = 1 - first["parent_forgone"]
+    alike = count * np.log(
+        kept * (first["inherited"] + second["inherited"]) / (first["penalised"] + second["penalised"])
+    )
+    unlike = np.zeros(len(count))
+    for side in first, second:
+        prior = prior_rows * side["noise"]
+        unlike += (side["count"] + prior_rows) * np.log(
+            (kept * side["inherited"] + prior) / (side["penalised"] + prior)
+        )
+    return np.maximum(np.minimum(alike, unlike), unlike - 2 * _DECISIVE * count) / 2 - first["price"] - second["price"]
+
+
+def pruned_by_evidence(tree: Tree, evidence: Floats, within_one_error: bool) -> Tree:
+    """The subtree with the most evidence, or the smallest whose error is within one standard error of that one's."""
+    totals = np.zeros(len(tree))
+    for splits, lefts in tree.splits_from_below():
+        totals[splits] = np.maximum(evidence[splits] + totals[lefts] + totals[lefts + 1], 0)
+    tree = tree.with_field("cost", totals).keeping((totals > 0) & (totals[0] > _LEAST_TOTAL_EVIDENCE))
+    if not within_one_error:
+        return tree
+    # n / 2 × log(error) is a log likelihood, and a mean squared error is known to within a share √(2 / n).
+    tree = with_alphas(tree)
+    path = pruning_path(tree)
+    close = path.error * tree.nodes["weight"][0] <= math.sqrt(tree.nodes["count"][0] / 2)
+    return tree.keeping(strongest_splits(tree, int(path.leaves[close.argmax()])))

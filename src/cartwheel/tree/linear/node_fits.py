@@ -1,0 +1,187 @@
+"""The equation of a node, from its moments and its parent's equation. Every function takes many nodes at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.kernels.linear import shrinkage
+from cartwheel.kernels.linear.matrices import COLLINEAR, products, solve_all
+from cartwheel.kernels.linear.shrinkage import (
+    CAPPED,
+    COEFFICIENTS,
+    FIT,
+    FIT_LINES,
+    LEAD,
+    MEANS,
+    OUTLOOK_LINES,
+    RELEVANCE,
+    RESCALING,
+    STEP,
+    UNCERTAINTY,
+    VARIANCES,
+    Freedom,
+    Prior,
+)
+from cartwheel.kernels.linear.vectors import CONSTANT, FIRST, TARGET, padded
+from cartwheel.tree.linear.regressors import LEAST_LEVEL_ROWS, Regressors
+from cartwheel.tree.linear.shortening import shortened
+from cartwheel.tree.settings import TreeSettings
+
+ROOT_PRIOR = Prior(scale=1.0, scale_strength=1.0, group_strength=2.0, noise_strength=2.0, rounds=30)
+CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=1.0, noise_strength=10.0, rounds=30)
+_TRIAL_ROUNDS = 3
+# A child changes at most so many of its parent's coefficients: the fewest in a trial, and else as its rows allow.
+_FEWEST_CHANGES, _MOST_CHANGES = 24, 256
+_MOST_FORGONE = 0.5  # an exact fit leaves only rounding errors, of which any share may seem forgone
+
+
+class Fits(NamedTuple):
+    records: Array  # FIT
+    vectors: Floats  # by node, line and regressor
+
+    def take(self, index: Integers) -> "Fits":
+        return Fits(self.records.take(index), self.vectors.take(index, axis=0))
+
+
+def joined_fits(parts: Sequence[Fits]) -> Fits:
+    records = np.concatenate([part.records.view(np.float64) for part in parts])  # far quicker than field by field
+    return Fits(records.view(FIT), np.concatenate([part.vectors for part in parts]))
+
+
+def residual_of(coefficients: Floats) -> Floats:
+    """The weights on the regressors that give a row's residual."""
+    residual = -coefficients
+    residual[..., TARGET] = 1
+    return residual
+
+
+def collinearity_bars(fits: Fits) -> Floats:
+    """The least of each regressor's sum of squares that the others must leave, if it is to have a term."""
+    variances = fits.vectors[:, VARIANCES]
+    return np.where(variances > 0, COLLINEAR * variances * fits.records["weight"][:, None], np.inf)
+
+
+class Fitter:
+    """Fits as the settings ask."""
+
+    def __init__(self, regressors: Regressors, settings: TreeSettings) -> None:
+        self.regressors, self.settings = regressors, settings
+        groups, is_flag, width = regressors.groups, regressors.is_flag, regressors.width
+        self._of_root = Freedom(groups, is_flag, np.full(width, -np.inf), width, width)
+        # To fit rare levels again, on the same rows, would undo their shrinkage.
+        self._of_parent = self._of_root._replace(least_rows=np.where(regressors.is_rare, np.inf, -np.inf))
+        # Or a split could win by leaving an outlier alone in its level.
+        least_rows = np.maximum(self._of_parent.least_rows, np.where(is_flag, LEAST_LEVEL_ROWS - 0.5, -np.inf))
+        self._of_child = Freedom(groups, is_flag, least_rows, _FEWEST_CHANGES, _MOST_CHANGES)
+        self._of_trial = self._of_child._replace(most=_FEWEST_CHANGES)
+        self._trial_prior = CHILD_PRIOR._replace(rounds=_TRIAL_ROUNDS)
+        self._parts = np.array([regressors.is_level & ~regressors.is_rare, ~regressors.is_level, np.ones(width)])
+
+    def root(self, moments: Floats, counts: Integers) -> Fits:
+        """The mean stands as its parent."""
+        flat = Fits(np.zeros(1, FIT), np.zeros((1, FIT_LINES, moments.shape[1])))
+        mean, square = moments[0, TARGET, :FIRST] / moments[0, CONSTANT, CONSTANT]
+        flat.records["count"], flat.records["noise"] = counts, max(square - mean**2, 0) / 2
+        flat.vectors[:, COEFFICIENTS, CONSTANT] = mean
+        return self._fitted(flat, moments, counts, np.array([CONSTANT]), self._of_root, ROOT_PRIOR)
+
+    def children(self, parents: Fits, moments: Floats, counts: Integers, features: Integers) -> Fits:
+        """Each of `parents`, which are used up, becomes the fit of a child. It was split on its one of `features`."""
+        return self._fitted(parents, moments, counts, self.regressors.own[features], self._of_child, CHILD_PRIOR)
+
+    def trials(self, parents: Fits, moments: Floats, counts: Integers, features: Integers) -> Fits:
+        """The same, but quicker and rougher."""
+        return self._fitted(parents, moments, counts, self.regressors.own[features], self._of_trial, self._trial_prior)
+
+    def outlooks(self, fits: Fits, moments: Floats) -> Floats:
+        """How the nodes' equations are likely to differ in a part of their rows."""
+        copies = Fits(fits.records.view(np.float64).copy().view(FIT), fits.vectors.copy())
+        return _inherit(copies, moments, np.full(len(moments), CONSTANT), self._of_parent)[0]
+
+    def shortened(self, fits: Fits, moments: Floats, parent_moments: Floats) -> Floats:
+        drop, most = self.settings.drop_terms, self.settings.max_terms
+        return shortened(self.regressors, *fits, moments, parent_moments, drop, most)
+
+    def _fitted(
+        self, fits: Fits, moments: Floats, counts: Integers, own: Integers, freedom: Freedom, prior: Prior
+    ) -> Fits:
+        records, vectors = fits
+        parent_counts, is_capped = records["count"].copy(), self.settings.max_terms is not None
+        records["spent"] *= counts / parent_counts
+        records["count"] = counts
+        outlooks, sizes = _inherit(fits, moments, own, freedom)
+        if isinstance(self.settings.ridge, str):
+            self._shrink(fits, moments, outlooks, sizes, prior)
+            if freedom is not self._of_trial:
+                records["forgone"] = self._forgone_shares(fits, moments)
+        else:
+            self._solve(fits, moments, parent_counts, self.settings.ridge)
+        if is_capped:  # errors are then those of the capped equations, so that splits make up for missing terms
+            records["inherited"] = np.maximum(_errors_of(vectors[:, CAPPED], moments), records["rounding"])
+            vectors[:, CAPPED] = self.shortened(fits, moments, moments)
+            loss = np.maximum(_errors_of(vectors[:, CAPPED], moments) - records["error"], 0)
+            records["error"] += loss
+            records["penalised"] += loss
+        else:
+            vectors[:, CAPPED] = vectors[:, COEFFICIENTS]
+        return fits
+
+    def _shrink(self, fits: Fits, moments: Floats, outlooks: Floats, sizes: Integers, prior: Prior) -> None:
+        """Add a ridge regression of the residuals on a step, a rescaling and the most relevant regressors."""
+        count, size, width = len(sizes), int(sizes.max()), moments.shape[1]
+        chosen = (-outlooks[:, RELEVANCE]).argsort(kind="stable")[:, : size - LEAD].copy()
+        systems, groups = np.zeros((count, size + 1, padded(size))), np.zeros((count, size), np.int64)
+        groups[:, RESCALING], groups[:, LEAD:] = 1, self.regressors.groups[chosen]
+        shrinkage.gather_systems(moments, outlooks, chosen, sizes, systems)
+        found, work, pools = np.zeros((count, 2, size)), np.empty(systems.shape[1:]), np.empty((4, width + LEAD))
+        shrinkage.fit_changes(systems, groups, sizes, prior, fits.records, found, work, pools)
+
+        changes, slopes = np.zeros((count, 2, width)), outlooks[:, RESCALING]
+        changes[np.arange(count)[:, None], :, chosen] = found[:, :, LEAD:].transpose(0, 2, 1)
+        changes[:, 0, CONSTANT] = found[:, 0, STEP] - np.vecdot(changes[:, 0], fits.vectors[:, MEANS])
+        fits.vectors[:, COEFFICIENTS] += changes[:, 0] + found[:, 0, RESCALING, None] * slopes
+        fits.vectors[:, UNCERTAINTY] += changes[:, 1] + found[:, 1, RESCALING, None] * slopes * slopes
+
+    def _forgone_shares(self, fits: Fits, moments: Floats) -> Floats:
+        """The share of each fit's error that rescaling its levels' terms, and its other terms, would remove."""
+        records, vectors = fits
+        parts = (vectors[:, COEFFICIENTS] * (vectors[:, VARIANCES] > 0))[:, None] * self._parts
+        parts[..., CONSTANT] = -np.vecdot(parts, vectors[:, None, MEANS])
+        parts[:, 2] = residual_of(vectors[:, COEFFICIENTS])
+        crossed, rounding = products(parts, moments)[:, :2], records["rounding"]
+        gains = np.vecdot(crossed, parts[:, 2:]) ** 2 / (np.abs(np.vecdot(crossed, parts[:, :2])) + rounding[:, None])
+        return np.minimum((gains[:, 0] + gains[:, 1]) / (records["error"] + rounding), _MOST_FORGONE)
+
+    def _solve(self, fits: Fits, moments: Floats, parent_counts: Floats, ridge: float) -> None:
+        """Ordinary ridge regressions on standardised regressors; with no penalty, least squares."""
+        records, vectors = fits
+        count, size, means = records["count"], len(self.regressors) - TARGET, vectors[:, MEANS]
+        used, terms, diagonal = slice(TARGET, TARGET + size), slice(FIRST, TARGET + size), np.arange(1, size)
+        systems = np.zeros((len(moments), size, padded(size)))
+        systems[:, :, :size] = moments[:, used, used] - moments[:, used, :1] * means[:, None, used]
+        penalties = ridge / self.regressors.mean_weight * vectors[:, VARIANCES, terms]
+        systems[:, diagonal, diagonal] += penalties
+        solve_all(systems, collinearity_bars(fits)[:, used].copy(), np.zeros((1, padded(size))))
+        slopes, inverses = systems[:, 1:, 0], systems[:, diagonal, diagonal]
+        vectors[:, COEFFICIENTS, terms] = slopes
+        vectors[:, COEFFICIENTS, CONSTANT] = means[:, TARGET] - np.vecdot(slopes, means[:, terms])
+        spent = records["spent"] = 1 + ((inverses > 0) - inverses * penalties).sum(axis=1)
+        records["error"] = np.maximum(systems[:, 0, 0] - np.vecdot(slopes**2, penalties), 0)
+        records["penalised"] = np.maximum(records["error"], records["rounding"])
+        records["noise"] = records["penalised"] / np.maximum(count - spent, 1)
+        vectors[:, UNCERTAINTY, terms] = inverses * records["noise"][:, None]
+        # Schwarz's price, of which each side's parent has paid half. A side with no rows to spare proves nothing.
+        records["price"] = np.where(count > spent + 1, spent / 4 * np.log(parent_counts), np.inf)
+
+
+def _inherit(fits: Fits, moments: Floats, own: Integers, freedom: Freedom) -> tuple[Floats, Integers]:
+    outlooks, sizes = np.zeros((len(own), OUTLOOK_LINES, moments.shape[1])), np.empty(len(own), np.int64)
+    shrinkage.inherit(moments, own, freedom, *fits, outlooks, sizes)
+    return outlooks, sizes
+
+
+def _errors_of(coefficients: Floats, moments: Floats) -> Floats:
+    residuals = residual_of(coefficients)
+    return np.vecdot(products(residuals[:, None], moments)[:, 0], residuals)
