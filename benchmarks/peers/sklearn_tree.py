@@ -9,5 +9,6 @@ def fit(X, y, **parameters):
     kind = DecisionTreeRegressor if y.dtype.kind == "f" else DecisionTreeClassifier
     tree = kind(random_state=0, **parameters)
     if isinstance(X, pl.DataFrame) and (text := X.select(pl.col(pl.String)).columns):
-        tree = make_pipeline(make_column_transformer((OrdinalEncoder(), text), remainder="passthrough"), tree)
+        encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+        tree = make_pipeline(make_column_transformer((encoder, text), remainder="passthrough"), tree)
     return tree.fit(X, y)
