@@ -59,7 +59,7 @@ def learn_unchecked(X: Any, categorical_features: Any, *, n_jobs: int | None) ->
             values = values_of(sources[place], f"column {names[place]!r}")
             return _learn_column(names[place], values.as_text() if place in categorical else values, matrix[:, place])
 
-        learnt = _each_column(learn_column, matrix, n_jobs)
+        learnt = _each_column(learn_column, frame.shape, n_jobs)
         schema, finite = Schema(tuple(column for column, _ in learnt), schema.named), all(clean for _, clean in learnt)
     if not finite:
         refuse_infinite(matrix, schema)
@@ -74,8 +74,33 @@ def _schema_of_numbers(column_count: int, names: tuple[str, ...] | None) -> Sche
     return Schema(tuple(columns), named=names is not None)
 
 
+class Columns:
+    """Encoded columns, mostly the caller's own. A few rows at a time can be joined without leaving the cache."""
+
+    def __init__(self, arrays: list[Array]) -> None:
+        self.arrays, self.shape = arrays, (len(arrays[0]), len(arrays))
+
+    def __getitem__(self, rows: slice) -> Array:
+        cells = np.concatenate([array[rows] for array in self.arrays], dtype=np.float64)
+        return cells.reshape(len(self.arrays), -1).T
+
+    def joined(self, n_jobs: int | None) -> Array:
+        matrix = np.empty(self.shape, order="F")
+        _each_column(lambda feature: np.copyto(matrix[:, feature], self.arrays[feature]), self.shape, n_jobs)
+        return matrix
+
+
 def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | None = None) -> Array:
     """The matrix of a table with the columns of `schema`, which may be the caller's own array."""
+    encoded = encode_lazily(X, schema, n_jobs)
+    matrix = encoded.joined(n_jobs) if isinstance(encoded, Columns) else encoded
+    if check_finite and not _surely_finite(matrix):
+        refuse_infinite(matrix, schema)
+    return matrix
+
+
+def encode_lazily(X: Any, schema: Schema, n_jobs: int | None) -> Array | Columns:
+    """The same for a caller that takes slices of rows, and itself looks out for infinite values."""
     frame = frame_of(X)
     _refuse_empty(frame)
     places = column_places(frame, schema)
@@ -84,20 +109,16 @@ def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | N
         if marks := schema.notation.missing_numbers:
             is_number = np.array([column.kind == "number" for column in schema.columns])
             matrix = np.where(np.isin(matrix, marks) & is_number, np.nan, matrix)
-    else:
-        sources = [frame.column(place) for place in places or range(len(schema))]
-        matrix = np.empty((frame.shape[0], len(schema)), order="F")
+        return matrix
+    sources = [frame.column(place) for place in places or range(len(schema))]
 
-        def encode_column(feature: int) -> None:
-            column = schema[feature]
-            values = values_of(sources[feature], f"column {column.name!r}", column.levels)
-            is_marked = schema.notation.missing
-            matrix[:, feature] = _unmarked(values, schema, feature) if is_marked else encode_values(values, column)
+    def encode_column(feature: int) -> Array:
+        column = schema[feature]
+        values = values_of(sources[feature], f"column {column.name!r}", column.levels)
+        return _unmarked(values, schema, feature) if schema.notation.missing else encode_values(values, column)
 
-        _each_column(encode_column, matrix, n_jobs, int(np.count_nonzero(schema.level_counts)) > 3)
-    if check_finite and not _surely_finite(matrix):
-        refuse_infinite(matrix, schema)
-    return matrix
+    much_text = int(np.count_nonzero(schema.level_counts)) > 3
+    return Columns(_each_column(encode_column, (frame.shape[0], len(schema)), n_jobs, much_text))
 
 
 def refuse_infinite(matrix: Array, schema: Schema) -> None:
@@ -131,12 +152,10 @@ def _surely_finite(array: Array) -> bool:
 
 
 def _each_column(
-    function: Callable[[int], Result], matrix: Array, n_jobs: int | None, much_text: bool = False
+    function: Callable[[int], Result], shape: tuple[int, int], n_jobs: int | None, much_text: bool = False
 ) -> list[Result]:
-    if len(matrix) < (_THREADED_TEXT_ROWS if much_text else _THREADED_ROWS):
-        return [function(place) for place in range(matrix.shape[1])]
-    with Threads(n_jobs) as threads:
-        return threads.map(function, range(matrix.shape[1]))
+    is_long = shape[0] >= (_THREADED_TEXT_ROWS if much_text else _THREADED_ROWS)
+    return Threads(n_jobs if is_long else 1).map(function, range(shape[1]))
 
 
 def chosen_places(setting: str, chosen: Any, names: Sequence[str]) -> set[int]:

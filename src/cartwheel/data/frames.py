@@ -15,7 +15,7 @@ from cartwheel.errors import CartwheelError
 
 Places = Sequence[int] | None  # None for all the columns
 
-_MOST_STACKED_ROWS = 50_000  # above this, threads share the columns
+_MOST_JOINED_ROWS = 5_000  # above this, the cost of each column's own call no longer counts
 
 
 class Frame(NamedTuple):
@@ -103,7 +103,7 @@ def _polars_numbers(table: Any, places: Places) -> Array | None:
     """The table's own `to_numpy` would be quicker still, but it hangs in a forked process."""
     pl, dtypes = sys.modules["polars"], table.dtypes
     dtypes = set(map(type, dtypes if places is None else [dtypes[place] for place in places]))
-    if len(table) > _MOST_STACKED_ROWS or not dtypes <= {pl.Float64, pl.Float32, pl.Int64}:
+    if len(table) > _MOST_JOINED_ROWS or not dtypes <= {pl.Float64, pl.Float32, pl.Int64}:
         return None
     columns = table.get_columns() if places is None else list(map(table.to_series, places))
     if len(dtypes) == 1:

@@ -107,7 +107,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
             return copy(self)._adopt(model.collapsing(nodes))
         if n_leaves is not None:
             return copy(self)._adopt(model.pruned_to(n_leaves))
-        return copy(self)._adopt(model.pruned_on(model.blocks_of(X, y, sample_weight)))
+        return copy(self)._adopt(model.pruned_on(model.blocks_of(X, y, sample_weight, self.n_jobs)))
 
     def rules(self, max_leaves: int | None = None, max_depth: int | None = None) -> str:
         """The tree as text: all of it or, under a limit, its top."""

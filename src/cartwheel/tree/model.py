@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
+from cartwheel.data.blocks import Blocks, Rows, in_blocks
 from cartwheel.data.distributed import is_distributed, lazily
-from cartwheel.data.encoding import encode, refuse_infinite
+from cartwheel.data.encoding import encode, encode_lazily, refuse_infinite
 from cartwheel.data.schema import Schema
 from cartwheel.data.scores import Outcomes, Scores, summed_class_scores, summed_regression_scores
 from cartwheel.data.targets import class_codes, numeric_target, row_weights
@@ -109,10 +109,10 @@ class TreeModel:
         found = numbers_at(self.tree, rows.matrix, leaves) if self.classes is None else self.node_classes.take(leaves)
         return Outcomes(rows.target, found, rows.weight)
 
-    def blocks_of(self, X: Any, y: Any, sample_weight: Any = None) -> Blocks[Rows]:
+    def blocks_of(self, X: Any, y: Any, sample_weight: Any = None, n_jobs: int | None = None) -> Blocks[Rows]:
         """As `rows_of`, for a table that may lie on a cluster."""
         if not is_distributed(X):
-            return LocalBlocks([self.rows_of(X, y, sample_weight)], Threads(1))
+            return in_blocks(self.rows_of(X, y, sample_weight), Threads(n_jobs))
         from cartwheel.data.distributed.learning import encode_distributed
 
         blocks = encode_distributed(X, y, sample_weight, self.schema, self.classes)
@@ -128,18 +128,20 @@ class TreeModel:
         return rows if self.class_weights is None else with_class_weights(rows, self.class_weights)
 
     def _at_leaves(self, X: Any, n_jobs: int | None, answer: Callable[[Array, Integers], Array]) -> Array:
-        matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)
+        encoded = encode_lazily(X, self.schema, n_jobs)
+        row_count, column_count = encoded.shape
 
         def for_rows(span: slice) -> Array:
-            return answer(matrix[span], leaves_of(self.tree, matrix[span]))
+            matrix = encoded[span]
+            return answer(matrix, leaves_of(self.tree, matrix))
 
         try:
-            steps = len(matrix) * (self.tree.depth + matrix.shape[1] // 4)
+            steps = row_count * (self.tree.depth + column_count // 4)
             if steps < _LEAST_SHARED_STEPS:
                 return for_rows(slice(None))
             threads = Threads(n_jobs)
             task_count = threads.count * (steps // (threads.count * _STEPS_PER_TASK) + 1)
-            return np.concatenate(threads.map(for_rows, spans(len(matrix), -(-len(matrix) // task_count))))
+            return np.concatenate(threads.map(for_rows, spans(row_count, -(-row_count // task_count))))
         except InfiniteValueError:
-            refuse_infinite(matrix, self.schema)
+            refuse_infinite(encoded[:], self.schema)
             raise

@@ -7,7 +7,17 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.compiler import step
-from cartwheel.kernels.tree.criteria import AMOUNTS, TIE, WEIGHT, Rule, add_to, bound_scale, clear, gain_of, sizes_allowed
+from cartwheel.kernels.tree.criteria import (
+    AMOUNTS,
+    TIE,
+    WEIGHT,
+    Rule,
+    add_to,
+    bound_scale,
+    clear,
+    gain_of,
+    sizes_allowed,
+)
 
 MOST_LEVELS_TO_ENUMERATE = 10
 _POWER_ITERATIONS = 8
