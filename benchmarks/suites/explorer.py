@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 
 from benchmarks.measure import SHARED, Figure
+from benchmarks.table_files import ODD_SHAPES, SIZES, csv_file
 
 SINE, DIAMONDS = SHARED / "book" / "sine.txt", SHARED / "regression" / "diamonds.csv"
 
@@ -97,6 +98,37 @@ def case_diamonds():
         yield from trees(page, "diamonds.csv", (5, 10, 20))
 
 
-def case_first_run():
-    with tempfile.TemporaryDirectory() as cache, explorer(SINE, NUMBA_CACHE_DIR=cache) as (_, seconds):
+def generated(name, file, moves):
+    with explorer(file) as (page, seconds):
+        yield Figure(f"{name}: from the command to the first tree", seconds)
+        yield redraws(page, f"{name}: pruning slider", [("#size", at) for at in _ALONG_THE_SLIDER])
+        yield redraws(page, f"{name}: refit after typing tolN", [("[name=tol_n]", n) for n in (10, 20, 30)[:moves]])
+        start = time.perf_counter()
+        page.click("role=tab[name='Clusters']")
+        page.wait_for_selector(".profile")
+        yield Figure(f"{name}: the first clustering, which chooses k", time.perf_counter() - start)
+        yield redraws(page, f"{name}: k slider", [("#k-slider", at) for at in (0.7, 0.4, 0.9)[:moves]])
+
+
+def case_sizes():
+    for rows in SIZES:
+        yield from generated(f"{rows:,} rows", csv_file(rows), 3 if rows < SIZES[-1] else 1)
+
+
+def case_odd_shapes():
+    for name, shape in ODD_SHAPES.items():
+        yield from generated(name, csv_file(**shape), 3)
+
+
+def case_first_run(reading_seconds=10):
+    with tempfile.TemporaryDirectory() as cache, explorer(SINE, NUMBA_CACHE_DIR=cache) as (page, seconds):
         yield Figure("sine.txt: from the command to the first tree, on a new install", seconds, note="with compilation")
+        time.sleep(reading_seconds)
+        note = f"{reading_seconds} s after the first tree"
+        for name, move in (
+            ("the classic algorithm", ("[name=classic]", None)),
+            ("a regression tree", kind("regression")),
+        ):
+            yield Figure(
+                f"sine.txt: the first switch to {name}, on a new install", page.evaluate(_TIMED, move), note=note
+            )

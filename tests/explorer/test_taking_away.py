@@ -71,4 +71,16 @@ def test_an_untidy_file_keeps_its_options_and_its_rows_with_no_target(explorer, 
     again = runpy.run_path(explorer.take("[value=python]", tmp_path))["model"]
     model = cw.load(explorer.take("[value=model]", tmp_path))
     assert str(again) == str(model)
-    assert model.model_.schema.notation.missing == ("-999",)
+    new_rows = pl.DataFrame({"größe": [-999, None]})
+    assert len({*model.predict(new_rows), *again.predict(new_rows)}) == 1
+    assert again.model_.schema.notation.missing_numbers == model.model_.schema.notation.missing_numbers == (-999,)
+
+
+@pytest.mark.parametrize("row_count", [40, 150])
+def test_the_script_takes_names_that_look_like_patterns(explorer, tmp_path, monkeypatch, row_count):
+    content = "^x$,*,^y$\n" + "".join(f"{n},{n % 7},{n // 15 if n else ''}\n" for n in range(row_count))
+    (tmp_path / "odd.csv").write_text(content)
+    explorer.upload("odd.csv", content.encode())
+    monkeypatch.chdir(tmp_path)
+    again = runpy.run_path(explorer.take("[value=python]", tmp_path))["model"]
+    assert str(again) == str(cw.load(explorer.take("[value=model]", tmp_path)))

@@ -1,6 +1,8 @@
 """What every estimator shares."""
 
-from dataclasses import fields
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.models import Model, model_document, save_model
 from cartwheel.files.models.documents import Document
+from cartwheel.files.read_options import ReadOptions
 
 Fitted = TypeVar("Fitted", bound=Model)
 
@@ -43,6 +46,17 @@ class Estimator(BaseEstimator, Generic[Fitted]):
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for `cartwheel.load` and the command line."""
         save_model(self._model, path)
+
+    def with_missing(self, marks: str | Sequence[str], *, decimal: str | None = None, dates: str | None = None) -> Self:
+        """A new estimator that takes `marks` as missing values in new rows, as one fitted with `--missing` does.
+
+        `decimal` and `dates` say how the marks are written, as they do for `read_table`.
+        """
+        from cartwheel.files.reading.types.marks import notation_for
+
+        notation = notation_for(ReadOptions(missing=marks, decimal=decimal, dates=dates))
+        model: Any = self._model
+        return copy(self)._adopt(replace(model, schema=replace(model.schema, notation=notation)))
 
     def to_dict(self) -> Document:
         """The model as plain lists and dictionaries: exactly what `save` writes."""

@@ -3,11 +3,13 @@
 import json
 import mimetypes
 import shutil
-from collections.abc import AsyncIterator, Callable
+import threading
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
@@ -19,13 +21,15 @@ from starlette.staticfiles import StaticFiles
 
 from cartwheel.errors import CartwheelError
 from cartwheel.explorer import sources
-from cartwheel.explorer.data_panel import start_form
+from cartwheel.explorer.compiling import compiling_ahead
 from cartwheel.explorer.forms import Form
 from cartwheel.explorer.jobs import streamed
-from cartwheel.explorer.tabs import Tab
-from cartwheel.explorer.takeaway import OnScreen, take_away
-from cartwheel.render.report import page
 
+if TYPE_CHECKING:
+    from cartwheel.explorer.tabs import Tab
+
+_PACKAGE = Path(__file__).parents[1]
+_JOBS = ("data", "tree", "clusters", "take-tree", "take-clusters")
 _MOST_TABS = 6  # that keep their fits
 _MOST_FORM_BYTES = 4_000_000
 
@@ -33,20 +37,13 @@ _MOST_FORM_BYTES = 4_000_000
 class _Routes:
     def __init__(self, start: sources.Start | None) -> None:
         self._start, self._sources = start, sources.Sources(start)
-        self._tab = lru_cache(_MOST_TABS)(lambda _: Tab(self._sources))
+        self._tab = lru_cache(_MOST_TABS)(self._new_tab)
         self._downloads: dict[str, Path] = {}
-        self._jobs: dict[str, Callable[[Tab, Form], Any]] = {
-            "data": Tab.data,
-            "tree": lambda tab, form: tab.tree(form).screen(form),
-            "clusters": lambda tab, form: tab.clusters(form).screen(form),
-            "take-clusters": lambda tab, form: self._offer(tab.clusters(form), form),
-            "take-tree": lambda tab, form: self._offer(tab.tree(form), form),
-        }
 
     async def opening(self, _: Request) -> Response:
         limit = {"bytes": sources.MOST_UPLOAD_BYTES, "message": sources.upload_limit()}
         return JSONResponse(
-            {"table": self._start and start_form(self._start), "examples": sources.EXAMPLES, "limit": limit}
+            {"table": self._start and self._start.as_fields(), "examples": sources.EXAMPLES, "limit": limit}
         )
 
     async def upload(self, request: Request) -> Response:
@@ -59,7 +56,7 @@ class _Routes:
             return Response(status_code=400)
 
     async def job(self, request: Request) -> Response:
-        if (work := self._jobs.get(request.path_params["name"])) is None:
+        if (name := request.path_params["name"]) not in _JOBS:
             raise HTTPException(404)
         if int(request.headers.get("content-length", _MOST_FORM_BYTES + 1)) > _MOST_FORM_BYTES:
             raise HTTPException(413)
@@ -67,23 +64,33 @@ class _Routes:
             form = Form(json.loads(await request.body()))
         except (ValueError, RecursionError, ClientDisconnect):
             raise HTTPException(400, "The request is not JSON.") from None
-        tab = self._tab(form.text("tab"))
-        return streamed(request, lambda: work(tab, form))
+        return streamed(request, lambda: self._work(name, form))
 
     async def download(self, request: Request) -> Response:
         if (path := self._downloads.pop(request.path_params["name"], None)) is None:
             raise HTTPException(404)
         return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, path.parent))
 
-    def _offer(self, shown: OnScreen, form: Form) -> dict[str, str]:
-        path = take_away(shown, form, self._sources.new_path)
+    def _new_tab(self, _: str | None) -> "Tab":
+        from cartwheel.explorer.tabs import Tab
+
+        return Tab(self._sources)
+
+    def _work(self, job: str, form: Form) -> dict[str, Any]:
+        tab = self._tab(form.text("tab"))
+        if not job.startswith("take-"):
+            return tab.answer(job, form)
+        path = tab.take_away(job.removeprefix("take-"), form)
         self._downloads[path.parent.name] = path
         return {"address": f"download/{path.parent.name}"}
 
     @asynccontextmanager
     async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
+        # The slow imports go on while the browser loads the page.
+        threading.Thread(target=import_module, args=["cartwheel.explorer.tabs"], daemon=True).start()
         try:
-            yield
+            with compiling_ahead():
+                yield
         finally:
             self._sources.close()
 
@@ -97,8 +104,8 @@ def application(start: sources.Start | None) -> Starlette:
             Route("/upload", routes.upload, methods=["POST"]),
             Route("/job/{name}", routes.job, methods=["POST"]),
             Route("/download/{name}", routes.download),
-            Mount("/view", StaticFiles(directory=page.STATIC)),
-            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+            Mount("/view", StaticFiles(directory=_PACKAGE / "render" / "report" / "static")),
+            Mount("/", StaticFiles(directory=_PACKAGE / "explorer" / "static", html=True)),
         ],
         lifespan=routes.lifespan,
     )

@@ -13,7 +13,6 @@ from cartwheel.data.encoding import encode
 from cartwheel.explorer.data_panel import Table
 from cartwheel.explorer.forms import Form, blaming, for_the_page
 from cartwheel.explorer.scripts import cluster_script
-from cartwheel.render import plots
 from cartwheel.render.charts.clusters import centre_chart, choice_charts, scatter_chart
 from cartwheel.render.charts.scales import MOST_DOTS
 from cartwheel.render.geometry.rulers import some_rows
@@ -22,7 +21,6 @@ from cartwheel.render.report.page import Report
 from cartwheel.render.text.choice import verdict
 from cartwheel.render.words import counted, percent
 from cartwheel.workflows.clustering import ClusterResult, cluster_table
-from cartwheel.workflows.reporting import report_of_clusters
 
 _MOST_K = 100
 _KEPT_FITS = 12
@@ -60,9 +58,13 @@ class Clusterings:
         return self.result(form).model
 
     def report(self, form: Form) -> Report:
+        from cartwheel.workflows.reporting import report_of_clusters  # matplotlib is slow to import
+
         return report_of_clusters(self.result(form), self.table.reading)
 
     def picture(self, form: Form, of_fit: bool) -> Any:
+        from cartwheel.render import plots
+
         if of_fit:
             return plots.plot_centers(self.model(form))
         return plots.plot_clusters(self.model(form), self.table.reading.features, columns=self._columns(form))

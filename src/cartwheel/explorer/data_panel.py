@@ -1,6 +1,7 @@
 """Which file to read and how, and what came of reading it."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,14 @@ from cartwheel import progress
 from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.explorer.forms import Form, blaming, for_the_page
-from cartwheel.explorer.sources import Sources, Start
-from cartwheel.files.read_options import SEPARATORS, ReadOptions
+from cartwheel.explorer.sources import Sources
+from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.names import named_columns
+from cartwheel.files.reading.types.columns import Typed
 from cartwheel.files.tables import read_cells, without_empty_columns
 from cartwheel.render.words import counted
-from cartwheel.workflows.reading import read_training
+from cartwheel.workflows.reading import training_rows
 
 _MOST_DESCRIBED = 1_000
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _CELL_LENGTH = 8, 40, 60
@@ -56,28 +59,13 @@ class TableChoice:
         )
 
 
-def start_form(start: Start) -> dict[str, Any]:
-    """The command line's options, as the page's fields."""
-    options = start.options
-    return asdict(options) | {
-        "source": "start",
-        "name": start.path.name,
-        "encoding": "" if options.encoding == "utf-8" else options.encoding,
-        "separator": {mark: name for name, mark in SEPARATORS.items()}.get(options.separator or "", options.separator),
-        "header": {None: None, True: "names", False: "data"}[options.header],
-        "target": start.target,
-        "drop": start.drop,
-        "keep": start.keep,
-    }
-
-
 class Table:
-    def __init__(self, choice: TableChoice) -> None:
+    def __init__(self, choice: TableChoice, read: Callable[[Path, ReadOptions], tuple[Cells, Typed]]) -> None:
         self.choice = choice
         with progress.stage("Reading the file", 0, 0), blaming("table"):
-            self.reading = read_training(
-                choice.path, choice.options, choice.target, choice.supervised, choice.drop, choice.keep
-            )
+            cells, typed = read(choice.path, choice.options)
+            self.row_count = cells.table.height  # with those that have no target
+            self.reading = training_rows(cells, typed, choice.target, choice.supervised, choice.drop, choice.keep)
 
     @cached_property
     def outline(self) -> dict[str, Any]:

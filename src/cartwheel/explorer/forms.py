@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from cartwheel.errors import CartwheelError
-from cartwheel.render.words import without_options
 
 # Messages are written for the command line. Here, each option is a field with a label.
 _LABELS = {
@@ -50,6 +49,8 @@ def blaming(field: str) -> Iterator[None]:
 
 def for_the_page(message: str) -> str:
     """With options under their labels."""
+    from cartwheel.render.words import without_options  # which needs NumPy, and the server starts without it
+
     return _OPTION.sub(lambda option: f"“{_LABELS[option[1]]}”", without_options(message))
 
 

@@ -8,12 +8,14 @@ import re
 import secrets
 import shutil
 from collections.abc import AsyncIterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from cartwheel.errors import CartwheelError
-from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.read_options import SEPARATORS, ReadOptions
 
 MOST_UPLOAD_BYTES = 1_000_000_000
 EXAMPLES = {
@@ -46,6 +48,20 @@ class Start:
     def path(self) -> Path:
         return Path(os.path.expanduser(self.file))
 
+    def as_fields(self) -> dict[str, Any]:
+        """As the page has them."""
+        options, separators = self.options, {mark: name for name, mark in SEPARATORS.items()}
+        return asdict(options) | {
+            "source": "start",
+            "name": self.path.name,
+            "encoding": "" if options.encoding == "utf-8" else options.encoding,
+            "separator": separators.get(options.separator or "", options.separator),
+            "header": {None: None, True: "names", False: "data"}[options.header],
+            "target": self.target,
+            "drop": self.drop,
+            "keep": self.keep,
+        }
+
 
 def upload_limit() -> str:
     return (
@@ -56,10 +72,13 @@ def upload_limit() -> str:
 
 class Sources:
     def __init__(self, start: Start | None) -> None:
-        self._folder = TemporaryDirectory(prefix="cartwheel-", ignore_cleanup_errors=True)
         self._paths = {name: _EXAMPLE_FOLDER / name for name in EXAMPLES}
         if start is not None:
             self._paths["start"] = start.path
+
+    @cached_property
+    def _folder(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="cartwheel-", ignore_cleanup_errors=True)
 
     def path(self, source: str) -> Path:
         if source not in self._paths:

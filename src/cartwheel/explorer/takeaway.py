@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
 
-from cartwheel.explorer.data_panel import Table
+from cartwheel.explorer.cluster_panel import Clusterings
 from cartwheel.explorer.forms import FieldError, Form
+from cartwheel.explorer.tree_panel import GrownTree
 from cartwheel.files.atomic import write_text
 from cartwheel.files.models import save_model
 from cartwheel.files.writing.tables import write_table
 from cartwheel.render.exports import to_sql
-from cartwheel.render.plots import figure_bytes
-from cartwheel.render.report.page import Report
 from cartwheel.workflows.predicting import Predictions
 
 _ENDINGS = {
@@ -26,19 +24,7 @@ _ENDINGS = {
 }
 
 
-class OnScreen(Protocol):
-    """A tree or a clustering, as the form that was sent has it."""
-
-    table: Table
-    noun: str
-
-    def model(self, form: Form) -> Any: ...
-    def report(self, form: Form) -> Report: ...
-    def picture(self, form: Form, of_fit: bool) -> Any: ...
-    def script(self, form: Form) -> str: ...
-
-
-def take_away(shown: OnScreen, form: Form, new_path: Callable[[str], Path]) -> Path:
+def take_away(shown: GrownTree | Clusterings, form: Form, new_path: Callable[[str], Path]) -> Path:
     if (what := form.choice("what", _ENDINGS)) is None:
         raise FieldError("what", "Say what to take away.")
     choice = shown.table.choice
@@ -54,5 +40,7 @@ def take_away(shown: OnScreen, form: Form, new_path: Callable[[str], Path]) -> P
     elif what == "predictions":  # from the file itself, so that rows with no target get one too
         write_table(Predictions(shown.model(form), choice.path, choice.options), path)
     else:
+        from cartwheel.render.plots import figure_bytes
+
         path.write_bytes(figure_bytes(shown.picture(form, of_fit=what == "fit"), path.suffix[1:], dpi=200))
     return path

@@ -12,7 +12,6 @@ from cartwheel.explorer.data_panel import Table, TableChoice
 from cartwheel.explorer.forms import FieldError, Form, blaming
 from cartwheel.explorer.rows import tried_row
 from cartwheel.explorer.scripts import tree_script
-from cartwheel.render import plots
 from cartwheel.render.charts.scales import MOST_DOTS, Chart
 from cartwheel.render.charts.trees import curve_chart, partition_chart, prediction_chart, pruning_chart
 from cartwheel.render.geometry.rulers import some_rows
@@ -25,7 +24,6 @@ from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings, textbook_parameters
 from cartwheel.workflows.holding_out import held_out_rows
 from cartwheel.workflows.pruning import Pruned, Pruner, training_scores
-from cartwheel.workflows.reporting import report_of_fit
 from cartwheel.workflows.scoring import Scores
 from cartwheel.workflows.trees import Labelled, default_kind, encoded_like, experiment_on
 
@@ -68,7 +66,6 @@ class TreeRows:
         self.is_held_out = held_out_rows(target, dealing) & (experiment.held_out is not None)
         self.dotted = some_rows(len(target), MOST_DOTS)
         self.dots = encoded_like(experiment.training, features[self.dotted], target[self.dotted])
-        self.baseline_scores = experiment.baseline_scores_in_training()
 
 
 class GrownTree:
@@ -98,9 +95,13 @@ class GrownTree:
         return self.pruned(form).result.model
 
     def report(self, form: Form) -> Report:
+        from cartwheel.workflows.reporting import report_of_fit  # matplotlib is slow to import
+
         return report_of_fit(self.pruned(form).result, self.table.outline["notes"])
 
     def picture(self, form: Form, of_fit: bool) -> Any:
+        from cartwheel.render import plots
+
         model, features, (X, y, _) = self.model(form), self.axes(form), self._rows.labelled
         if not of_fit:
             return plots.plot_tree(model)
@@ -131,7 +132,7 @@ class GrownTree:
             "sizes": np.union1d(self._sizes, [pruned.size]).tolist(),
             "chosenSize": pruner.chosen_size,
             "isValidated": model.path.cv_error is not None,
-            "scores": _scores(pruned, self._rows.baseline_scores),
+            "scores": _scores(pruned, self._rows.experiment.baseline_scores_in_training),
             "cost": self._cost(pruned),
             "fit": self._fit_chart(pruned, view, splits, form),
             "curve": pruning_chart(pruner.training, pruner.held_out, self._sizes, pruned.size, pruner.chosen_size),

@@ -104,20 +104,20 @@ def described(
     fit: Fit, sample: Rows, row_count: int, table: CrossTable | None, notation: Notation, n_jobs: int | None
 ) -> ClusterResult:
     """`sample` holds random rows, with their clusters as the target."""
+    model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
     with progress.stage("Describing the clusters", 0.9, 1):
-        profile = Profile(fit.model)
-    notes = _preparation_notes(fit.model) + [fit.shortfall] * bool(fit.shortfall)
+        profile = Profile(model)
+    notes = _preparation_notes(model) + [fit.shortfall] * bool(fit.shortfall)
     notes += [note for note in fit.notes if not fit.choice or note not in fit.choice.notes]
     silhouette = None
-    if fit.model.kernel is None:
+    if model.kernel is None:
         used, labels = np.unique(np.asarray(sample.target), return_inverse=True)
         if len(used) > 1:
             with Threads(n_jobs) as threads, progress.stage("Measuring the silhouette", 1, 1):
-                widths = silhouettes(fit.model.space.coordinates(sample.matrix), labels, threads)
+                widths = silhouettes(model.space.coordinates(sample.matrix), labels, threads)
             silhouette = float(np.average(widths, weights=sample.weight))
-            if len(labels) < fit.model.sizes.sum():
+            if len(labels) < model.sizes.sum():
                 notes.append(f"The silhouette is that of a random {len(labels):,} rows.")
-    model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
     return ClusterResult(model, fit.labels, row_count, profile, fit.choice, silhouette, table, notes)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from cartwheel.data.threads import Threads
 from cartwheel.errors import counted
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.pruning import strongest_splits
+from cartwheel.tree.pruning import node_mistakes, splits_by_strength
 from cartwheel.tree.training import with_class_weights
 from cartwheel.workflows.scoring import Scores, pooled_scores
 from cartwheel.workflows.trees import FitResult, Labelled, encoded_like
@@ -40,21 +41,22 @@ class Pruner:
 
     def __init__(self, result: FitResult) -> None:
         self.result, grown, experiment = result, result.grown, result.experiment
-        assert experiment.training.rows is not None
-        if grown.tree.terms is None:
-            self.training = Judgement.in_training(grown)
-        else:  # a node's cost is not that of its finished equation
-            self.training = Judgement.on(grown, experiment.training.rows)
+        self.training = Judgement.in_training(grown)
+        if grown.tree.terms is not None:  # a node's cost is not that of its finished equation
+            losses = experiment.training.blocks.reduce(partial(node_mistakes, grown.tree), False)
+            self.training = replace(self.training, losses=losses)
         self.held_out = None
         if experiment.held_out is not None and experiment.shown is not None:
             self.held_out = Judgement.on(grown, encoded_like(grown, *experiment.shown))
         self.chosen_size, self.grown_size = len(result.model.tree.leaves), len(grown.tree.leaves)
+        self._by_strength = splits_by_strength(grown.tree)
 
     def pruned(self, size: int | None = None, collapsed: Sequence[int] = ()) -> Pruned:
         """The best tree of `size` leaves, in which the `collapsed` nodes of the grown tree are then made leaves."""
         result, grown = self.result, self.result.grown
         size = min(size or self.chosen_size, self.grown_size)
-        splits = strongest_splits(grown.tree, size)
+        splits = np.zeros(len(grown.tree), bool)
+        splits[self._by_strength[: size - 1]] = True
         keys = grown.tree.reachable(splits)
         by_hand = np.flatnonzero(np.isin(keys, collapsed) & splits[keys])
         if len(by_hand):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -41,7 +41,7 @@ class Reading:
 
     @property
     def notation(self) -> Notation:
-        """For `fit_table` and `cluster_table`, whose models remember it."""
+        """For the models of this table to remember."""
         return notation_of(self.cells.origin)
 
     def write_with(self, added: Mapping[str, Any], path: PathLike | None) -> None:
@@ -64,8 +64,19 @@ def read_training(
     keep: Sequence[str] = (),
 ) -> Reading:
     """Without `supervised`, `target` is an optional label, which rows may lack."""
+    return training_rows(*read_typed(path, options), target, supervised, drop, keep)
+
+
+def read_typed(path: PathLike, options: ReadOptions) -> tuple[Cells, Typed]:
     refuse_too_large(path)
-    cells, table = typed_without_totals(without_empty_columns(read_cells(path, options)))
+    return typed_without_totals(without_empty_columns(read_cells(path, options)))
+
+
+def training_rows(
+    cells: Cells, table: Typed, target: str | None, supervised: bool, drop: Sequence[str], keep: Sequence[str]
+) -> Reading:
+    """One choice of the columns. Its notes are its own, so that others can be made from the same cells."""
+    cells = replace(cells, origin=replace(cells.origin, notes=list(cells.origin.notes)))
     names, target = chosen_columns(cells, table, target, supervised, drop, keep)
     return _reading(cells, table, {name: name for name in names}, target, supervised)
 

@@ -85,6 +85,7 @@ class Experiment:
     def fitted(self, training: Training, settings: TreeSettings) -> Fit:
         return fit_prepared(weighed(training, settings, self.threads), settings, self.threads)
 
+    @cached_property
     def baseline_scores_in_training(self) -> dict[str, Scores]:
         rows, classes = self.training.blocks, self.training.classes
         return {name: pooled_scores([(baseline, rows)], classes) for name, baseline in self._baselines.items()}

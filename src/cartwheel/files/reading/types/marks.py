@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cartwheel.data.schema import Notation
+from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.types.dates import date_readings
 from cartwheel.files.reading.types.numbers import number_readings
@@ -35,6 +36,12 @@ def notation_of(origin: Origin) -> Notation:
         tuple(sorted(origin.other_decimal)),
         origin.separator if decimal or dates else None,
     )
+
+
+def notation_for(options: ReadOptions) -> Notation:
+    """What the options alone say, with no file."""
+    stated = {"decimal": options.decimal, "dates": options.dates}
+    return notation_of(Origin("", options, conventions={name: value for name, value in stated.items() if value}))
 
 
 def without_marked_text(text: pl.Series, origin: Origin) -> pl.Series:

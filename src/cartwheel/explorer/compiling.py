@@ -1,0 +1,57 @@
+"""After an install, a second process compiles what the page will ask for next, so that no control waits for it."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class _Helper(logging.Handler):
+    """Starts when Cartwheel logs that it is compiling."""
+
+    process: subprocess.Popen[bytes] | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self.process is None:
+            quiet = subprocess.DEVNULL
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet
+            )
+
+
+@contextmanager
+def compiling_ahead() -> Iterator[None]:
+    logging.getLogger("cartwheel").addHandler(helper := _Helper())
+    try:
+        yield
+    finally:
+        logging.getLogger("cartwheel").removeHandler(helper)
+        if helper.process is not None:
+            helper.process.kill()
+            helper.process.wait()
+
+
+def fit_one_of_each() -> None:
+    """A stump comes first: it soon reaches the kernels that a fit needs last."""
+    from cartwheel.explorer.forms import Form
+    from cartwheel.explorer.sources import Sources
+    from cartwheel.explorer.tabs import Tab
+
+    tab, table = Tab(Sources(None)), {"source": "penguins.csv", "target": "body_mass_g"}
+    for job, controls in (
+        ("tree", {"depth": 0}),
+        ("tree", {"kind": "regression"}),
+        ("clusters", {"scale": True}),
+        ("tree", {"classic": True, "depth": 1}),
+        ("tree", {}),
+        ("tree", {"table": {"source": "penguins.csv"}}),
+    ):
+        tab.answer(job, Form({"table": table} | controls))
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(10)
+    fit_one_of_each()
