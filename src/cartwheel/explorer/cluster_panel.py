@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cartwheel import progress
 from cartwheel.cluster.choosing.choice import Trial
@@ -16,11 +16,13 @@ from cartwheel.explorer.scripts import cluster_script
 from cartwheel.render.charts.clusters import centre_chart, choice_charts, scatter_chart
 from cartwheel.render.charts.scales import MOST_DOTS
 from cartwheel.render.geometry.rulers import some_rows
-from cartwheel.render.report.clusters import agreement_text, rule_fit
-from cartwheel.render.report.page import Report
 from cartwheel.render.text.choice import verdict
+from cartwheel.render.text.scores import agreement_text, rule_fit
 from cartwheel.render.words import counted, percent
 from cartwheel.workflows.clustering import ClusterResult, cluster_table
+
+if TYPE_CHECKING:
+    from cartwheel.render.report.page import Report
 
 _MOST_K = 100
 _KEPT_FITS = 12
@@ -57,7 +59,7 @@ class Clusterings:
     def model(self, form: Form) -> ClusterModel:
         return self.result(form).model
 
-    def report(self, form: Form) -> Report:
+    def report(self, form: Form) -> "Report":
         from cartwheel.workflows.reporting import report_of_clusters  # matplotlib is slow to import
 
         return report_of_clusters(self.result(form), self.table.reading)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,9 +15,8 @@ from cartwheel.explorer.scripts import tree_script
 from cartwheel.render.charts.scales import MOST_DOTS, Chart
 from cartwheel.render.charts.trees import curve_chart, partition_chart, prediction_chart, pruning_chart
 from cartwheel.render.geometry.rulers import some_rows
-from cartwheel.render.report.page import Report
 from cartwheel.render.report.tree_data import error_text, tree_data
-from cartwheel.render.report.trees import brief_score
+from cartwheel.render.text.scores import brief_score
 from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of
@@ -26,6 +25,9 @@ from cartwheel.workflows.holding_out import held_out_rows
 from cartwheel.workflows.pruning import Pruned, Pruner, training_scores
 from cartwheel.workflows.scoring import Scores
 from cartwheel.workflows.trees import Labelled, default_kind, encoded_like, experiment_on
+
+if TYPE_CHECKING:
+    from cartwheel.render.report.page import Report
 
 _HEADINGS = {"r2": "R²", "rmse": "RMSE", "accuracy": "Accuracy", "balanced_accuracy": "Balanced"}
 _SENT_LEAVES = 64  # deeper branches are sent when they are opened
@@ -94,7 +96,7 @@ class GrownTree:
     def model(self, form: Form) -> TreeModel:
         return self.pruned(form).result.model
 
-    def report(self, form: Form) -> Report:
+    def report(self, form: Form) -> "Report":
         from cartwheel.workflows.reporting import report_of_fit  # matplotlib is slow to import
 
         return report_of_fit(self.pruned(form).result, self.table.outline["notes"])

@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.render.geometry.rulers import Limits, Ruler, limits_of
-from cartwheel.render.plots.style import Figures
+from cartwheel.render.geometry.ticks import Figures
 from cartwheel.render.view.captions import short
 
 Chart = dict[str, Any]

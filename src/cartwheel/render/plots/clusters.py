@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.optimize import linear_sum_assignment
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.choosing.evidence import adjusted_rand
@@ -100,6 +99,8 @@ def _matched_colours(codes: Integers, count: int, clusters: Integers, colours: F
     """Each label takes the colour of the cluster that it pairs with, so that only disagreement catches the eye."""
     known = codes >= 0
     overlaps = np.bincount(codes[known] * len(colours) + clusters[known], minlength=count * len(colours))
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
     pairs = dict(zip(*linear_sum_assignment(overlaps.reshape(count, -1), maximize=True), strict=True))
     chosen: list[tuple[float, ...] | None] = [None] * count
     for code, cluster in pairs.items():

@@ -10,9 +10,10 @@ from cartwheel.arrays import Floats, Integers
 from cartwheel.data.targets import class_codes, numeric_target
 from cartwheel.errors import require_integer
 from cartwheel.render.geometry.rulers import Limits, limits_of
+from cartwheel.render.geometry.ticks import Figures
 from cartwheel.render.plots.canvas import panel
 from cartwheel.render.plots.marks import dots, name_ticks
-from cartwheel.render.plots.style import Figures, finish, frame, legend, points_across
+from cartwheel.render.plots.style import finish, frame, legend, points_across
 from cartwheel.render.view.captions import short
 from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, RULE, ink_on, tint
 from cartwheel.render.words import counted, rounded

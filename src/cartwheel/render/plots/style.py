@@ -4,32 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.ticker import Formatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
+from cartwheel.render.geometry.ticks import Figures
 from cartwheel.render.plots.lettering import as_text, fitted, text_width
 from cartwheel.render.view.colours import GRID, INK, MUTED, RAMP, RULE
-from cartwheel.render.words import digits_for, rounded
 
 SHADES = LinearSegmentedColormap.from_list("shades", RAMP)
-
-
-class Figures(Formatter):
-    """Tick labels with thousands separators, and with no offset to add in one's head."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return rounded(x, 6)
-
-    def format_ticks(self, values: list[float]) -> list[str]:
-        step = float(np.ptp(values)) / len(values) if len(values) else 0.0
-        tidy = [0.0 if abs(value) < step * 1e-6 else value for value in values]
-        return [self.fix_minus(rounded(value, digits_for(value, step, 3))) for value in tidy]
 
 
 class _Roomy(MaxNLocator):

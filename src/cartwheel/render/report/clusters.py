@@ -7,6 +7,7 @@ from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.render import plots
 from cartwheel.render.report.page import Picture, Report, Table, picture
 from cartwheel.render.text.choice import verdict
+from cartwheel.render.text.scores import agreement_text
 from cartwheel.render.view.clusters import ClusterProfile, Profile
 from cartwheel.render.words import counted, percent, printable
 
@@ -44,16 +45,6 @@ def cluster_report(profile: Profile, findings: Findings, notes: Sequence[str] = 
     title = f"{counted(len(profile), 'cluster')} in {counted(int(model.sizes.sum()), 'row')}"
     return Report(
         profile.title.partition(":")[0], title, summary, headlines, tables, list(_pictures(profile, findings)), notes
-    )
-
-
-def rule_fit(cluster: ClusterProfile) -> str:
-    return f"finds {percent(cluster.recall)} of the cluster; {percent(cluster.precision)} of its rows belong"
-
-
-def agreement_text(index: float | None) -> str:
-    return (
-        "" if index is None else f"Agreement {index:z.2f} (adjusted Rand index: 1 is the same grouping, 0 is chance)."
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cartwheel.render import plots
 from cartwheel.render.report.page import Picture, Report, Table, embedded_tree, picture
-from cartwheel.render.text.scores import LABELS, score_text
+from cartwheel.render.text.scores import LABELS, brief_score, score_text
 from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, listed, printable, rounded
 from cartwheel.tree.judging import Judgement
@@ -60,12 +60,6 @@ def score_cells(scores: Scores) -> tuple[list[str], list[list[str]]]:
 
 def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def brief_score(key: str, value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.1%}" if "accuracy" in key else f"{value:z.3f}" if key == "r2" else rounded(value)
 
 
 def _what_it_does(view: TreeView) -> str:

@@ -1,8 +1,12 @@
-"""Scores as a table of text."""
+"""Scores as text."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from cartwheel.render.words import aligned, rounded
+from cartwheel.render.words import aligned, percent, rounded
+
+if TYPE_CHECKING:
+    from cartwheel.render.view.clusters import ClusterProfile
 
 LABELS = {
     "r2": "R²",
@@ -19,6 +23,22 @@ _SHARES = {"r2", "correlation", "accuracy", "balanced_accuracy"}
 
 def score_text(key: str, value: float | None) -> str:
     return "-" if value is None else f"{value:z.4f}" if key in _SHARES else rounded(value)
+
+
+def brief_score(key: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.1%}" if "accuracy" in key else f"{value:z.3f}" if key == "r2" else rounded(value)
+
+
+def rule_fit(cluster: "ClusterProfile") -> str:
+    return f"finds {percent(cluster.recall)} of the cluster; {percent(cluster.precision)} of its rows belong"
+
+
+def agreement_text(index: float | None) -> str:
+    return (
+        "" if index is None else f"Agreement {index:z.2f} (adjusted Rand index: 1 is the same grouping, 0 is chance)."
+    )
 
 
 def score_table(scores: Mapping[str, Mapping[str, float | None]]) -> str:
