@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,18 @@ from cartwheel.arrays import Floats
 from cartwheel.cluster.lloyd import Solution, descend, lloyd
 from cartwheel.cluster.parallel_seeding import candidate_means
 from cartwheel.cluster.points import Cloud, cut
-from cartwheel.cluster.refinement import breathe, polish, settle
+from cartwheel.cluster.refinement import breathe, breathe_singly, settle
 from cartwheel.cluster.seeding import greedy_seeds, needs_sample, random_seeds, representatives
 from cartwheel.data.blocks import LocalBlocks, Rows
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
 
 _SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
-_SMALL_WORK = 20_000  # rows x centres: small tables have many shallow minima, and starts cost them little
-_SMALL_STARTS = 6
+_SMALL_WORK = 20_000  # rows x centres. Up to here, single rows are moved throughout
+_POLISH_WORK = 20_000_000  # rows x centres x columns
+_POLISH_ROWS = 250  # in a larger cluster, single rows hardly move the mean
+_SMALL_BREATHS = 8
+_inertia = attrgetter("inertia")
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,9 @@ class Search:
         require_integer("max_iter", self.max_iter, 1)
         require_number("tol", self.tol, 0)
 
-    def starts(self, work: int) -> int:
-        if self.n_init != "auto":
-            return int(self.n_init)
-        return _SMALL_STARTS if self.refine and work <= _SMALL_WORK else 1
+    @property
+    def starts(self) -> int:
+        return 1 if self.n_init == "auto" else int(self.n_init)
 
 
 def _as_centres(init: Any) -> Floats:
@@ -77,16 +80,23 @@ def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.
     else:
         sample = (representatives if isinstance(cloud.blocks, LocalBlocks) else candidate_means)(cloud, n_clusters, rng)
         shared = Cloud.of(cut(Rows(sample.matrix, None, sample.weight), n_clusters, threads), cloud.frame)
-    starts = search.starts(cloud.size * n_clusters)
-    seedings = (_padded(_SEEDINGS[search.init](sample, n_clusters, rng), n_clusters) for _ in range(starts))
-    if starts == 1 and not search.refine:
-        return next(seedings)
-    run = partial(descend, shared, max_iter=search.max_iter, tol=search.tol)
-    best = min(map(partial(settle, shared) if search.refine else run, seedings), key=lambda start: start.inertia)
-    centres, weights = best.centres, best.weights
-    if search.refine:
-        best = run(breathe(shared, best, rng).centres)
-        centres, weights = (best.centres, best.weights) if needs_sample(cloud, n_clusters) else polish(shared, best)
+    seedings = (_padded(_SEEDINGS[search.init](sample, n_clusters, rng), n_clusters) for _ in range(search.starts))
+    work, is_whole = cloud.size * n_clusters, len(sample.matrix) == cloud.size
+    singly = partial(breathe_singly, sample, cloud.frame.origin, rng=rng)
+    if not search.refine:
+        if search.starts == 1:
+            return next(seedings)
+        best = min((descend(shared, seeds, search.max_iter, search.tol) for seeds in seedings), key=_inertia)
+        centres, weights = best.centres, best.weights
+    elif is_whole and work <= _SMALL_WORK:
+        breaths = _SMALL_BREATHS * (n_clusters > 1)
+        _, centres, weights = min((singly(seeds, breaths) for seeds in seedings), key=itemgetter(0))
+    else:
+        best = breathe(shared, sample.matrix, min((settle(shared, seeds) for seeds in seedings), key=_inertia), rng)
+        best = descend(shared, best.centres, search.max_iter, search.tol)
+        centres, weights = best.centres, best.weights
+        if is_whole and cloud.size <= _POLISH_ROWS * n_clusters and work * len(cloud.mean) <= _POLISH_WORK:
+            _, centres, weights = singly(centres, 0)
     # Largest first, so that the same clusters get the same numbers however they were found.
     return _padded(centres[np.lexsort((*centres.T[2::-1], -weights))], n_clusters)
 

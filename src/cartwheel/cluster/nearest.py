@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.cluster.points import Frame, search_cycles, squares_of
+from cartwheel.cluster.points import Frame, search_cycles
 from cartwheel.kernels.cluster.exact import Points
 from cartwheel.kernels.cluster.hamerly import Leads, reassign
 from cartwheel.kernels.cluster.means import Centres
@@ -78,9 +78,3 @@ def nearest_centres(points: Points, centres: Centres) -> tuple[Array, Array]:
     """Each row's label, and its lead in the frame's scale."""
     reassign(points, centres, known := no_leads(points, centres), _NO_TOTALS, *ONE_STEP)
     return known.labels[: len(points.matrix)], known.leads[: len(points.matrix)]
-
-
-def two_nearest(points: Points, centres: Centres) -> tuple[Array, Floats, Floats]:
-    """Each row's label, its distance to that centre and, closely, how much farther the next one is."""
-    labels, leads = nearest_centres(points, centres)
-    return labels, np.sqrt(squares_of(points, centres.exact, labels)), np.divide(leads, centres.scale, dtype=float)

@@ -1,96 +1,77 @@
-"""Ways out of the poor local minima where Lloyd's iterations stop."""
+"""Breathing, the way out of poor local minima: add centres where the error is large, then merge as many away."""
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.cluster.distances import as_tiles, squares_to
 from cartwheel.cluster.lloyd import Assigned, Solution, descend
-from cartwheel.cluster.nearest import framed, two_nearest
-from cartwheel.cluster.points import Cloud
-from cartwheel.kernels.cluster.seeding import move_single_rows
+from cartwheel.cluster.points import Cloud, frozen, weights_of
+from cartwheel.kernels.cluster.exact import Points
+from cartwheel.kernels.cluster.hartigan import breathe_by_rows, merge_cheapest
+from cartwheel.kernels.lanes import LANES
 
-_LEAST_GAIN = 1e-4  # a breath that gains a smaller share counts as a failure
-_BREATH_ITERATIONS = 30
-_INHALE_ITERATIONS = 12
-_HOPELESS = 0.07  # where a new centre gains less than this share of what any old one does, no swap will pay
-_BREATH_TOL = 1e-3
-_MOST_BREATHS = 40
-_POLISH_WORK = 2_000_000  # rows x centres x columns; beyond it, single rows hardly move a mean
-_POLISH_PASSES = 10
+_LEAST_GAIN = 1e-4  # a breath that gains a smaller share, for every ten clusters, has failed
+_INHALE_ITERATIONS, _SETTLE_ITERATIONS, _BREATH_TOL = 3, 30, 1e-3
+_HOPELESS = 0.05  # where a new centre gains less than this share of the cheapest merge's cost, no swap will pay
+_LEAST_DEPTH, _MOST_BREATHS = 5, 40
 
 
-def breathe(cloud: Cloud, best: Solution, rng: np.random.Generator, depth: int = 5) -> Solution:
-    """Fritzke's breathing: add centres where the error is largest, then remove the least useful.
+def breathe(cloud: Cloud, matrix: Array, best: Solution, rng: np.random.Generator, failures: float = 3) -> Solution:
+    """Breaths made of Lloyd's iterations, until so many have failed. `matrix` has the cloud's rows.
 
-    Each breath that fails is followed by a shallower one, unless the clusters are plainly the right ones.
+    One that leads back to the same clusters counts for half as much again.
     """
-    count = len(best.centres)
-    if count == 1:
-        return best
-    depth, least_use = min(count, max(depth, count // 12)), _usefulness(best).min()
-    for breath in range(_MOST_BREATHS):
-        if not depth or not best.inertia:
+    count, trial = len(best.centres), best
+    depth = min(count, max(_LEAST_DEPTH, count // 2))
+    for _ in range(_MOST_BREATHS):
+        if failures <= 0 or count == 1 or not best.inertia:
             break
-        full = descend(cloud, with_more(best, depth, rng, varied=breath > 1), _INHALE_ITERATIONS, _BREATH_TOL)
-        if (best.inertia - full.inertia) / depth < _HOPELESS * least_use:
+        if trial is best:
+            passed, least_cost = np.concatenate(best.assigned.reduce(_errors)).cumsum(), merged(best, count - 1)[1]
+        drawn = sorted(set(passed.searchsorted((1 - rng.random(depth)) * passed[-1]).tolist()))
+        full = descend(cloud, np.concatenate([best.centres, matrix[drawn]]), _INHALE_ITERATIONS, _BREATH_TOL)
+        if (best.inertia - full.inertia) / depth < _HOPELESS * least_cost:
             break
-        trial = settle(cloud, with_fewer(full, count))
-        if not trial.inertia < best.inertia * (1 - _LEAST_GAIN * max(1, count / 25)):
-            depth -= max(1, (depth - 2) // 2)
-        if trial.inertia < best.inertia:
-            best, least_use = trial, _usefulness(trial).min()
+        trial = settle(cloud, merged(full, count)[0])
+        gain = 1 - trial.inertia / best.inertia
+        failures -= 1.5 if abs(gain) < _LEAST_GAIN else gain < _LEAST_GAIN * count / 10
+        if gain > 0:
+            best = trial
     return best
+
+
+def _errors(assigned: Assigned) -> list[Floats]:
+    return [assigned.squares() * assigned.block.points.weight]
 
 
 def settle(cloud: Cloud, centres: Floats) -> Solution:
     """Enough iterations to judge some centres by."""
-    return descend(cloud, centres, _BREATH_ITERATIONS, _BREATH_TOL)
+    return descend(cloud, centres, _SETTLE_ITERATIONS, _BREATH_TOL)
 
 
-def with_more(solution: Solution, extra: int, rng: np.random.Generator, varied: bool = False) -> Floats:
-    """The centres, with twins close beside those of the largest errors or, if `varied`, of large ones."""
-    centres, errors = solution.centres, solution.errors
-    needs = errors * rng.uniform(0.4, 1, len(errors)) if varied else errors
-    worst = (-needs).argsort(kind="stable")[: min(extra, np.count_nonzero(errors))]
-    nudges = np.sqrt(errors / solution.weights * (1e-4 / centres.shape[1]))[worst, None]
-    return np.concatenate([centres, centres[worst] + nudges * rng.standard_normal((len(worst), centres.shape[1]))])
+def merged(solution: Solution, count: int) -> tuple[Floats, float]:
+    """The centres that are left by the merges that add least error, and what the last of those adds."""
+    size, width = solution.centres.shape
+    lines, space = np.zeros((width, size + LANES)), np.ones((3, size + LANES))
+    lines[:, :size], space[2, :size] = solution.means.T, solution.weights
+    cost = merge_cheapest(lines, space[2, :size], count, space, np.empty(size, np.int64))
+    return lines[:, : min(size, count)].T, cost
 
 
-def with_fewer(solution: Solution, count: int) -> Floats:
-    """The `count` centres that would be missed most. The neighbour of a removed one stays, to take its rows."""
-    centres, extra = solution.centres, len(solution.centres) - count
-    candidates = _usefulness(solution).argsort(kind="stable")[: 2 * max(extra, 0)]
-    apart = squares_to(centres[candidates], as_tiles(centres))[:, : len(centres)]
-    kept, needed = list(range(len(centres))), set()
-    for candidate, squares in zip(candidates.tolist(), apart, strict=True):
-        if len(kept) > count and candidate not in needed:
-            kept.remove(candidate)
-            apart[:, candidate] = np.inf
-            needed.add(squares.argmin())
-    return centres.take(kept, axis=0)
+def breathe_singly(
+    points: Points, origin: Floats, centres: Floats, breaths: int, rng: np.random.Generator
+) -> tuple[float, Floats, Floats]:
+    """The error, centres and weights after Hartigan's moves of single rows, and some breaths made of such moves.
 
-
-def _usefulness(solution: Solution) -> Floats:
-    """By how much the error would rise without each centre, as its rows went to their next nearest."""
-    return solution.assigned.reduce(_rise_without)
-
-
-def _rise_without(assigned: Assigned) -> Array:
-    points = assigned.block.points
-    labels, distances, leads = two_nearest(points, assigned.centres)
-    return np.bincount(labels, leads * (leads + 2 * distances) * points.weight, len(assigned.centres.exact))
-
-
-def polish(cloud: Cloud, solution: Solution) -> tuple[Floats, Floats]:
-    """The clusters' means and weights after Hartigan's moves of single rows, which matter in small tables."""
-    block = cloud.only_block
-    if not block or cloud.size * solution.centres.size > _POLISH_WORK or len(solution.centres) == 1:
-        return solution.centres, solution.weights
-    points = block.points
-    labels, distances, leads = two_nearest(points, framed(solution.centres, cloud.frame))
-    centres, weights = solution.means, solution.weights
-    borderline = np.flatnonzero((distances + leads) * (0.9 - points.weight / weights.min()) < distances)
-    for _ in range(_POLISH_PASSES):
-        if not move_single_rows(points, borderline, centres, weights, labels):
-            break
-    return centres, weights
+    In a small table, where one row can shift a mean, they reach minima that Lloyd's iterations cannot.
+    """
+    count, width = centres.shape
+    depth = max(count, _LEAST_DEPTH)
+    best, room = np.zeros((count, width + 1)), count + depth + LANES
+    best[:, :width] = centres - origin
+    draws = rng.random((breaths + 1, depth + 1))
+    extras = (draws[:, -1] * depth).astype(np.int64) + 1
+    extras[0] = 0
+    wholes, passed = np.empty((2, max(room, len(points.matrix))), np.int64), np.empty((2, len(points.matrix)))
+    scratch = np.zeros((width, room)), np.ones((3, room)), wholes, passed
+    error = breathe_by_rows(frozen(points.matrix - origin), weights_of(points), best, extras, draws, *scratch)
+    return error, best[:, :width] + origin, best[:, width]

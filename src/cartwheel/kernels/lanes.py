@@ -68,10 +68,14 @@ class Lanes:
         kind = ir.VectorType(pointer.type.pointee, self.count)
         return self.builder.load(self.builder.bitcast(self.at(pointer, place), kind.as_pointer()), align=1)
 
+    def are_first(self, count: Value) -> Value:
+        """True in the first `count` lanes."""
+        lanes = self.gather([INT32(lane) for lane in range(self.count)])
+        return self.builder.icmp_signed("<", lanes, self.spread_whole(count))
+
     def load_first(self, count: Value, pointer: Value, place: Value) -> Value:
         """Only the first `count` lanes, with zeros in the rest."""
-        lanes = self.gather([INT32(lane) for lane in range(self.count)])
-        wanted = self.builder.icmp_signed("<", lanes, self.spread_whole(count))
+        wanted = self.are_first(count)
         zeros = self.constant(pointer.type.pointee, 0)
         address = self.builder.bitcast(self.at(pointer, place), zeros.type.as_pointer())
         return self._call(f"llvm.masked.load.{_suffix(zeros)}.p0", zeros.type, address, INT32(1), wanted, zeros)

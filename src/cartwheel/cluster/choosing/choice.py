@@ -256,7 +256,7 @@ def _stability(study: Study, cloud: Cloud, labels: Integers, rng: np.random.Gene
         copies = np.bincount(own_rng.integers(count, size=count), minlength=count)
         points = points_of(study.points[copies > 0], (study.weight * copies)[copies > 0])
         sample = Cloud.single(*points)
-        refit = breathe(sample, settle(sample, greedy_seeds(points, k, own_rng)), own_rng, depth=2)
+        refit = breathe(sample, points.matrix, settle(sample, greedy_seeds(points, k, own_rng)), own_rng, failures=1.5)
         return adjusted_rand(labels, descend(cloud, refit.centres, 0, 0).labels())
 
     return float(np.mean(threads.map(agreement, rng.spawn(_RESAMPLES))))

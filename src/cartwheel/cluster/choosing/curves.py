@@ -7,7 +7,7 @@ import numpy as np
 from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.lloyd import Solution, descend
 from cartwheel.cluster.points import Cloud
-from cartwheel.cluster.refinement import settle, with_fewer, with_more
+from cartwheel.cluster.refinement import merged, settle
 
 _OVERSHOOT = 1  # the way down starts this far above the range
 
@@ -29,18 +29,25 @@ def fits_up_to(cloud: Cloud, k_max: int, rng: np.random.Generator) -> list[Fit]:
     solution = settle(cloud, cloud.mean[None])
     fits = [Fit.of(solution)]
     while len(fits) < k_max + _OVERSHOOT and solution.inertia > 0:
-        grown = settle(cloud, with_more(solution, 1, rng))
+        grown = settle(cloud, _with_twin(solution, rng))
         if len(grown.centres) == len(fits):  # the error was only the rounding of the means
             fits[-1] = Fit.of(grown)
             break
         fits.append(Fit.of(solution := grown))
     for count in range(len(fits) - 1, 1, -1):
-        solution = settle(cloud, with_fewer(solution, count))
+        solution = settle(cloud, merged(solution, count)[0])
         if solution.inertia < fits[count - 1].inertia:
             fits[count - 1] = Fit.of(solution)
         elif solution.inertia > fits[count - 1].inertia * 1.01:
             solution = descend(cloud, fits[count - 1].centres, 0, 0)
     return fits[:k_max]
+
+
+def _with_twin(solution: Solution, rng: np.random.Generator) -> Floats:
+    """The centres, and one more close beside that of the largest error."""
+    centres, worst = solution.centres, solution.errors.argmax()
+    nudge = 0.01 * np.sqrt(solution.errors[worst] / solution.weights[worst] / centres.shape[1])
+    return np.concatenate([centres, centres[worst] + nudge * rng.standard_normal((1, centres.shape[1]))])
 
 
 class Reference(NamedTuple):

@@ -24,9 +24,6 @@ def _entry(lanes: Lanes, values: Value, row: Value) -> Value:
     return lanes.item(values.data, lanes.least(lanes.whole(row), lanes.plus(values.nitems, -1)))
 
 
-entry = emitted_number(_entry)
-
-
 def _square(lanes: Lanes, matrix: Value, row: Value, centres: Value, centre: Value, visit: Any = None) -> Value:
     quads, first, second = Lanes(lanes.builder, QUAD), lanes.line(matrix, row), lanes.line(centres, centre)
 

@@ -1,11 +1,9 @@
-"""Greedy k-means++, and the moves of single rows that polish a small fit."""
+"""Greedy k-means++."""
 
-import numpy as np
 
-from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.exact import Points, entry, square_between
+from cartwheel.arrays import Floats
 from cartwheel.kernels.cluster.pairs import AT_ONCE, tile_squares
-from cartwheel.kernels.compiler import kernel
+from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.lanes import DOUBLE, LANES, Lanes, Value, emitted
 
 
@@ -30,6 +28,16 @@ def _best_lane(lanes: Lanes, tile: Value, matrix: Value, weight: Value, nearest:
     return best
 
 
+@step
+def drawn_row(passed: Floats, draw: float) -> int:
+    """The row at which a running sum passes this share of its total."""
+    low, high, drawn = 0, len(passed) - 1, draw * passed[-1]
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if passed[middle] > drawn else (middle + 1, high)
+    return low
+
+
 @kernel
 def add_seeds(
     matrix: Floats,
@@ -50,12 +58,9 @@ def add_seeds(
         if passed[-1] == 0:
             return seed
         for lane in range(LANES):
-            low, high, drawn = 0, len(matrix) - 1, draws[seed, lane] * passed[-1]
-            while low < high:
-                middle = (low + high) >> 1
-                low, high = (low, middle) if passed[middle] > drawn else (middle + 1, high)
+            row = drawn_row(passed, draws[seed, lane])
             for column in range(len(tile)):
-                tile[column, lane] = matrix[low, column]
+                tile[column, lane] = matrix[row, column]
         best, error = _best_lane(tile, matrix, weight, nearest, squares), 0.0
         for column in range(len(tile)):
             seeds[seed, column] = tile[column, best]
@@ -63,28 +68,3 @@ def add_seeds(
             nearest[row] = squares[row, best]
             passed[row] = error = error + weight[row] * nearest[row]
     return len(seeds)
-
-
-@kernel
-def move_single_rows(points: Points, rows: Array, centres: Floats, weights: Floats, labels: Array) -> int:
-    """Hartigan's rule: move a row wherever that lowers the error once both means have followed it."""
-    matrix, moved = points.matrix, 0
-    for row in rows:
-        weight, old = entry(points.weight, row), np.int64(labels[row])
-        if weights[old] <= weight * (1 + 1e-9):
-            continue
-        new, least = old, square_between(matrix, row, centres, old) * weights[old] / (weights[old] - weight)
-        least *= 1 - 1e-9
-        for centre in range(len(centres)):
-            cost = square_between(matrix, row, centres, centre) * weights[centre] / (weights[centre] + weight)
-            if centre != old and cost < least:
-                new, least = centre, cost
-        if new != old:
-            for centre, change in (old, -weight), (new, weight):
-                weights[centre] += change
-                share = change / weights[centre]
-                for column in range(matrix.shape[1]):
-                    centres[centre, column] += (matrix[row, column] - centres[centre, column]) * share
-            labels[row] = new
-            moved += 1
-    return moved

@@ -1,0 +1,180 @@
+"""Moves of single rows and merges of whole clusters, both judged by what they add to the error.
+
+Joining a weight w at x to a weight W at c adds w W / (w + W) |x - c|². Here centres lie side by side
+in `lines`, which has a line a column and is padded to a multiple of eight centres.
+"""
+
+import numpy as np
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.kernels.cluster.seeding import drawn_row
+from cartwheel.kernels.compiler import kernel, step
+from cartwheel.kernels.lanes import BYTE, DOUBLE, LANES, Lanes, Value, emitted
+
+_INHALE_PASSES, _MOST_PASSES = 2, 50
+_LEAST_GAIN = 1e-5  # of the error, in a pass
+_HOPE = 6  # all later passes seldom gain this many times what the last one did
+
+
+@emitted
+def _measure(lanes: Lanes, point: Value, stride: Value, lines: Value, count: Value, squares: Value) -> None:
+    """A point's squared distances to the first `count` centres."""
+    with lanes.loop(0, count, LANES) as first:
+
+        def add_column(column: Value, total: Value) -> list[Value]:
+            value = lanes.spread(lanes.item(point.data, lanes.times(column, stride)))
+            offset = lanes.builder.fsub(lanes.load(lanes.line(lines, column), first), value)
+            return [lanes.multiply_add(offset, offset, total)]
+
+        (square,) = lanes.fold(0, lanes.size(lines, 0), [lanes.constant(DOUBLE, 0)], add_column)
+        lanes.store(square, squares.data, first)
+
+
+@emitted
+def _count_cheaper(lanes: Lanes, squares: Value, weights: Value, weight: Value, bar: Value) -> Value:
+    """How many clusters a point can join for no more than `bar` times its weight."""
+    builder = lanes.builder
+
+    def add(first: Value, count: Value) -> list[Value]:
+        theirs = lanes.load(weights.data, first)
+        cost = builder.fmul(lanes.load(squares.data, first), theirs)
+        most = builder.fmul(builder.fadd(theirs, lanes.spread(weight)), lanes.spread(bar))
+        is_cheap = builder.and_(
+            builder.fcmp_ordered("<=", cost, most), lanes.are_first(builder.sub(weights.nitems, first))
+        )
+        return [lanes.plus(count, builder.ctpop(builder.bitcast(is_cheap, BYTE)))]
+
+    return lanes.fold(0, weights.nitems, [lanes.whole(0)], add, LANES)[0]
+
+
+@step
+def _cheapest(squares: Floats, weights: Floats, weight: float, own: int) -> tuple[int, float]:
+    """The other cluster that a point joins most cheaply, and the cost over the point's weight."""
+    cheapest, least = 0, np.inf
+    for cluster in range(len(weights)):
+        cost = squares[cluster] * (weights[cluster] / (weights[cluster] + weight) if weight else 1)
+        if cost < least and cluster != own:
+            cheapest, least = cluster, cost
+    return cheapest, least
+
+
+@emitted
+def _join(
+    lanes: Lanes, point: Value, stride: Value, weight: Value, cluster: Value, lines: Value, weights: Value
+) -> None:
+    """Add a point to a cluster, whose centre follows. A negative weight takes it out."""
+    builder, cell = lanes.builder, lanes.at(weights.data, cluster)
+    builder.store(total := builder.fadd(builder.load(cell), weight), cell)
+    share = builder.fdiv(weight, total)
+    with lanes.loop(0, lanes.size(lines, 0)) as column:
+        centre = builder.load(cell := lanes.at(lanes.line(lines, column), cluster))
+        offset = builder.fsub(lanes.item(point.data, lanes.times(column, stride)), centre)
+        builder.store(builder.fadd(centre, builder.fmul(offset, share)), cell)
+
+
+@kernel
+def merge_cheapest(lines: Floats, weights: Floats, count: int, space: Floats, partners: Array) -> float:
+    """Merge clusters by Ward's rule until the first `count` are left, and return the last merge's cost."""
+    squares, costs, stride, left = space[0], space[1], lines.shape[1], len(weights)
+    kept = gone = -1
+    cost = 0.0
+    while left > count:
+        cheapest = 0
+        for cluster in range(left):
+            # A merge brings no other pair closer, so the other clusters keep their partners.
+            if gone < 0 or cluster == kept or partners[cluster] == kept or partners[cluster] == gone:
+                _measure(lines[0][cluster:], stride, lines, left, squares)
+                partners[cluster], least = _cheapest(squares, weights[:left], weights[cluster], cluster)
+                costs[cluster] = least * weights[cluster]
+            elif partners[cluster] == left:
+                partners[cluster] = gone
+            if costs[cluster] < costs[cheapest]:
+                cheapest = cluster
+        kept, gone, cost, left = cheapest, partners[cheapest], costs[cheapest], left - 1
+        if gone < kept:
+            kept, gone = gone, kept
+        if weights[gone] and gone != kept:
+            _join(lines[0][gone:], stride, weights[gone], kept, lines, weights)
+        for column in range(len(lines)):
+            lines[column, gone] = lines[column, left]
+        weights[gone], costs[gone], partners[gone] = weights[left], costs[left], partners[left]
+    return cost
+
+
+@step
+def _descend(
+    matrix: Floats,
+    weight: Floats,
+    lines: Floats,
+    weights: Floats,
+    labels: Array,
+    space: Floats,
+    passed: Floats,
+    passes: int,
+    bar: float,
+) -> float:
+    """Give rows their nearest centres, then move them singly while the error may yet fall below `bar`."""
+    squares, error = space[0], 0.0
+    for row in range(len(matrix)):
+        _measure(matrix[row], 1, lines, len(weights), squares)
+        labels[row] = _cheapest(squares, weights, 0.0, np.int64(-1))[0]
+    for cluster in range(len(weights)):
+        weights[cluster] = 0
+    for row in range(len(matrix)):
+        _join(matrix[row], 1, weight[row], labels[row], lines, weights)
+    for _ in range(passes):
+        error = gain = 0.0
+        for row in range(len(matrix)):
+            point, own, old = matrix[row], weight[row], labels[row]
+            _measure(point, 1, lines, len(weights), squares)
+            passed[row] = error = error + own * squares[old]
+            saving = squares[old] * (weights[old] / (weights[old] - own))
+            if _count_cheaper(squares, weights, own, saving) < 2 or weights[old] <= own * (1 + 1e-9):  # its own is one
+                continue
+            new, cost = _cheapest(squares, weights, own, old)
+            if cost < saving * (1 - 1e-9):
+                _join(point, 1, -own, old, lines, weights)
+                _join(point, 1, own, new, lines, weights)
+                labels[row], gain = new, gain + own * (saving - cost)
+        if gain <= _LEAST_GAIN * error or error - _HOPE * gain > bar:
+            break
+    return error
+
+
+@kernel
+def breathe_by_rows(
+    matrix: Floats,
+    weight: Floats,
+    best: Floats,
+    extras: Array,
+    draws: Floats,
+    lines: Floats,
+    space: Floats,
+    wholes: Array,
+    passed: Floats,
+) -> float:
+    """Improve the centres in `best`, whose last column gets their weights, and return their error.
+
+    Each breath adds its `extras` centres on rows that `draws` picks by their error, and merges as many away.
+    """
+    count, width, weights, least, turn = len(best), matrix.shape[1], space[2], np.inf, 0
+    for breath in range(len(extras)):
+        size = count + extras[breath]
+        for cluster in range(size):
+            row = drawn_row(passed[1 - turn], draws[breath, cluster - count]) if cluster >= count else -1
+            for column in range(width):
+                lines[column, cluster] = best[cluster, column] if row < 0 else matrix[row, column]
+        while True:
+            passes, bar = (_INHALE_PASSES, np.inf) if size > count else (_MOST_PASSES, least)
+            error = _descend(matrix, weight, lines, weights[:size], wholes[0], space, passed[turn], passes, bar)
+            if size == count:
+                break
+            merge_cheapest(lines, weights[:size], count, space, wholes[1])
+            size = count
+        if error < least:
+            least, turn = error, 1 - turn
+            for cluster in range(count):
+                best[cluster, width] = weights[cluster]
+                for column in range(width):
+                    best[cluster, column] = lines[column, cluster]
+    return least
