@@ -7,7 +7,7 @@ import pytest
 import cartwheel as cw
 from cartwheel.data.distributed.runners import OnThreads
 from cartwheel.errors import CartwheelError
-from cartwheel.tree import binned, distributed
+from cartwheel.tree.cart import binned, distributed
 from tests.scaling.tables import assert_same_tree, awkward_frame, cut, evenly, losing_a_worker
 from tests.tree.tables import friedman, splits_of
 

@@ -6,7 +6,7 @@ import pytest
 import cartwheel as cw
 from cartwheel.data.blocks import Rows
 from cartwheel.data.encoding import encode
-from cartwheel.tree.validation import folds_for
+from cartwheel.tree.cart.validation import folds_for
 from tests.tree import naive
 from tests.tree.tables import awkward_table, friedman
 

@@ -10,8 +10,8 @@ import cartwheel as cw
 from cartwheel.data.encoding import encode
 from cartwheel.data.threads import Threads
 from cartwheel.kernels.tree.sorted_columns import MISSING, ROW, TIED
-from cartwheel.tree import exact, fitting
-from cartwheel.tree.sorting import sort_columns
+from cartwheel.tree.cart import exact, fitting
+from cartwheel.tree.cart.sorting import sort_columns
 from tests.tree import naive
 from tests.tree.tables import awkward_table, friedman, splits_of
 

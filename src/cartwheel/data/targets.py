@@ -6,9 +6,9 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.data.columns import Values, is_from, level_name, values_of
-from cartwheel.data.encoding import encode_values
 from cartwheel.data.frames import as_column, frame_of
 from cartwheel.data.limits import MOST_CLASSES, refuse_past
+from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError, RowError
 

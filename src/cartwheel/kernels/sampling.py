@@ -7,7 +7,7 @@ from cartwheel.kernels.compiler import kernel
 
 
 @kernel
-def pick_from_runs(first: int, count: int, period: int, seed: int, turn: int, picked: Integers) -> int:
+def pick_from_runs(first: int, count: int, period: int, seed: np.uint64, turn: int, picked: Integers) -> int:
     """Pick one place from each run of `period`, and keep those among `count` rows from `first`. Says how many."""
     kept = 0
     for run in range(first // period, (first + count - 1) // period + 1):

@@ -18,7 +18,8 @@ from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.joining import joined_classes, joined_schema
 from cartwheel.data.distributed.partitions import partitions_of
 from cartwheel.data.distributed.runners import Runner
-from cartwheel.data.encoding import NO_ROWS, chosen_places, encode, encode_values, learn_unchecked
+from cartwheel.data.encoding import NO_ROWS, chosen_places, encode, learn_unchecked
+from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import (
     NO_WEIGHT,

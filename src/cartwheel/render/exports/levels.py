@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartwheel.data.columns import Values
-from cartwheel.data.encoding import encode_values
+from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import Column, Schema
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from cartwheel.data.columns import Values
-from cartwheel.data.encoding import encode_values
+from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import UNSEEN, Column
 from cartwheel.errors import counted
 from cartwheel.files.reading.cells import Origin

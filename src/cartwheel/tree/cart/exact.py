@@ -16,9 +16,9 @@ from cartwheel.kernels.tree import exact as kernels
 from cartwheel.kernels.tree.criteria import TIE, Rule
 from cartwheel.kernels.tree.level_sets import Scratch, new_scratch
 from cartwheel.kernels.tree.sorted_columns import partition
-from cartwheel.tree.cuts import place_cuts
+from cartwheel.tree.cart.cuts import place_cuts
+from cartwheel.tree.cart.sorting import SortedColumns
 from cartwheel.tree.nodes import NO_LEVELS, Shoot, Tree, as_bytes, ragged_places
-from cartwheel.tree.sorting import SortedColumns
 
 # Sizes of work, in rows times columns. None depends on the threads, so that no result does.
 _LEAST_SHARED = 1 << 17  # of a node that threads share

@@ -15,7 +15,7 @@ from cartwheel.kernels.tree import histograms as kernels
 from cartwheel.kernels.tree.criteria import AMOUNTS, COUNT, SQUARED, TIE, WEIGHT, Rule
 from cartwheel.kernels.tree.histograms import Level
 from cartwheel.kernels.tree.level_sets import new_scratch
-from cartwheel.tree.cuts import place_cuts
+from cartwheel.tree.cart.cuts import place_cuts
 from cartwheel.tree.nodes import NO_LEVELS, Shoot, Tree
 
 # A histogram found by subtraction carries its parent's rounding, which would swamp a much purer child.

@@ -14,13 +14,13 @@ from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.sampling import Fold, joined
 from cartwheel.data.threads import Threads
 from cartwheel.kernels.tree.criteria import Rule
-from cartwheel.tree.binned import BinnedProblem, BinnedSearch, histogram_bytes
-from cartwheel.tree.exact import ExactProblem, ExactSearch
+from cartwheel.tree.cart.binned import BinnedProblem, BinnedSearch, histogram_bytes
+from cartwheel.tree.cart.exact import ExactProblem, ExactSearch
+from cartwheel.tree.cart.sorting import sort_columns
 from cartwheel.tree.growth import Search, grow
 from cartwheel.tree.nodes import Shoot, Tree
 from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.tree.sorting import sort_columns
 from cartwheel.tree.training import Training
 
 SMALL_TREE_LEAVES = 256  # under a cap this low, every level is searched from histograms

@@ -1,0 +1,1 @@
+"""Trees with a constant in each leaf: their searches, and the cross-validation that sizes them."""
