@@ -65,7 +65,8 @@ class ClusterModel:
     @property
     def contrasts(self) -> Floats:
         """How many standard deviations each centre lies from the overall mean, along each axis."""
-        deviations = self.profiles.deviations
+        known = vars(self).get("profiles", self.description)  # finding the profiles' rules can take seconds
+        deviations = known.deviations if isinstance(known, Profiles) else known.deviations(self.space)
         offsets = self.centres - self.centres[0]
         offsets -= np.average(offsets, axis=0, weights=self.weights)
         return np.divide(offsets, deviations, out=np.zeros_like(offsets), where=deviations > 0)

@@ -82,13 +82,18 @@ class Specimens:
         small = (sizes * even < _LEAST_ROWS) & (even < 1)
         return np.where(small, np.minimum(1, _LEAST_ROWS / sizes), even), small
 
+    def deviations(self, space: Space) -> Floats:
+        points = self._points(space)
+        mean = np.average(points, axis=0, weights=self.rows.weight)
+        return np.sqrt(np.average((points - mean) ** 2, axis=0, weights=self.rows.weight))
+
+    def _points(self, space: Space) -> Floats:
+        points = space.coordinates(self.rows.matrix).astype(np.float64)
+        return points - points[0]  # a constant column's deviation is then exactly 0
+
     def profiles(self, schema: Schema, space: Space, count: int) -> Profiles:
-        rows = self.rows
+        rows, points, deviations = self.rows, self._points(space), self.deviations(space)
         assert rows.target is not None
-        points = space.coordinates(rows.matrix).astype(np.float64)
-        points -= points[0].copy()  # a constant column's deviation is then exactly 0
-        mean = np.average(points, axis=0, weights=rows.weight)
-        deviations = np.sqrt(np.average((points - mean) ** 2, axis=0, weights=rows.weight))
         rules = []
         for cluster in range(count):
             with progress.stage("Describing the clusters", cluster / count, (cluster + 1) / count):

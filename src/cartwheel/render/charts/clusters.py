@@ -54,8 +54,9 @@ def scatter_chart(model: ClusterModel, matrix: Array, clusters: Integers, column
 
 def centre_chart(model: ClusterModel) -> Chart:
     """A radar or, with too few columns for one, the centres along a line for each."""
-    axes, names = chosen_axes(model, model.contrasts, None), model.space.names(model.schema)
-    values, colours = model.contrasts[:, axes], hex_colours(cluster_colours(model.centres))
+    contrasts, names = model.contrasts, model.space.names(model.schema)
+    axes = chosen_axes(model, contrasts, None)
+    values, colours = contrasts[:, axes], hex_colours(cluster_colours(model.centres))
     spokes, (low, high) = [short(names[axis]) for axis in axes], limits_of(values, np.array([-0.5, 0.5]))
     if len(axes) > 2:
         hub = low - 0.2 * (high - low)

@@ -10,6 +10,7 @@ from cartwheel.render.geometry.slices import (
     class_groups,
     class_lanes,
     fitted_curves,
+    probability_ticks,
     uses_others,
 )
 from cartwheel.render.view.captions import short
@@ -41,13 +42,10 @@ def curve_chart(model: TreeModel, matrix: Array, truth: Floats, is_held_out: Arr
         plane = Plane(Scale.along(ruler), Scale.over(short(model.target), truth, curves))
         rows = _two_kinds_of_rows(plane, ruler.places, truth, is_held_out, "tree, on average" if averaged else "tree")
         return plane.chart(lines=[plane.series(places, curves[:, 0], colour=ACCENT, width=2.2)], **rows)
-    groups, codes = class_groups(model), truth.astype(np.intp)
-    heights, colours = class_lanes(groups, codes), hex_colours(groups.colours)
-    shares = {share: f"{share:.0%}" for share in (0, 0.5, 1)}
-    plane = Plane(
-        Scale.along(ruler),
-        Scale("mean probability" if averaged else "probability", (heights.min() - 0.03, 1.04), shares),
-    )
+    groups, codes, ticks = class_groups(model, curves.max(axis=0)), truth.astype(np.intp), probability_ticks(curves)
+    heights, colours = class_lanes(groups, codes, top := max(ticks)), hex_colours(groups.colours)
+    limits, label = (heights.min() - 0.03 * top, 1.04 * top), "mean probability" if averaged else "probability"
+    plane = Plane(Scale.along(ruler), Scale(label, limits, dict(list(ticks.items())[::2])))
     lines = [plane.series(places, curves[:, group], colour=colours[group], width=2) for group in groups.coloured]
     dots = plane.series(ruler.places, heights, colours=(codes % len(colours)).tolist())
     return plane.chart(lines=lines, dots=dots, palette=colours, key=groups.key)
@@ -61,7 +59,7 @@ def partition_chart(model: TreeModel, matrix: Array, truth: Floats, features: li
         fills, codes = (((found - low) / (high - low) * len(_SHADES)).astype(int) for found in (values, truth))
         palette, tints, key = _SHADES, _SHADES, [(f"low {short(model.target, 20)}", _SHADES[4]), ("high", _SHADES[-4])]
     else:
-        groups = class_groups(model)
+        groups = class_groups(model, regions.class_areas(model))
         fills, codes, key = model.node_classes[leaves], truth.astype(np.intp) % len(groups.colours), groups.key
         palette, tints = hex_colours(groups.colours), hex_colours(tint(groups.colours, 0.16))
     lines, starts = np.nonzero(np.diff(fills, axis=1, prepend=-1))  # runs of one colour, a line of cells at a time

@@ -35,21 +35,32 @@ def uses_others(model: TreeModel, features: list[int]) -> bool:
 
 def cuts_along(model: TreeModel, feature: int, ruler: Ruler) -> Floats:
     """Where the tree splits a column, within the picture: all such places, or those of the strongest splits."""
-    nodes = model.tree.nodes[model.tree.nodes["feature"] == feature]
-    places = nodes["threshold"][np.argsort(-nodes["alpha"], kind="stable")] / ruler.unit
-    return np.unique(places[(places > ruler.limits[0]) & (places < ruler.limits[1])][:_MOST_CUTS])
+    splits = np.flatnonzero(model.tree.nodes["feature"] == feature)
+    places = (
+        model.tree.nodes["threshold"][splits[np.argsort(-model.tree.nodes["alpha"][splits], kind="stable")]]
+        / ruler.unit
+    )
+    distinct, ranks = np.unique(places[(places > ruler.limits[0]) & (places < ruler.limits[1])], return_index=True)
+    return np.sort(distinct[np.argsort(ranks)[:_MOST_CUTS]])
 
 
-def class_groups(model: TreeModel) -> Groups:
+def class_groups(model: TreeModel, prominence: Floats) -> Groups:
+    """Of too many classes to colour, those that stand out in this picture come first, and then the largest."""
     classes: Array = np.empty(0) if model.classes is None else model.classes
-    return Groups([str(label) for label in classes], model.tree.values[0])
+    return Groups([str(label) for label in classes], np.lexsort((model.tree.values[0], prominence)).argsort())
 
 
-def class_lanes(groups: Groups, codes: Integers) -> Floats:
-    """Heights for the rows, below the curves, in a lane for each class."""
+def probability_ticks(curves: Floats) -> dict[float, str]:
+    """From 0 to 100%, or to less where many classes keep every curve low."""
+    top = min(top for top in (0.04, 0.1, 0.2, 0.4, 1) if top == 1 or top >= curves.max())
+    return {share: f"{100 * share:g}%" for share in np.linspace(0, top, 5).tolist()}
+
+
+def class_lanes(groups: Groups, codes: Integers, top: float) -> Floats:
+    """Heights for the rows, in a lane for each class, below curves that run from 0 to `top`."""
     lanes = np.full(len(groups.colours), len(groups.coloured))
     lanes[groups.coloured] = np.arange(len(groups.coloured))
-    return -0.08 - 0.05 * lanes[codes] + jitter(len(codes), 0.015)
+    return top * (-0.08 - 0.05 * lanes[codes] + jitter(len(codes), 0.015))
 
 
 def fitted_curves(model: TreeModel, matrix: Array, feature: int, ruler: Ruler) -> tuple[Floats, Floats]:
@@ -59,16 +70,20 @@ def fitted_curves(model: TreeModel, matrix: Array, feature: int, ruler: Ruler) -
         probes = places
     else:
         low, high, cuts = np.nanmin(ruler.places), np.nanmax(ruler.places), cuts_along(model, feature, ruler)
-        cuts = cuts[(cuts >= low) & (cuts < high)]
-        even = np.linspace(low, high, _POINTS)
-        places = np.sort(np.concatenate([np.setdiff1d(even, cuts), cuts, cuts]))
-        sides = np.append(places[1:] == places[:-1], False) * -1 + np.append(False, places[1:] == places[:-1])
-        probes = places + 4 * sides * np.abs(np.spacing(places))
+        if len(cuts) < _MOST_CUTS:
+            cuts = cuts[(cuts >= low) & (cuts < high)]
+            places = np.sort(np.concatenate([np.setdiff1d(np.linspace(low, high, _POINTS), cuts), cuts, cuts]))
+            sides = np.append(places[1:] == places[:-1], False) * -1 + np.append(False, places[1:] == places[:-1])
+            probes = places + 4 * sides * np.abs(np.spacing(places))
+        else:  # more steps than pixels: even steps, each at the height of its middle
+            edges = np.linspace(low, high, 2 * _MOST_CUTS)
+            places, probes = edges.repeat(2)[1:-1], ((edges[1:] + edges[:-1]) / 2).repeat(2)
     sample = matrix[some_rows(len(matrix), _AVERAGED_ROWS if uses_others(model, [feature]) else 1)].astype(float)
+    values, inverse = np.unique(ruler.encoded(probes), return_inverse=True)
     curves = []
-    for value in ruler.encoded(probes):
+    for value in values:
         sample[:, feature] = value
         leaves = leaves_of(model.tree, sample)
         found = numbers_at(model.tree, sample, leaves)[:, None] if model.classes is None else model.tree.values[leaves]
         curves.append(found.mean(axis=0))
-    return places, np.array(curves)
+    return places, np.array(curves)[inverse]

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from cartwheel.errors import CartwheelError, require_choice
 
@@ -17,7 +18,6 @@ Drawn = TypeVar("Drawn", Axes, Figure)
 PANEL = (6.8, 4.4)  # inches
 # Without a date, so that a picture changes only when its model does.
 _METADATA: dict[str, dict[str, Any]] = {
-    "png": {"Software": None},
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
 }
@@ -56,12 +56,26 @@ def figure_of(drawn: Axes | Figure) -> Figure:
 
 def figure_bytes(drawn: Axes | Figure, format: str = "png", dpi: float = 150) -> bytes:
     """A whole figure as PNG, SVG or PDF. `dpi` is lowered for a figure too large to hold in memory."""
-    require_choice("format", format, _METADATA)
+    require_choice("format", format, ["png", *_METADATA])
     figure, buffer = figure_of(drawn), io.BytesIO()
     width, height = figure.get_size_inches()
     dpi = min(dpi, math.sqrt(_MOST_PIXELS / (width * height)), _LONGEST_SIDE / max(width, height))
-    figure.savefig(buffer, format=format, dpi=dpi, metadata=_METADATA[format])
+    if format == "png":
+        _pixels(figure, dpi).save(buffer, format, dpi=(dpi, dpi), compress_level=4)
+    else:
+        figure.savefig(buffer, format=format, dpi=dpi, metadata=_METADATA[format])
     return buffer.getvalue()
+
+
+def _pixels(figure: Figure, dpi: float) -> Image.Image:
+    """In one pass, where `savefig` would draw the figure twice and keep an alpha channel."""
+    own_dpi, figure.dpi = figure.dpi, dpi
+    try:
+        size = int(figure.bbox.width + 1e-6), int(figure.bbox.height + 1e-6)
+        figure.draw(renderer := RendererAgg(*size, dpi))
+    finally:
+        figure.dpi = own_dpi
+    return Image.frombytes("RGB", size, renderer.buffer_rgba(), "raw", "RGBX")
 
 
 def shown(drawn: Drawn, ax: Any = None) -> Drawn:

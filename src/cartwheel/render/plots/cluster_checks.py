@@ -21,9 +21,9 @@ from cartwheel.render.plots.style import finish, frame, points_across
 from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, RULE, cluster_colours
 from cartwheel.render.words import counted, rounded
 
-_MOST_ROWS = 10_000  # a silhouette measures every pair of them
+_LEAST_ROWS, _MOST_ROWS, _MOST_WORK = 2_000, 10_000, 4e9  # a silhouette measures every pair of rows on every axis
 _MOST_STEPS = 300  # in a cluster's outline
-_MOST_NAMED = 30
+_MOST_CLUSTERS = 30
 
 
 def plot_choice(choice: Choice, *, ax: Any = None) -> Figure:
@@ -86,7 +86,8 @@ def _mark_pick(ax: Axes, values: Floats, k: int, name: str, is_below: bool = Fal
 def plot_silhouette(model: ClusterModel, X: Any, *, ax: Axes | None = None) -> Axes:
     """Each row's silhouette, sorted within its cluster. A large table is sampled."""
     matrix = encode(X, model.schema)
-    points = model.space.coordinates(matrix[some_rows(len(matrix), _MOST_ROWS)])
+    most_rows = int(np.clip(round((_MOST_WORK / len(model.space)) ** 0.5, -3), _LEAST_ROWS, _MOST_ROWS))
+    points = model.space.coordinates(matrix[some_rows(len(matrix), most_rows)])
     clusters, labels = np.unique(model.labels_at(points), return_inverse=True)
     if len(clusters) < 2:
         raise CartwheelError("A silhouette needs rows in at least 2 clusters, and these are all in one.")
@@ -95,23 +96,26 @@ def plot_silhouette(model: ClusterModel, X: Any, *, ax: Axes | None = None) -> A
 
     ax, colours = panel(ax, (6.4, 5)), cluster_colours(model.centres)
     frame(ax, "silhouette (below 0: nearer to another cluster)", "cluster", grid="x")
-    top, gap, middles = 0.0, len(points) * min(0.02, 0.25 / len(clusters)), []
-    for place, cluster in enumerate(clusters):
+    shown = np.sort(np.argsort(-model.sizes[clusters], kind="stable")[:_MOST_CLUSTERS])
+    top, gap, middles = 0.0, np.bincount(labels)[shown].sum() * min(0.02, 0.25 / len(shown)), []
+    for place, cluster in zip(shown, clusters[shown], strict=True):
         own = -np.sort(-widths[labels == place])
         ranks = np.unique(np.linspace(0, len(own) - 1, _MOST_STEPS).round().astype(int))
         edges = top + np.append(ranks, len(own))
         ax.fill_betweenx(edges, 0, own[[*ranks, -1]], step="post", color=colours[cluster], linewidth=0)
         middles.append(top + len(own) / 2)
         top += len(own) + gap
-    named = _spaced(middles, top / _MOST_NAMED)
-    ax.set_yticks([middles[place] for place in named], [str(clusters[place]) for place in named])
+    named = _spaced(middles, top / (_MOST_CLUSTERS + 3))
+    ax.set_yticks([middles[place] for place in named], [str(clusters[shown[place]]) for place in named])
     ax.axvline(widths.mean(), color=INK, linewidth=1, linestyle="--")
     ax.axvline(0, color=MUTED, linewidth=0.8)
     ax.set(xlim=(min(-0.1, widths.min() - 0.03), 1), ylim=(top, -gap))
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
     rows = f"A sample of {len(points):,} of " * (len(points) < len(matrix)) + counted(len(matrix), "row")
-    return finish(ax, "Silhouette of each row", f"{rows}. The dashed line is the mean, {widths.mean():.2f}.")
+    note = f"{rows}. The dashed line is the mean, {widths.mean():.2f}."
+    note += f" The {len(shown)} largest of {model.n_clusters:,} clusters are drawn." * (len(shown) < len(clusters))
+    return finish(ax, "Silhouette of each row", note)
 
 
 def _spaced(places: list[float], room: float) -> list[int]:

@@ -14,6 +14,7 @@ from cartwheel.render.geometry.slices import (
     class_groups,
     class_lanes,
     fitted_curves,
+    probability_ticks,
     uses_others,
 )
 from cartwheel.render.plots.canvas import panel
@@ -23,6 +24,8 @@ from cartwheel.render.view.captions import short
 from cartwheel.render.view.colours import ACCENT, BLUE, tint
 from cartwheel.render.words import counted
 from cartwheel.tree.model import TreeModel
+
+_MOST_JUMPS = 100  # more upright lines would hide the rows
 
 
 def plot_fit(model: TreeModel, X: Any, y: Any, column: str | int | None = None, *, ax: Axes | None = None) -> Axes:
@@ -41,11 +44,17 @@ def plot_fit(model: TreeModel, X: Any, y: Any, column: str | int | None = None, 
         draw_curve(ax, places, curves[:, 0], ACCENT, joined=ruler.levels is None)
     else:
         frame(ax, y_label="predicted probability")
-        groups, codes = class_groups(model), rows.target.astype(np.intp)
-        heights = class_lanes(groups, codes)
-        drawn = dots(ax, ruler.places, heights, (ruler.limits, (heights.min() - 0.03, 1.04)), groups.colours, codes)
+        groups, codes, ticks = (
+            class_groups(model, curves.max(axis=0)),
+            rows.target.astype(np.intp),
+            probability_ticks(curves),
+        )
+        heights = class_lanes(groups, codes, top := max(ticks))
+        drawn = dots(
+            ax, ruler.places, heights, (ruler.limits, (heights.min() - 0.03 * top, 1.04 * top)), groups.colours, codes
+        )
         drawn += ", by class below the curves"
-        ax.set_yticks(np.linspace(0, 1, 5), ["0%", "25%", "50%", "75%", "100%"])
+        ax.set_yticks(list(ticks), list(ticks.values()))
         for group in groups.coloured:
             draw_curve(ax, places, curves[:, group], groups.colours[group], joined=ruler.levels is None)
         legend(ax, [(name, Line2D([], [], color=colour, linewidth=2)) for name, colour in groups.key], target)
@@ -61,5 +70,5 @@ def draw_curve(ax: Axes, places: Floats, values: Floats, colour: Any, joined: bo
     pieces = np.insert(places, breaks, np.nan), np.insert(values, breaks, np.nan)
     [line] = ax.plot(*pieces, color=colour, linewidth=2.2, solid_capstyle="butt", zorder=3, scalex=False, scaley=False)
     line.set_path_effects([withStroke(linewidth=3.8, foreground="white", alpha=0.7)])
-    if joined:
+    if joined and len(breaks) <= _MOST_JUMPS:
         ax.plot(places, values, color=colour, linewidth=0.7, zorder=3, scalex=False, scaley=False)

@@ -39,7 +39,9 @@ def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None,
     frame(ax, grid=None)
     colours: Any = MUTED
     if model.classes is None:
-        scale = ScalarMappable(Normalize(*limits_of(values, values if truth is None else truth[rows])), SHADES)
+        scale = ScalarMappable(
+            Normalize(*limits_of(values, values if truth is None or not len(rows) else truth[rows])), SHADES
+        )
         fills, rim = scale.to_rgba(values), INK
         colours = colours if truth is None else scale.to_rgba(truth[rows])
         bar = ax.figure.colorbar(scale, ax=ax, aspect=30, pad=0.025)
@@ -48,7 +50,7 @@ def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None,
         bar.ax.set_xticks([])
         keep_as_text(bar.ax)
     else:
-        groups = class_groups(model)
+        groups = class_groups(model, regions.class_areas(model))
         fills, rim = tint(groups.colours[model.node_classes[leaves]], 0.2), "white"
         colours = colours if truth is None else groups.colours[truth[rows].astype(np.intp)]
         legend(ax, [(name, dot_key(colour)) for name, colour in groups.key], target)

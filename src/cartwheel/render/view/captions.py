@@ -44,7 +44,7 @@ def branch_words(condition: Condition, most_levels: int | None = None) -> str:
 
 def size_words(view: TreeView, node: int) -> str:
     share = view.counts[node] / view.counts[0]
-    percent = "<1%" if share < 0.005 else ">99%" if share > 0.995 else f"{share:.0%}"
+    percent = "<1%" if share <= 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
     return counted(view.counts[node], "row") + (f" · {percent}" if node else "")
 
 
