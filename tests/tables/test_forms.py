@@ -95,6 +95,12 @@ def test_parquet(tmp_path):
     assert_frame_equal(read_table(path), TABLE, check_exact=True)
 
 
+def test_parquet_with_a_date_that_python_cannot_hold(tmp_path):
+    table = TABLE.with_columns(sold=pl.Series([1, 2, 3, 4, 20_000_000]).cast(pl.Date))
+    table.write_parquet(tmp_path / "t.parquet")
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), table)
+
+
 def test_parquet_keeps_text_codes_and_loses_a_pandas_index(tmp_path):
     pd.DataFrame({"code": ["1", "2", "3"], "y": [1.5, 2, 3]}, index=[7, 3, 9]).to_parquet(tmp_path / "t.parquet")
     assert read_table(tmp_path / "t.parquet").rows() == [("1", 1.5), ("2", 2.0), ("3", 3.0)]

@@ -107,7 +107,7 @@ def unread_description(choice: TableChoice) -> dict[str, Any]:
         "target": choice.target,
     }
     try:
-        table = without_empty_columns(read_cells(choice.path, choice.options)).table
+        table = without_empty_columns(read_cells(choice.path, choice.options, verbatim=True)).table
         choices = _choices(choice, table.columns)
     except CartwheelError:
         return empty

@@ -11,6 +11,7 @@ from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Column
 from cartwheel.errors import counted
 from cartwheel.files.reading.cells import Cells, first_values
+from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.formats.layout import is_value
 from cartwheel.files.reading.names import quoted
 from cartwheel.files.reading.types.columns import Typed, typed
@@ -67,14 +68,16 @@ def _totals_rows(cells: Cells, table: Typed) -> list[int]:
 
 def without_footnotes(cells: Cells) -> Cells:
     """Leave out lone words that an empty row sets apart from the end of the table."""
+    if cells.origin.options.keep_totals or cells.table.width < 3 or cells.origin.form == parquet.FORM:
+        return cells
     tail = cells.rows(slice(-_MOST_FOOTNOTES - 1, None))
     lines, count = tail.lines.to_list(), 0
-    for place, row in reversed(list(enumerate(tail.table.rows()))[1:] if cells.table.width > 2 else []):
+    for place, row in reversed(list(enumerate(tail.table.rows()))[1:]):
         filled = [cell for cell in row if cell not in (None, "")]
         if len(filled) != 1 or not isinstance(filled[0], str) or is_value(filled[0].strip()):
             break
         count = len(lines) - place if lines[place] > lines[place - 1] + 1 else count
-    if not count or cells.origin.options.keep_totals:
+    if not count:
         return cells
     cells.origin.note(f"Left out {cells.origin.at(lines[-count])} and on, as notes below the table.")
     return cells.rows(slice(-count))
@@ -143,5 +146,5 @@ def _ends_in_sums(numeric: list[pl.Series], columns: Mapping[str, pl.Series]) ->
                 return False
             total = float(above.cast(pl.Float64).sum())
             agreeing += abs(last - total) <= 1e-6 * abs(total) < np.inf and (above != 0).sum() > 2
-    has_blanks = any(column[-1] is None for column in columns.values())
+    has_blanks = any(column.tail(1).has_nulls() for column in columns.values())
     return agreeing > filled / 2 - has_blanks / 2 and agreeing >= (1 if has_blanks or height > 20 else 2)

@@ -147,10 +147,10 @@ def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
             unread = [names.index(name) for name in batch.unread]
             both = [column.alias(str(place)) for place, column in enumerate(typed)]
             both += [batch.typed.to_series(place).alias(f"text {place}") for place in unread]
-            pl.DataFrame(both).write_ipc(part := Path(folder, str(number)), compression="lz4")
+            pl.DataFrame(both).write_ipc(part := Path(folder, str(number)), compression="uncompressed")
             parts.append(pl.scan_ipc(part, glob=False))
         chosen = [
             f"text {place}" if place in unread and len(kinds[place]) != 1 else str(place) for place in range(len(names))
         ]
         table = pl.concat([part.select(chosen) for part in parts], how="vertical_relaxed")
-        table.rename(dict(zip(chosen, names, strict=True))).sink_parquet(path)
+        table.rename(dict(zip(chosen, names, strict=True))).sink_parquet(path, compression_level=1)
