@@ -121,11 +121,20 @@ def described(
     return ClusterResult(model, fit.labels, row_count, profile, fit.choice, silhouette, table, notes)
 
 
-def cross_table(label: pl.Series, clusters: Integers, count: int, repeats: Integers | None = None) -> CrossTable:
-    """The commonest labels get a line each, in their own order. `repeats` are the rows that each pair stands for."""
-    repeats = np.ones(len(label), int) if repeats is None else repeats
-    known = unnamed(label).is_not_null().to_numpy()
-    present = unnamed(label).drop_nulls()
+def tally(label: pl.Series, clusters: Integers) -> pl.DataFrame:
+    """Each pair of a label and a cluster, and its number of rows."""
+    return pl.DataFrame({"label": unnamed(label), "cluster": clusters}).group_by("label", "cluster").len()
+
+
+def cross_table(label: pl.Series, clusters: Integers, count: int) -> CrossTable:
+    return tallied_table(label.name, tally(label, clusters), count)
+
+
+def tallied_table(name: str, pairs: pl.DataFrame, count: int) -> CrossTable:
+    """The commonest labels get a line each, in their own order."""
+    label, clusters, repeats = pairs["label"], pairs["cluster"].to_numpy(), pairs["len"].to_numpy()
+    known = label.is_not_null().to_numpy()
+    present = label.drop_nulls()
     codes = present.rank("dense").to_numpy().astype(np.intp) - 1
     values = present.unique().sort()
     shown = np.sort(np.argsort(-np.bincount(codes, repeats[known]), kind="stable")[:_MOST_LABELS])
@@ -137,7 +146,7 @@ def cross_table(label: pl.Series, clusters: Integers, count: int, repeats: Integ
     names = [*map(level_name, values.gather(shown)), _OTHERS, _MISSING]
     filled = np.flatnonzero(counts.any(axis=1))
     agreement = adjusted_rand(codes, clusters[known], repeats[known]) if len(codes) else None
-    return CrossTable(label.name, [names[line] for line in filled], counts[filled], agreement)
+    return CrossTable(name, [names[line] for line in filled], counts[filled], agreement)
 
 
 def _preparation_notes(model: ClusterModel) -> list[str]:

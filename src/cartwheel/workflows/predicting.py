@@ -64,8 +64,11 @@ class Predictions:
         return [self.column, *(f"probability_{level_name(name)}" for name in classes)]
 
     def _predicted(self, features: pl.DataFrame) -> dict[str, Any]:
-        shares = self.model.predict_proba(features).T if self.probabilities else ()
-        return dict(zip(self._added_names(), [self.model.predict(features, n_jobs=self.n_jobs), *shares], strict=True))
+        if not self.probabilities:
+            return {self.column: self.model.predict(features, n_jobs=self.n_jobs)}
+        leaves = self.model.apply(features, self.n_jobs)
+        predicted, shares = self.model.classes[self.model.node_classes[leaves]], self.model.tree.values.T[:, leaves]
+        return dict(zip(self._added_names(), [predicted, *shares], strict=True))
 
 
 def _without_empty_end(batches: Iterable[Cells]) -> Iterator[Cells]:

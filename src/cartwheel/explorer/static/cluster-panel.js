@@ -65,7 +65,7 @@ export class ClusterPanel extends Panel {
     return html("button", { type: "button", class: "card profile", onclick: () => this.pick(cluster === this.picked ? null : cluster) },
       html("span", { class: "name" }, html("b", {}, swatch(this.result.scatter.palette[cluster]), `Cluster ${cluster}`), html("small", {}, size)),
       traits.map((trait) => html("span", {}, trait)),
-      rule && html("span", { class: "rule" }, rule, html("small", {}, fit)));
+      rule && html("span", { class: "rule" }, html("span", {}, rule), html("small", {}, fit)));
   }
 
   pick(cluster) {

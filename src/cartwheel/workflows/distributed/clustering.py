@@ -11,7 +11,7 @@ from cartwheel.cluster.fitting import fit_distributed_clusters
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.files.pieces.piece import Piece
-from cartwheel.workflows.clustering import SILHOUETTE_ROWS, ClusterResult, cross_table, described
+from cartwheel.workflows.clustering import SILHOUETTE_ROWS, ClusterResult, described, tallied_table, tally
 from cartwheel.workflows.distributed.reading import DistributedTable, Plan, load, on_pieces
 
 
@@ -22,9 +22,8 @@ def cluster_distributed(table: DistributedTable, settings: ClusterSettings, n_jo
         fit = fit_distributed_clusters(rows, settings, n_jobs)
     model, crossed = fit.model, None
     if table.plan.target is not None:
-        tallies = [tally for tally in on_pieces(_tally, table.pieces, table.plan, model).results() if len(tally)]
-        label, clusters, counts = pl.concat(tallies, how="vertical_relaxed")
-        crossed = cross_table(label.alias(table.plan.target), clusters.to_numpy(), model.n_clusters, counts.to_numpy())
+        tallies = [own for own in on_pieces(_tally, table.pieces, table.plan, model).results() if len(own)]
+        crossed = tallied_table(table.plan.target, pl.concat(tallies, how="vertical_relaxed"), model.n_clusters)
     sample = rows.sample(SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))
     sample = sample._replace(target=model.labels_of(sample.matrix, n_jobs).astype(np.float64))
     result = described(fit, sample, rows.row_count, crossed, table.notation, n_jobs)
@@ -32,8 +31,5 @@ def cluster_distributed(table: DistributedTable, settings: ClusterSettings, n_jo
 
 
 def _tally(piece: Piece, plan: Plan, model: ClusterModel) -> pl.DataFrame:
-    """The number of rows with each label in each cluster."""
     features, label, *_ = load(piece, plan)
-    if not len(features):
-        return pl.DataFrame()
-    return pl.DataFrame({"label": label, "cluster": model.predict(features, 1)}).group_by("label", "cluster").len()
+    return tally(label, model.predict(features, 1)) if label is not None and len(label) else pl.DataFrame()
