@@ -26,7 +26,7 @@ def grow(search: Search, max_leaf_nodes: int | None) -> Tree:
     """Grow a level or more at a time. Under a cap on leaves, the result is that of best-first growth."""
     tree = search.root()
     while True:
-        frontier = np.flatnonzero(tree.nodes["feature"] == OPEN)
+        [frontier] = (tree.nodes["feature"] == OPEN).nonzero()
         if max_leaf_nodes is not None and len(tree) > 1:
             # New splits can only displace known ones, so a node that is out of reach now stays so.
             frontier = frontier[_best_first(tree, max_leaf_nodes - 1)[tree.parents[frontier]]]

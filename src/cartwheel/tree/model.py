@@ -65,8 +65,7 @@ class TreeModel:
 
         In a model tree, it is of the variation in the predictions: between the sides of splits, and along terms.
         """
-        tree, nodes = self.tree, self.tree.nodes
-        splits = np.flatnonzero(tree.is_split)
+        tree, nodes, splits = self.tree, self.tree.nodes, self.tree.splits
         lefts = nodes["left"][splits]
         features = nodes["feature"][splits]
         drops = np.maximum(nodes["cost"][splits] - nodes["cost"][lefts] - nodes["cost"][lefts + 1], 0)

@@ -32,16 +32,19 @@ class Tree:
         return self.nodes["feature"] >= 0
 
     @cached_property
+    def splits(self) -> Integers:
+        return self.is_split.nonzero()[0]
+
+    @cached_property
     def leaves(self) -> Integers:
-        return np.flatnonzero(~self.is_split)
+        return (~self.is_split).nonzero()[0]
 
     @cached_property
     def parents(self) -> Integers:
         """The root's is -1."""
-        splits = np.flatnonzero(self.is_split)
-        lefts = self.nodes["left"][splits]
+        lefts = self.nodes["left"][self.splits]
         parents = np.full(len(self), -1)
-        parents[lefts] = parents[lefts + 1] = splits
+        parents[lefts] = parents[lefts + 1] = self.splits
         return parents
 
     @cached_property
@@ -60,8 +63,7 @@ class Tree:
 
     def splits_from_below(self) -> Iterator[tuple[Integers, Integers]]:
         """The splits at each depth, deepest first, with their left children."""
-        splits = np.flatnonzero(self.is_split)
-        splits = splits[np.argsort(-self.nodes["depth"][splits], kind="stable")]
+        splits = self.splits[np.argsort(-self.nodes["depth"][self.splits], kind="stable")]
         for level in np.split(splits, np.flatnonzero(np.diff(self.nodes["depth"][splits])) + 1):
             yield level, self.nodes["left"][level]
 
@@ -82,11 +84,11 @@ class Tree:
         order = self.reachable(splits)
         nodes = self.nodes.take(order)
         kept = (splits & self.is_split)[order]
-        cut = np.flatnonzero(~kept & (nodes["feature"] != LEAF))
+        [cut] = (~kept & (nodes["feature"] != LEAF)).nonzero()
         nodes["feature"][cut] = LEAF
         for field in _SPLIT_FIELDS if len(cut) else ():
             nodes[field][cut] = 0
-        nodes["left"] = (2 * np.cumsum(kept) - 1) * kept
+        nodes["left"] = np.where(kept, 2 * kept.cumsum() - 1, 0)
         levels = _compacted(self.levels, nodes["level_start"], nodes["level_stop"])
         terms = None if self.terms is None else _compacted(self.terms, nodes["term_start"], nodes["term_stop"])
         return Tree(nodes, self.values.take(order, axis=0), levels, terms)

@@ -59,8 +59,7 @@ def splits_worth(tree: Tree, alpha: float) -> Mask:
 
 def splits_by_strength(tree: Tree) -> Integers:
     """In the reverse of the order in which pruning takes them away."""
-    splits = np.flatnonzero(tree.is_split)
-    return splits[np.argsort(-tree.nodes["alpha"][splits], kind="stable")]
+    return tree.splits[(-tree.nodes["alpha"][tree.splits]).argsort(kind="stable")]
 
 
 def strongest_splits(tree: Tree, leaf_count: int) -> Mask:

@@ -160,7 +160,7 @@ class ExactSearch:
         """Read the values of the witnesses."""
         problem, nodes = self._problem, room.nodes
         nodes.resize(room.used[0], refcheck=False)  # gives the spare room back
-        splits = np.flatnonzero(nodes["feature"] >= 0)
+        [splits] = (nodes["feature"] >= 0).nonzero()
         features, starts, stops = (nodes[field][splits] for field in ("feature", "level_start", "level_stop"))
         cuts, levels = slice(None), NO_LEVELS
         if self._most_levels:

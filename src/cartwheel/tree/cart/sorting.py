@@ -21,7 +21,7 @@ class SortedColumns:
 
     def only(self, kept: Mask, threads: Threads) -> "SortedColumns":
         """The same for some of the rows, which are renumbered in order."""
-        renumbered = np.where(kept, np.cumsum(kept) - 1, len(kept)).astype(np.uint32)
+        renumbered = np.where(kept, kept.cumsum() - 1, len(kept)).astype(np.uint32)
         entries = np.empty((len(self.entries), np.count_nonzero(kept)), np.uint32)
         groups = _column_groups(len(self.entries), len(kept), threads)
         threads.map(lambda group: select(self.entries[group], renumbered, entries[group]), groups)

@@ -42,7 +42,7 @@ def score_fold(tree: Tree, blocks: Blocks[Rows], fold: Fold, classifies: bool) -
     splits = splits_by_strength(tree)
     lefts = tree.nodes["left"][splits]
     changes = np.concatenate([losses[:1], losses[lefts] + losses[lefts + 1] - losses[splits]])
-    return FoldScore(tree.nodes["alpha"][splits], np.cumsum(changes, axis=0), unit, weight, count)
+    return FoldScore(tree.nodes["alpha"][splits], changes.cumsum(axis=0), unit, weight, count)
 
 
 def _held_out_losses(rows: Rows, tree: Tree, fold: Fold, classifies: bool, unit: float) -> tuple[Floats, float, int]:
