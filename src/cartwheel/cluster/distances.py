@@ -9,7 +9,7 @@ from cartwheel.data.threads import Threads, spans
 from cartwheel.kernels.cluster.pairs import fill_squares, sum_distances
 from cartwheel.kernels.lanes import LANES
 
-_TASK_CELLS = 1 << 21  # pairs x columns that repay a task
+_TASK_CELLS = 1 << 25  # pairs x columns that repay a task
 
 
 def as_tiles(points: Array) -> Floats:
@@ -48,7 +48,7 @@ def silhouettes(points: Array, labels: Integers, threads: Threads) -> Floats:
     matrix, ends = frozen(points[order].astype(np.float64, copy=False)), np.cumsum(sizes)
     count = len(matrix)
     within, nearest = np.zeros(count), np.full(count, np.inf)
-    step = LANES * int(np.clip(16 * _TASK_CELLS // (LANES * matrix.size), 4, 32))
+    step = _task_rows(matrix)
     tasks = [
         (cluster, start, min(start + step, int(end)))
         for cluster, end in enumerate(ends)
@@ -57,12 +57,9 @@ def silhouettes(points: Array, labels: Integers, threads: Threads) -> Floats:
 
     def measure(task: tuple[int, int, int]) -> Floats:
         cluster, start, stop = task
-        tiles = as_tiles(matrix[start:stop])
-        present = (np.arange(len(tiles) * LANES) < stop - start).astype(np.float64).reshape(-1, LANES)
-        sums, by_row = np.zeros((3, present.size)), np.zeros(count - start)
-        sums[1] = np.inf
-        sum_distances(matrix[start:], ends[cluster:] - start, stop - start, tiles, present, sums, by_row)
-        within[start:stop], later[start:stop] = sums[:2, : stop - start]
+        sums, by_row = _distance_sums(matrix[start:stop], matrix[start:], ends[cluster:] - start)
+        within[start:stop] = sums[0]
+        later[start:stop] = (sums[1:] / sizes[cluster + 1 :, None]).min(axis=0, initial=np.inf)
         return by_row
 
     later, to_cluster = np.empty(count), np.zeros(count)
@@ -75,9 +72,54 @@ def silhouettes(points: Array, labels: Integers, threads: Threads) -> Floats:
                 np.minimum(nearest[stop:], to_cluster[stop:] / sizes[cluster], out=nearest[stop:])
                 to_cluster[stop:] = 0
     np.minimum(nearest, later, out=nearest)
-    others = np.repeat(sizes, sizes) - 1
-    within /= np.maximum(others, 1)
-    larger = np.maximum(within, nearest)
     values = np.empty(count)
-    values[order] = np.divide(nearest - within, larger, out=np.zeros(count), where=(others > 0) & (larger > 0))
+    values[order] = _widths(within, np.repeat(sizes, sizes), nearest)
     return values
+
+
+def mean_silhouettes(points: Array, weight: Floats, labellings: list[Integers], threads: Threads) -> Floats:
+    """The weighted mean silhouette of several labellings, which share their distances.
+
+    Rows that are together in every labelling form a cell, and each cluster's total is a sum over its cells.
+    """
+    order = np.lexsort(labellings)
+    matrix, weight, labels = frozen(points[order]), weight[order], np.array(labellings)[:, order]
+    ends = np.append(np.flatnonzero(np.diff(labels).any(axis=0)) + 1, len(matrix))
+    by_cluster = [np.argsort(line, kind="stable") for line in labels[:, ends - 1]]
+    starts = [
+        np.unique(line[cells], return_index=True)[1]
+        for line, cells in zip(labels[:, ends - 1], by_cluster, strict=True)
+    ]
+    all_sizes = [np.bincount(line) for line in labels]
+
+    def measure(span: slice) -> list[Floats]:
+        progress.report(span.start / len(matrix))
+        sums, totals = _distance_sums(matrix[span], matrix, ends)[0], []
+        for own, cells, firsts, sizes in zip(labels[:, span], by_cluster, starts, all_sizes, strict=True):
+            to_cluster, rows = np.add.reduceat(sums[cells], firsts), np.arange(len(own))
+            within, means = to_cluster[own, rows], to_cluster / sizes[:, None]
+            means[own, rows] = np.inf
+            totals.append(_widths(within, sizes[own], means.min(axis=0)) @ weight[span])
+        return totals
+
+    return np.sum(threads.map(measure, spans(len(matrix), _task_rows(matrix))), axis=0) / weight.sum()
+
+
+def _task_rows(matrix: Floats) -> int:
+    return LANES * int(np.clip(_TASK_CELLS // (LANES * matrix.size), 8, 32))
+
+
+def _distance_sums(rows: Floats, matrix: Floats, ends: Integers) -> tuple[Floats, Floats]:
+    """The total distance from each of `rows` to each run of `matrix`, and from each row of `matrix` to `rows`."""
+    tiles = as_tiles(rows)
+    present = (np.arange(len(tiles) * LANES) < len(rows)).astype(np.float64).reshape(-1, LANES)
+    sums, by_row = np.zeros((len(ends), *present.shape)), np.zeros(len(matrix))
+    sum_distances(matrix, ends, tiles, present, sums, by_row)
+    return sums.reshape(len(ends), -1)[:, : len(rows)], by_row
+
+
+def _widths(within: Floats, sizes: Integers, nearest: Floats) -> Floats:
+    """From the total distance within a row's cluster, its size, and the least mean distance to another."""
+    mean = within / np.maximum(sizes - 1, 1)
+    larger = np.maximum(mean, nearest)
+    return np.divide(nearest - mean, larger, out=np.zeros(len(mean)), where=(sizes > 1) & (larger > 0))

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.distances import as_tiles, squares_to
 from cartwheel.cluster.nearest import framed, nearest_centres
-from cartwheel.cluster.points import Frame, points_of, squares_of
+from cartwheel.cluster.points import Frame, frozen, points_of, squares_of
 from cartwheel.cluster.profiles import Profiles, Specimens
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space
@@ -27,7 +27,10 @@ if TYPE_CHECKING:
     from cartwheel.cluster.kernel.functions import Expansion
     from cartwheel.cluster.kernel.graph import Neighbourhood
 
-_TASK_CELLS = 1 << 19
+_TASK_CELLS = 1 << 18
+_CACHED_CELLS = 1 << 17
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,72 +85,76 @@ class ClusterModel:
 
     def labels_of(self, matrix: Array, n_jobs: int | None) -> Integers:
         """Of encoded rows."""
+        labels = np.empty(len(matrix), np.int32)
 
-        def label(rows: Array) -> Integers:
+        def label(span: slice) -> None:
             # The leads show whether the rows are finite, which spares a pass over those that are.
-            if self.kernel is None and self.space.is_plain:
-                labels, leads = nearest_centres(points_of(rows), self._framed)
+            if self.kernel is None and self.space.is_plain and not self._expects_gaps:
+                labels[span], leads = nearest_centres(points_of(matrix[span]), self._framed)
                 if not math.isnan(leads.min()):
-                    return labels
-            if np.isinf(rows).any():
-                refuse_infinite(matrix, self.schema)
-            return self.labels_at(self.space.coordinates(rows))
+                    return
+            labels[span] = self.labels_at(self._points(matrix, span))
 
-        return self._in_parts(matrix, n_jobs, label, np.int32)
+        self._in_parts(label, len(matrix), n_jobs)
+        return labels
 
     def transform(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Each row's distance to each centre."""
         if is_distributed(X):
             return lazily(X, self.schema, self.transform, np.empty((0, self.n_clusters)), range(self.n_clusters))
-        return self._for_each_point(X, n_jobs, self.distances_at, np.dtype((np.float64, (self.n_clusters,))))
+        matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)
+        distances = np.empty((len(matrix), self.n_clusters))
 
-    def errors(self, X: Any, n_jobs: int | None = None) -> Floats:
-        """Each row's squared distance to its centre."""
-        return self._for_each_point(X, n_jobs, self._errors_at, np.float64)
+        def measure(span: slice) -> None:
+            points, out = self._points(matrix, span), distances[span]
+            if self.kernel is not None:
+                out[:] = self.kernel.distances(points)
+                return
+            for part in spans(len(points), max(16, _CACHED_CELLS // (len(self.space) + self.n_clusters))):
+                np.sqrt(squares_to(points[part], self._tiles)[:, : self.n_clusters], out=out[part])
+
+        self._in_parts(measure, len(matrix), n_jobs)
+        return distances
 
     def total_error(self, X: Any, sample_weight: Any = None, n_jobs: int | None = None) -> float:
+        """The weighted sum of the rows' squared distances to their centres."""
         if is_distributed(X):
             from cartwheel.data.distributed.learning import encode_distributed
 
             return encode_distributed(X, None, sample_weight, self.schema, None).reduce(self._error_of)
-        matrix = encode(X, self.schema, n_jobs=n_jobs)
+        matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)
         return self._error_of(Rows(matrix, None, row_weights(sample_weight, len(matrix))), n_jobs)
 
     def _error_of(self, rows: Rows, n_jobs: int | None = 1) -> float:
-        errors = self._in_parts(rows.matrix, n_jobs, lambda part: self._errors_at(self.space.coordinates(part)), float)
-        return float(errors.sum() if rows.weight is None else errors @ rows.weight)
+        def error(span: slice) -> float:
+            points = self._points(rows.matrix, span)
+            if self.kernel is not None:
+                squares = self.kernel.distances(points).min(axis=1) ** 2
+            else:
+                squares = squares_of(points_of(points), self._framed.exact, self.labels_at(points))
+            return float((squares if rows.weight is None else squares * rows.weight[span]).sum())
+
+        return sum(self._in_parts(error, len(rows.matrix), n_jobs), 0.0)
 
     def labels_at(self, points: Array) -> Integers:
         if self.kernel is not None:
             return self.kernel.scores(points).argmin(axis=1)
         return nearest_centres(points_of(points), self._framed)[0]
 
-    def distances_at(self, points: Array) -> Floats:
-        if self.kernel is not None:
-            return self.kernel.distances(points)
-        squares = squares_to(points, self._tiles)
-        return np.sqrt(squares, out=squares)[:, : self.n_clusters]
+    def _points(self, matrix: Array, span: slice) -> Array:
+        if np.isinf(matrix[span]).any():
+            refuse_infinite(matrix, self.schema)
+        return frozen(self.space.coordinates(matrix[span]))
 
-    def _errors_at(self, points: Array) -> Floats:
-        if self.kernel is not None:
-            return self.distances_at(points).min(axis=1) ** 2
-        rows = points_of(points)
-        return squares_of(rows, self._framed.exact, nearest_centres(rows, self._framed)[0])
-
-    def _for_each_point(self, X: Any, n_jobs: int | None, answer: Callable[[Array], Array], dtype: Any) -> Array:
-        matrix = encode(X, self.schema, n_jobs=n_jobs)
-        return self._in_parts(matrix, n_jobs, lambda rows: answer(self.space.coordinates(rows)), dtype)
-
-    def _in_parts(self, matrix: Array, n_jobs: int | None, answer: Callable[[Array], Array], dtype: Any) -> Array:
-        answers = np.empty(len(matrix), dtype)
-
-        def fill(span: slice) -> None:
-            answers[span] = answer(matrix[span])
-
-        size = 2048 if self.kernel is not None else max(960, _TASK_CELLS // (len(self.space) + self.n_clusters))
+    def _in_parts(self, answer: Callable[[slice], Answer], count: int, n_jobs: int | None) -> list[Answer]:
+        """Parts are equal, so that a few keep the threads equally busy."""
+        most = 2048 if self.kernel is not None else max(512, _TASK_CELLS // (len(self.space) + self.n_clusters))
         with Threads(n_jobs) as threads:
-            threads.map(fill, spans(len(matrix), size))
-        return answers
+            return threads.map(answer, spans(count, -(-count // -(-count // most))) if count else [])
+
+    @cached_property
+    def _expects_gaps(self) -> bool:
+        return any(column.has_missing for column in self.schema.columns)
 
     @cached_property
     def _framed(self) -> Centres:

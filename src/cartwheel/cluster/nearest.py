@@ -1,9 +1,11 @@
 """Centres laid out in groups, and the search for each row's nearest."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.cluster.points import Frame, search_cycles
+from cartwheel.cluster.points import Block, Frame, search_cycles, totals_of
 from cartwheel.kernels.cluster.exact import Points
 from cartwheel.kernels.cluster.hamerly import Leads, reassign
 from cartwheel.kernels.cluster.means import Centres
@@ -78,3 +80,17 @@ def nearest_centres(points: Points, centres: Centres) -> tuple[Array, Array]:
     """Each row's label, and its lead in the frame's scale."""
     reassign(points, centres, known := no_leads(points, centres), _NO_TOTALS, *ONE_STEP)
     return known.labels[: len(points.matrix)], known.leads[: len(points.matrix)]
+
+
+class Near(NamedTuple):
+    """A block's rows at their nearest centres."""
+
+    block: Block
+    labels: Array
+    squares: Floats
+    totals: Floats
+
+    @classmethod
+    def of(cls, block: Block, centres: Centres) -> "Near":
+        labels, squares = nearest_centres(block.points, centres)[0], np.empty(len(block.points.matrix))
+        return cls(block, labels, squares, totals_of(block.points, centres.exact, labels, squares))

@@ -1,12 +1,14 @@
 """Starting centres, and the samples on which large tables find them."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from cartwheel.arrays import Floats, Integers
-from cartwheel.cluster.lloyd import Assigned, descend
+from cartwheel.cluster.nearest import Near, framed
 from cartwheel.cluster.points import Block, Cloud, frozen, points_of, weights_of
 from cartwheel.data.threads import spans
-from cartwheel.kernels.cluster.exact import Points
+from cartwheel.kernels.cluster.exact import ERROR, WEIGHT, Points
 from cartwheel.kernels.cluster.seeding import add_seeds
 from cartwheel.kernels.lanes import LANES
 
@@ -48,21 +50,24 @@ def representatives(cloud: Cloud, n_clusters: int, rng: np.random.Generator) -> 
     if not needs_sample(cloud, n_clusters):
         return _joined(cloud.blocks.reduce(draw, np.inf, seeds[0]))
     even = _joined(cloud.blocks.reduce(draw, max(1024, 8 * n_clusters) / cloud.weight, seeds[0]))
-    rough = descend(cloud, greedy_seeds(even, n_clusters, rng), 0, 0)
-    by_error = size / 2 / rough.inertia if rough.inertia else 0.0
-    by_cluster = size / 4 * (1 / cloud.weight + 1 / (len(rough.weights) * rough.weights))
-    return _joined(rough.assigned.reduce(_draw_by_need, by_error, by_cluster, seeds[1]))
+    rough = cloud.blocks.map(Near.of, framed(greedy_seeds(even, n_clusters, rng), cloud.frame))
+    totals = rough.reduce(attrgetter("totals"))
+    error, weights = totals[:, ERROR].sum(), totals[:, WEIGHT]
+    by_cluster = size / 4 * (1 / cloud.weight + 1 / (len(weights) * weights))
+    return _joined(rough.reduce(_draw_by_need, size / 2 / error if error else 0.0, by_cluster, seeds[1]))
 
 
 def draw(block: Block, rate: Floats | float, seed: int) -> list[Points]:
-    matrix, weight = block.points.matrix, weights_of(block.points)
+    """Each row by the chance of `rate` times its weight, and weighted up to stand for those not drawn."""
+    matrix, weight = block.points
     chance = weight * rate
-    drawn = np.flatnonzero(np.random.default_rng([seed, block.first]).random(len(chance)) < chance)
-    return [Points(matrix.take(drawn, axis=0), weight[drawn] / np.minimum(chance[drawn], 1))]
+    drawn = np.flatnonzero(np.random.default_rng([seed, block.first]).random(len(matrix)) < chance)
+    weight, chance = (values.take(drawn, mode="clip") for values in (weight, chance))  # one may serve every row
+    return [Points(matrix.take(drawn, axis=0), weight / np.minimum(chance, 1))]
 
 
-def _draw_by_need(assigned: Assigned, by_error: float, by_cluster: Floats, seed: int) -> list[Points]:
-    return draw(assigned.block, assigned.squares() * by_error + by_cluster.take(assigned.labels), seed)
+def _draw_by_need(near: Near, by_error: float, by_cluster: Floats, seed: int) -> list[Points]:
+    return draw(near.block, near.squares * by_error + by_cluster.take(near.labels), seed)
 
 
 def _joined(parts: list[Points]) -> Points:

@@ -11,11 +11,12 @@ from functools import cached_property
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.points import refuse_overflow
+from cartwheel.cluster.points import frozen, points_of, refuse_overflow
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import spans
+from cartwheel.kernels.cluster.axes import add_moments, write_points
 
 NUMBER = -1  # the level of an axis that is not an indicator
 MOST_INDICATORS = 32  # a column's rarer levels are 0 on all its axes
@@ -61,13 +62,14 @@ class Space:
         if self.is_plain and not np.isnan(matrix.min(initial=0)):
             return matrix
         points = np.empty((len(matrix), len(self)))
-        for span in _chunks(len(matrix), len(self)):
-            values = _values(matrix[span], self.feature, self.level)
-            np.copyto(values, self.fill[:, None], where=np.isnan(values))
-            values -= self.offset[:, None]
-            values /= self.spread[:, None]
-            points[span] = values.T
+        feature, axes = self._for_kernel
+        for span in _chunks(matrix):
+            write_points(frozen(matrix[span]), frozen(feature), frozen(axes), points[span])
         return points
+
+    @cached_property
+    def _for_kernel(self) -> tuple[Array, Floats]:
+        return self.feature.astype(np.uint32), np.array([self.level, self.fill, self.offset, self.spread], np.float64)
 
     def in_units(self, points: Floats) -> Floats:
         """Points in the columns' own units. An indicator's mean is its level's share."""
@@ -85,9 +87,9 @@ def learn_space(schema: Schema, rows: Blocks[Rows], scale: bool) -> Space:
     """
     feature, level = _axes(schema, rows)
     mean = np.zeros(len(feature))
-    for _ in range(2 if scale else 1):  # the second pass is centred, and mends the first's rounding
-        weight, sums, squares = totals = rows.reduce(_moments, feature, level, mean, scale)
-        refuse_overflow(totals)
+    for centred in range(2 if scale else 1):  # the second pass is centred, and mends the first's rounding
+        weight, sums, squares = rows.reduce(_moments, feature, level, mean)
+        refuse_overflow(squares if scale and centred else sums)
         shift = sums / np.where(weight, weight, 1)
         mean = mean + shift
     if not scale:
@@ -122,31 +124,14 @@ def _level_weights(rows: Rows, schema: Schema, places: list[int]) -> tuple[Array
     )
 
 
-def _chunks(count: int, width: int) -> list[slice]:
-    return spans(count, max(64, _CHUNK_CELLS // width))
+def _chunks(matrix: Array) -> list[slice]:
+    """Small enough to be turned row by row within the cache."""
+    return spans(len(matrix), max(64, _CHUNK_CELLS // matrix.shape[1]))
 
 
-def _values(matrix: Array, feature: Integers, level: Integers) -> Floats:
-    """A line an axis, with NaN where the value is missing."""
-    values = np.ascontiguousarray(matrix.T[feature], np.float64)
-    if (indicator := level != NUMBER).any():
-        codes = values[indicator]
-        values[indicator] = (codes == level[indicator, None]) + codes * 0  # NaN * 0 keeps the gaps
-    return values
-
-
-def _moments(rows: Rows, feature: Integers, level: Integers, origin: Floats, with_squares: bool) -> Floats:
-    totals = np.zeros((3, len(feature)))
-    for span in _chunks(len(rows.matrix), len(feature)):
-        values = _values(rows.matrix[span], feature, level)
-        values -= origin[:, None]
-        weight = np.ones(values.shape[1]) if rows.weight is None else rows.weight[span]
-        if (missing := np.isnan(values)).any():
-            np.copyto(values, 0, where=missing)
-            totals[0] += np.einsum("ij,j->i", ~missing, weight)
-        else:
-            totals[0] += weight.sum()
-        totals[1] += np.einsum("ij,j->i", values, weight)
-        if with_squares:
-            totals[2] += np.einsum("ij,ij->i", values, values if rows.weight is None else values * weight)
+def _moments(rows: Rows, feature: Integers, level: Integers, origin: Floats) -> Floats:
+    columns, axes, totals = feature.astype(np.uint32), np.array([level, origin]), np.zeros((3, len(feature)))
+    for chunk in map(rows.take, _chunks(rows.matrix)):
+        add_moments(*points_of(chunk.matrix, chunk.weight), columns, axes, part := np.zeros_like(totals))
+        totals += part  # short sums round less
     return totals

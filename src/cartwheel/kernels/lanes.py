@@ -29,6 +29,10 @@ class Lanes:
     def __init__(self, builder: Any, count: int = LANES) -> None:
         self.builder, self.count = builder, count
 
+    def keep_rolled(self) -> None:
+        """Unrolling this function's loops would spill their sums out of the registers, and slow compilation."""
+        self.builder.function.attributes.add("optsize")
+
     def whole(self, number: Value) -> Value:
         if isinstance(number, int):
             return INT64(number)

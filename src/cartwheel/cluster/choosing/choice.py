@@ -9,7 +9,7 @@ from cartwheel import progress
 from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.choosing.curves import Fit, Reference, fits_up_to
 from cartwheel.cluster.choosing.evidence import Valley, adjusted_rand, valleys
-from cartwheel.cluster.distances import silhouettes
+from cartwheel.cluster.distances import mean_silhouettes
 from cartwheel.cluster.lloyd import descend
 from cartwheel.cluster.points import Cloud, points_of
 from cartwheel.cluster.refinement import breathe, settle
@@ -133,9 +133,9 @@ def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Thread
         logs = _reference_logs(study, reference, k_max, trial.n_references, rng, threads)
     gaps, errors = logs.mean(axis=0) - _logs(inertias)[:k_max], _standard_errors(logs)
     widths = np.full(k_max, np.nan)
-    for k in range(2, k_max + 1):
-        with progress.stage("Measuring silhouettes", 0.7 + 0.2 * (k - 1) / k_max, 0.7 + 0.2 * k / k_max):
-            widths[k - 1] = np.average(silhouettes(study.points, labels[k - 1], threads), weights=study.weight)
+    if k_max > 1:
+        with progress.stage("Measuring silhouettes", 0.7, 0.9):
+            widths[1:] = mean_silhouettes(study.points, study.weight, labels[1:], threads)
 
     picks = Picks(
         elbow=_elbow(inertias[: k_max + 1])[0],

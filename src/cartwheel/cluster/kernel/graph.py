@@ -19,6 +19,7 @@ from cartwheel.kernels.lanes import LANES
 
 _SHARPNESS = 4
 _TREE_WIDTH = 5  # a k-d tree is no help in more dimensions
+_GOLDEN = (5**0.5 - 1) / 2
 _FAR = 1e150  # beyond it distances overflow, and no row is nearest
 
 
@@ -30,8 +31,9 @@ class Finder:
     """Finds the nearest of some rows."""
 
     def __init__(self, rows: Floats) -> None:
-        self.count = len(rows)
-        self.index = KDTree(rows) if rows.shape[1] <= _TREE_WIDTH else as_tiles(rows)
+        # Sorted rows would each be nearer than the last, and all pass through the list of the nearest.
+        self.order = np.argsort(np.arange(len(rows)) * _GOLDEN % 1)
+        self.index = KDTree(rows) if rows.shape[1] <= _TREE_WIDTH else as_tiles(rows[self.order])
 
     def nearest(self, points: Array, count: int, threads: Threads) -> tuple[Floats, Integers]:
         """Each point's distances to its nearest rows, in order, and their places."""
@@ -41,8 +43,8 @@ class Finder:
                 return self.index.query(points[span], range(1, count + 1))
             squares = squares_to(points[span], self.index)
             least, places = np.full((len(squares), count), np.inf), np.zeros((len(squares), count), np.intp)
-            keep_least(squares, self.count, least, places)
-            return np.sqrt(least), places
+            keep_least(squares, len(self.order), least, places)
+            return np.sqrt(least), self.order[places]
 
         size = 2048 if isinstance(self.index, KDTree) else 32
         distances, places = zip(*threads.map(search, spans(len(points), size)), strict=True)

@@ -19,6 +19,7 @@ _HOPE = 6  # all later passes seldom gain this many times what the last one did
 @emitted
 def _measure(lanes: Lanes, point: Value, stride: Value, lines: Value, count: Value, squares: Value) -> None:
     """A point's squared distances to the first `count` centres."""
+    lanes.keep_rolled()
     with lanes.loop(0, count, LANES) as first:
 
         def add_column(column: Value, total: Value) -> list[Value]:

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.compiler import kernel
-from cartwheel.kernels.lanes import DOUBLE, INT64, LANES, Lanes, Value, emitted
+from cartwheel.kernels.compiler import kernel, step
+from cartwheel.kernels.lanes import BYTE, DOUBLE, INT64, LANES, Lanes, Value, emitted
 
 AT_ONCE = 4  # rows measured against a tile together, which fills the registers
 _TERMS = 12  # of the series for e^r, enough for double precision
@@ -16,6 +18,7 @@ def tile_squares(
 ) -> list[tuple[Value, Value, Value]]:
     """For a few rows from `first`: whether it lies before `stop`, its number and its squared distances."""
     builder, width = lanes.builder, lanes.size(matrix, 1)
+    lanes.keep_rolled()
     numbers = [lanes.plus(first, offset) for offset in range(AT_ONCE)]
     inside = [builder.icmp_signed("<", number, stop) for number in numbers]
     numbers = [builder.select(is_inside, number, first) for is_inside, number in zip(inside, numbers, strict=True)]
@@ -94,29 +97,34 @@ def decay(squares: Floats, gamma: float) -> None:
 
 
 @kernel
-def sum_distances(
-    matrix: Floats, ends: Array, size: int, tiles: Floats, present: Floats, sums: Floats, by_row: Floats
-) -> None:
-    """Measure the first `size` rows, which are in `tiles` and of one cluster, against all the rows.
+def sum_distances(matrix: Floats, ends: Array, tiles: Floats, present: Floats, sums: Floats, by_row: Floats) -> None:
+    """Measure the rows in `tiles` against runs of rows that stop at `ends`.
 
-    Rows are sorted by cluster, and clusters stop at `ends`. For the tiled rows, the lines of `sums` get
-    the total distance within their cluster and the least mean distance to a later one; the third is
-    working space. `by_row` gets each later row's total distance to the tiled rows.
+    `sums` gets a line of total distances for each run, and `by_row` each row's total distance to the tiled rows.
     """
-    stretch = 4 * (1 + 2048 // matrix.shape[1])  # rows that stay in cache while the tiles pass
-    start = 0
-    for cluster in range(len(ends)):
-        for first in range(start, ends[cluster], stretch):
-            stop = min(first + stretch, ends[cluster])
+    stretch = AT_ONCE * (1 + 2048 // matrix.shape[1])  # rows that stay in cache while the tiles pass
+    first = 0
+    for run in range(len(ends)):
+        while first < ends[run]:
+            stop = first + stretch if first + stretch < ends[run] else ends[run]
             for tile in range(len(tiles)):
-                _add_distances(tiles[tile], present[tile], matrix, first, stop, sums[2][tile * LANES :], by_row)
-        for row in range(size):
-            if cluster == 0:
-                sums[0, row] = sums[2, row]
-            elif sums[2, row] / (ends[cluster] - start) < sums[1, row]:
-                sums[1, row] = sums[2, row] / (ends[cluster] - start)
-            sums[2, row] = 0
-        start = ends[cluster]
+                _add_distances(tiles[tile], present[tile], matrix, first, stop, sums[run, tile], by_row)
+            first = stop
+
+
+@emitted
+def _any_below(lanes: Lanes, values: Value, place: Value, limit: Value) -> Value:
+    below = lanes.builder.fcmp_ordered("<", lanes.load(values.data, place), lanes.spread(limit))
+    return lanes.whole(lanes.builder.bitcast(below, BYTE))
+
+
+@step
+def _next_below(values: Floats, place: int, limit: float) -> int:
+    while place + LANES <= len(values) and not _any_below(values, place, limit):
+        place += LANES
+    while place < len(values) and not values[place] < limit:
+        place += 1
+    return place
 
 
 @kernel
@@ -124,12 +132,11 @@ def keep_least(squares: Floats, count: int, least: Floats, places: Array) -> Non
     """The least of the first `count` values of each line, in order, and where they stand. `least` starts infinite."""
     last = least.shape[1] - 1
     for row in range(len(squares)):
-        limit = least[row, last]
-        for place in range(count):
-            if squares[row, place] < limit:
-                slot = last
-                while slot and least[row, slot - 1] > squares[row, place]:
-                    least[row, slot], places[row, slot] = least[row, slot - 1], places[row, slot - 1]
-                    slot -= 1
-                least[row, slot], places[row, slot] = squares[row, place], place
-                limit = least[row, last]
+        place = _next_below(squares[row], 0, np.inf)
+        while place < count:
+            slot = last
+            while slot and least[row, slot - 1] > squares[row, place]:
+                least[row, slot], places[row, slot] = least[row, slot - 1], places[row, slot - 1]
+                slot -= 1
+            least[row, slot], places[row, slot] = squares[row, place], place
+            place = _next_below(squares[row], place + 1, least[row, last])

@@ -173,6 +173,7 @@ def screen(
     distance to it, and a lower bound on the distance to the others.
     """
     builder, width, number = lanes.builder, lanes.size(matrix, 1), partial(lanes.constant, SINGLE)
+    lanes.keep_rolled()
     tile, norms = lanes.aligned(space.data), lanes.room(SINGLE, BATCH)
     shifts = builder.bitcast(lanes.at(tile, lanes.times(lanes.plus(width, QUAD), BATCH)), matrix.data.type)
     factor = _frame_for(lanes, shifts.type.pointee, origin, scale, shifts)

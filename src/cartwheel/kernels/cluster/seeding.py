@@ -1,6 +1,5 @@
 """Greedy k-means++."""
 
-
 from cartwheel.arrays import Floats
 from cartwheel.kernels.cluster.pairs import AT_ONCE, tile_squares
 from cartwheel.kernels.compiler import kernel, step

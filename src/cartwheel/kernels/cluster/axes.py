@@ -1,0 +1,28 @@
+"""Encoded rows, read along the axes of a space. An axis takes a column's number, or 1 for one of its levels."""
+
+from cartwheel.arrays import Array, Floats
+from cartwheel.kernels.compiler import kernel
+
+
+@kernel
+def write_points(matrix: Array, feature: Array, axes: Floats, points: Floats) -> None:
+    """The lines of `axes` hold each one's level (negative for a number), fill, offset and spread."""
+    for row in range(len(matrix)):
+        for axis in range(len(feature)):
+            value, level, fill = matrix[row, feature[axis]], axes[0, axis], axes[1, axis]
+            known = value if level < 0 else 1.0 * (value == level)
+            points[row, axis] = ((known if value == value else fill) - axes[2, axis]) / axes[3, axis]
+
+
+@kernel
+def add_moments(matrix: Array, weight: Floats, feature: Array, axes: Floats, totals: Floats) -> None:
+    """Sum the weights, offsets and squared offsets of the known values. `axes` holds levels and origins."""
+    for row in range(len(matrix)):
+        row_weight = weight[row if len(weight) > 1 else 0]
+        for axis in range(len(feature)):
+            value, level = matrix[row, feature[axis]], axes[0, axis]
+            offset = (value if level < 0 else 1.0 * (value == level)) - axes[1, axis]
+            offset, known_weight = (offset, row_weight) if value == value else (0.0, 0.0)
+            totals[0, axis] += known_weight
+            totals[1, axis] += known_weight * offset
+            totals[2, axis] += known_weight * offset * offset
