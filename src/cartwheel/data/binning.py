@@ -75,9 +75,11 @@ def learn_bins(
     return bins_of(sample_columns(blocks, schema, row_count, max_bins), schema, max_bins, threads, midpoint)
 
 
-def sample_columns(blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int | None) -> Floats:
+def sample_columns(
+    blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int | None, least_rows: int = _SAMPLE_ROWS
+) -> Floats:
     """A line of sampled values for each column that is not text, in sorted runs."""
-    period = max(1, row_count // max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_BIN * (max_bins or 0)))
+    period = max(1, row_count // max(least_rows, _SAMPLE_ROWS_PER_BIN * (max_bins or 0)))
     return np.concatenate(blocks.reduce(_sampled_columns, period, np.flatnonzero(schema.level_counts == 0)), axis=1)
 
 

@@ -1,5 +1,6 @@
 """The passes over rows. Each works on runs of row numbers, `order[start:stop]`, one run for each node."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from cartwheel.kernels.linear.vectors import (
     add_products,
     add_scaled,
     add_to_slots,
+    append_marked,
     prefetch_row,
     project,
     slot_of,
@@ -91,36 +93,30 @@ def fill_histograms(
 
 @kernel
 def select_rows(
-    codes: Array, order: Array, runs: Array, grid: Array, wanted: Mask, selected: Array, new_runs: Array
+    codes: Array, order: Array, runs: Array, grid: Array, wanted: Mask, marks: Array, selected: Array, stops: Array
 ) -> None:
-    """From each run, the rows whose slot is wanted. Each has a line of `grid` and of `wanted`."""
-    count = 0
+    """From each run, the rows whose slot is wanted, and where they stop. Each has a line of `grid` and of `wanted`."""
+    count = np.int64(0)
     for run in range(len(runs)):
-        new_runs[run, 0] = count
-        for place in range(runs[run, 0], runs[run, 1]):
-            row = selected[np.uint64(count)] = order[np.uint64(place)]
-            count += wanted[run, np.uint64(slot_of(grid, run, codes, row))]
-        new_runs[run, 1] = count
+        start, size = runs[run, 0], runs[run, 1] - runs[run, 0]
+        for place in range(size):
+            marks[place] = wanted[run, np.uint64(slot_of(grid, run, codes, order[np.uint64(start + place)]))]
+        count = stops[run] = append_marked(selected, count, order, start, marks, size, 1)
 
 
 @kernel
 def divide_runs(
-    cells: Cells, order: Array, runs: Array, splits: Array, levels: Array, divided: Array, halves: Array
+    cells: Cells, order: Array, runs: Array, splits: Array, levels: Array, marks: Array, divided: Array, stops: Array
 ) -> None:
-    """Write each run's left rows and then its right rows to `divided`, in their old order, and say where."""
-    start = 0
+    """Each run's left rows and then its right rows, in their old order, and where they stop."""
+    count = np.int64(0)
     for run in range(len(runs)):
-        split, stop = splits[run], start + runs[run, 1] - runs[run, 0]
-        left, right = start, stop - 1
-        for place in range(runs[run, 0], runs[run, 1]):
-            row = divided[np.uint64(left)] = divided[np.uint64(right)] = order[np.uint64(place)]
-            goes_right = child_of(split, levels, cell(cells, np.int64(row), split.feature)) - split.left
-            left, right = left + 1 - goes_right, right - goes_right
-        for step_in in range((stop - left) // 2):
-            first, last = np.uint64(left + step_in), np.uint64(stop - 1 - step_in)
-            divided[first], divided[last] = divided[last], divided[first]
-        halves[run, 0, 0], halves[run, 0, 1], halves[run, 1, 0], halves[run, 1, 1] = start, left, left, stop
-        start = stop
+        split, start, size = splits[run], runs[run, 0], runs[run, 1] - runs[run, 0]
+        for place in range(size):
+            value = cell(cells, np.int64(order[np.uint64(start + place)]), np.int64(split.feature))
+            marks[place] = child_of(split, levels, value) - split.left
+        for side in range(2):
+            count = stops[2 * run + side] = append_marked(divided, count, order, start, marks, size, side)
 
 
 @kernel
@@ -142,21 +138,23 @@ def look_closely(
     inner = found.shape[1] - 2
     for run in range(len(runs)):
         low, high = windows[run, 0], windows[run, 1]
-        width = max(high / 2 - low / 2, 5e-324)
+        width, below, above, greatest, least = max(high / 2 - low / 2, 5e-324), 0, 0, -math.inf, math.inf
         for place in range(runs[run, 0], runs[run, 1]):
             row = np.int64(order[np.uint64(place)])
             value = cell(cells, row, features[run])
-            at, saving = (value > high) * (inner + 1), 0.0
-            if (value >= low) & (value <= high):
-                at = 1 + min(np.int64((value / 2 - low / 2) / width * inner), inner - 1)
+            below, above = below + (value < low), above + (value > high)
+            greatest = max(greatest, value if value < low else -math.inf)
+            least = min(least, value if value > high else math.inf)
+            if min(value - low, high - value) >= 0:  # one branch, which is seldom taken
                 _view(design, row, views[run], seen)
                 saving = (seen[0, 1] - seen[0, 0]) * (seen[0, 1] + seen[0, 0])
-            sums = found[run, np.uint64(at)]
-            sums[ROWS] += value == value
-            sums[SAVING] += saving
-            sums[SQUARED_SAVING] += saving * saving
-            sums[LEAST] = value if value < sums[LEAST] else sums[LEAST]
-            sums[GREATEST] = value if value > sums[GREATEST] else sums[GREATEST]
+                sums = found[run, 1 + min(np.int64((value / 2 - low / 2) / width * inner), inner - 1)]
+                sums[ROWS] += 1
+                sums[SAVING] += saving
+                sums[SQUARED_SAVING] += saving * saving
+                sums[LEAST], sums[GREATEST] = min(sums[LEAST], value), max(sums[GREATEST], value)
+        first, last = found[run, 0], found[run, inner + 1]
+        first[ROWS], first[GREATEST], last[ROWS], last[LEAST] = below, greatest, above, least
 
 
 @kernel

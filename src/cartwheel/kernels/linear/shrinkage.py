@@ -143,25 +143,28 @@ def gather_systems(moments: Floats, outlooks: Floats, chosen: Integers, sizes: I
 @kernel
 def fit_changes(
     systems: Floats,
-    groups: Integers,
+    outlooks: Floats,
+    chosen: Integers,
     sizes: Integers,
+    groups: Integers,
     prior: Prior,
     fits: Array,
-    found: Floats,
+    vectors: Floats,
+    group: Integers,
     work: Floats,
     pools: Floats,
 ) -> None:
-    """Bayesian ridge regressions, whose prior variances are learnt by MacKay's updates.
+    """Add to the fits Bayesian ridge regressions, whose prior variances are learnt by MacKay's updates.
 
     A change's prior variance is noise × scale × its share × its group's factor.
-    `found[n]` gets the changes and their posterior variances.
     """
     squares, freedoms, factors, priors = pools[0], pools[1], pools[2], pools[3]
     for node in range(len(fits)):
-        fit, system, group, size = fits[node], systems[node], groups[node], sizes[node]
+        fit, lines, system, picks, size = fits[node], vectors[node], systems[node], chosen[node], sizes[node]
         rows, inherited, scale, total_freedom = fit.count - fit.spent, fit.noise, prior.scale, 0.0
         least_noise = fit.rounding / fit.count
-        for k in range(size):
+        for k in range(1, size):
+            group[k] = k - 1 if k < LEAD else groups[picks[k - LEAD]]
             factors[group[k]] = 1.0
         for _ in range(prior.rounds):
             copy_row(work, 0, system, 0, size * work.shape[1])
@@ -186,7 +189,7 @@ def fit_changes(
             growth = (belief + penalty / fit.noise) / (prior.scale_strength + total_freedom)
             scale, change = scale * growth, abs(growth - 1)
             for k in range(1, size):
-                found[node, 0, k], found[node, 1, k], at = work[k, 0], work[k, k] * fit.noise, group[k]
+                at = group[k]
                 if freedoms[at] >= 0:
                     factor = prior.group_strength + factors[at] * squares[at] / (fit.noise * growth)
                     factor /= prior.group_strength + freedoms[at]
@@ -195,3 +198,13 @@ def fit_changes(
             if change < 0.1:
                 break
         fit.spent += total_freedom
+        lines[COEFFICIENTS, CONSTANT] += work[STEP, 0]
+        for k in range(lines.shape[1]):
+            slope = outlooks[node, RESCALING, k]
+            lines[COEFFICIENTS, k] += work[RESCALING, 0] * slope
+            lines[UNCERTAINTY, k] += work[RESCALING, RESCALING] * fit.noise * slope * slope
+        for k in range(LEAD, size):
+            at = picks[k - LEAD]
+            lines[COEFFICIENTS, at] += work[k, 0]
+            lines[COEFFICIENTS, CONSTANT] -= work[k, 0] * lines[MEANS, at]
+            lines[UNCERTAINTY, at] += work[k, k] * fit.noise

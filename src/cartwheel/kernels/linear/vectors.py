@@ -1,5 +1,6 @@
 """The innermost loops of model trees, eight numbers at a time. Rows of their arrays are padded to whole vectors."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -24,6 +25,7 @@ FIRST_SLOT, MISSING_SLOT, LOW_CODE, HIGH_CODE, FACTOR, MISSING_CODE, OWN, FEATUR
 SLOT_SHIFT = 16
 
 _STRIP = 4  # rows of a moment matrix that are summed in registers together
+_COLUMNS_AHEAD = 2  # slots are found early, so that no store waits for its address
 _CHUNKS = range(0, VIEWS, LANES)
 
 
@@ -35,7 +37,7 @@ def aligned_zeros(*shape: int) -> Floats:
     """No vector in them straddles two cache lines."""
     size = math.prod(shape)
     room = np.zeros(size + LANES)
-    skipped = -room.ctypes.data // room.itemsize % LANES
+    skipped = -ctypes.addressof(ctypes.c_char.from_buffer(room)) // room.itemsize % LANES
     return room[skipped : skipped + size].reshape(shape)
 
 
@@ -148,6 +150,26 @@ def slot_of(lanes: Lanes, grid: Any, column: Any, codes: Any, row: Any) -> Any:
 
 
 @emitted
+def append_marked(lanes: Lanes, out: Any, count: Any, rows: Any, start: Any, marks: Any, size: Any, mark: Any) -> Any:
+    """Put after `out[:count]` those of `rows[start:][:size]` that have this mark, and give the new count.
+
+    All three arrays need a vector's room to spare. Loads come before stores, for which some processors make them wait.
+    """
+    build = lanes.builder
+
+    def update(first: Any, count: Any) -> list[Any]:
+        places = [lanes.plus(first, lane) for lane in range(LANES)]
+        items = [(lanes.item(rows.data, lanes.plus(start, at)), lanes.item(marks.data, at)) for at in places]
+        for place, (row, own_mark) in zip(places, items, strict=True):
+            build.store(row, lanes.at(out.data, count))
+            is_marked = build.icmp_signed("==", lanes.whole(own_mark), mark)
+            count = lanes.plus(count, build.and_(is_marked, build.icmp_signed("<", place, size)))
+        return [count]
+
+    return lanes.fold(0, size, [count], update, LANES)[0]
+
+
+@emitted
 def add_to_slots(lanes: Lanes, histogram: Any, seen: Any, values: Any, codes: Any, row: Any, grid: Any) -> None:
     """Add a row to its slot in every column."""
     build, zero, one = lanes.builder, DOUBLE(0.0), DOUBLE(1.0)
@@ -158,11 +180,19 @@ def add_to_slots(lanes: Lanes, histogram: Any, seen: Any, values: Any, codes: An
     by_x = lanes.gather([*[zero] * 4, root, zero, residual, zero])
     by_square = lanes.gather([*[zero] * 5, one, zero, zero])
     lower = build.icmp_unsigned("<", lanes.gather([INT64(lane) for lane in range(LANES)]), lanes.constant(INT64, 4))
-    with lanes.loop(0, lanes.size(grid, 0)) as column:
-        line = _row(lanes, grid, column)
-        sums = _row(lanes, histogram, _slot(lanes, line, own_codes))
-        x, before = lanes.spread(lanes.item(items, lanes.item(line, OWN))), lanes.load(sums, 0)
+    columns = lanes.size(grid, 0)
+
+    def find(column: Any) -> list[Any]:
+        line = _row(lanes, grid, build.select(build.icmp_signed("<", column, columns), column, INT64(0)))
+        return [_row(lanes, histogram, _slot(lanes, line, own_codes)), lanes.item(items, lanes.item(line, OWN))]
+
+    def add(column: Any, sums: Any, value: Any, *coming: Any) -> list[Any]:
+        found = find(lanes.plus(column, _COLUMNS_AHEAD))
+        x, before = lanes.spread(value), lanes.load(sums, 0)
         with_x = lanes.multiply_add(x, lanes.multiply_add(x, by_square, by_x), before)
         lanes.store(build.select(lower, build.fadd(before, plain), with_x), sums, 0)
         for at, score in zip(_CHUNKS, scores, strict=True):
             lanes.store(build.fadd(lanes.load(sums, SCORES + at), score), sums, SCORES + at)
+        return [*coming, *found]
+
+    lanes.fold(0, columns, [part for column in range(_COLUMNS_AHEAD) for part in find(INT64(column))], add)

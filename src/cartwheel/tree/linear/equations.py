@@ -74,7 +74,7 @@ def rounded(values: Floats, leeway: Floats) -> Floats:
     with np.errstate(all="ignore"):
         places = np.floor(np.log10(2 * leeway))
         power = 10.0 ** np.abs(places)
-        short = np.where(places < 0, np.round(values * power) / power, np.round(values / power) * power)
+        short = np.where(places < 0, np.rint(values * power) / power, np.rint(values / power) * power)
     return np.where((np.abs(places) <= 22) & (np.abs(short - values) <= leeway), short + 0.0, values)
 
 
@@ -154,4 +154,4 @@ def _limits(ranges: Floats, spans: Floats, extrapolation: float | None) -> tuple
     if extrapolation is None:
         return np.full(len(ranges), -np.inf), np.full(len(ranges), np.inf)
     margins = extrapolation * spans
-    return rounded(ranges[:, 0] - 0.9 * margins, margins / 10), rounded(ranges[:, 1] + 0.9 * margins, margins / 10)
+    return tuple(rounded(ranges.T + np.array([[-0.9], [0.9]]) * margins, margins / 10))

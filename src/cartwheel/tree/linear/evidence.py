@@ -1,4 +1,4 @@
-"""Whether a split is worth having. Functions take the FIT records of its two sides, in either order."""
+"""Whether a split is worth having."""
 
 import math
 from typing import NamedTuple
@@ -28,29 +28,19 @@ class Bar(NamedTuple):
         return ~(evidence < self.evidence[nodes]) & (gains >= self.gain)
 
 
-def gains_of(first: Array, second: Array) -> Floats:
-    """The drop in error from the parent's equation to the children's."""
-    return first["inherited"] - first["error"] + (second["inherited"] - second["error"])
+def weighed(children: Array) -> tuple[Floats, Floats]:
+    """The log Bayes factor for each pair of children against their parent, and the drop in error.
 
-
-def evidence_of(first: Array, second: Array) -> Floats:
-    """The log Bayes factor for the children against their parent.
-
-    It must hold both if they are equally noisy and if they are not, so that neither a few outliers nor a
+    The first must hold both if they are equally noisy and if they are not, so that neither a few outliers nor a
     calm corner can win a split.
     """
-    count, prior_rows = first["count"] + second["count"], CHILD_PRIOR.noise_strength
-    kept = 1 - first["parent_forgone"]
-    alike = count * np.log(
-        kept * (first["inherited"] + second["inherited"]) / (first["penalised"] + second["penalised"])
-    )
-    unlike = np.zeros(len(count))
-    for side in first, second:
-        prior = prior_rows * side["noise"]
-        unlike += (side["count"] + prior_rows) * np.log(
-            (kept * side["inherited"] + prior) / (side["penalised"] + prior)
-        )
-    return np.maximum(np.minimum(alike, unlike), unlike - 2 * _DECISIVE * count) / 2 - first["price"] - second["price"]
+    counts, after, prior_rows = children["count"], children["penalised"], CHILD_PRIOR.noise_strength
+    before, prior = children["inherited"] * (1 - children["parent_forgone"]), prior_rows * children["noise"]
+    unlike = (counts + prior_rows) * np.log((before + prior) / (after + prior))
+    sides = np.array([counts, before, after, unlike, children["price"], children["inherited"] - children["error"]])
+    counts, before, after, unlike, price, gains = sides[:, ::2] + sides[:, 1::2]
+    alike = counts * np.log(before / after)
+    return np.maximum(np.minimum(alike, unlike), unlike - 2 * _DECISIVE * counts) / 2 - price, gains
 
 
 def pruned_by_evidence(tree: Tree, evidence: Floats, within_one_error: bool) -> Tree:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Mask
-from cartwheel.data.binning import learn_bins
+from cartwheel.data.binning import bins_of, sample_columns
 from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
 from cartwheel.data.encoding import chosen_places
 from cartwheel.data.schema import Schema
@@ -27,6 +27,7 @@ from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
 
 _BINS = 512
+_SAMPLE_ROWS = 8_000  # rough bins will do, since they only say where to look for a threshold
 _WIDE = 64
 # The moment matrices of a level's nodes must fit in so many bytes, which sets a least size for a node to be split.
 _LEVEL_BYTES = 1 << 28
@@ -38,8 +39,8 @@ def grow_model_tree(training: Training, settings: TreeSettings, threads: Threads
     features = np.flatnonzero(_chosen("split_features", settings.split_features, schema))
     in_equations = _chosen("linear_features", settings.linear_features, schema)
     with progress.stage("Preparing", 0, 0.1):
-        most_bins = settings.max_bins or _BINS
-        bins = learn_bins(blocks, schema, row_count, most_bins, threads, settings.split_point == "midpoint")
+        sample = sample_columns(blocks, schema, row_count, settings.max_bins, _SAMPLE_ROWS)
+        bins = bins_of(sample, schema, settings.max_bins or _BINS, threads, settings.split_point == "midpoint")
         regressors, designed = design_rows(blocks, bins, row_count, in_equations)
     rule, fitter = settings.rule(row_count), Fitter(regressors, settings)
     splitter: Splitter | None = None

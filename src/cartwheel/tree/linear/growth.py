@@ -13,7 +13,7 @@ from cartwheel.kernels.linear.vectors import TARGET
 from cartwheel.kernels.records import LEAF, NODE, OPEN
 from cartwheel.kernels.tree.criteria import TIE, Rule
 from cartwheel.tree.linear import row_sums
-from cartwheel.tree.linear.evidence import HOPELESS, Bar, evidence_of, gains_of
+from cartwheel.tree.linear.evidence import HOPELESS, Bar, weighed
 from cartwheel.tree.linear.node_fits import Fits, Fitter, joined_fits
 from cartwheel.tree.linear.row_sums import Level, Splits
 from cartwheel.tree.linear.splits import Nodes, Proposal, Splitter
@@ -69,9 +69,9 @@ class LinearSearch:
         if not proposals:
             return [Shoot(frontier, Tree(parents, values, NO_LEVELS))]
         splits, fits, prices, grids = _joined(proposals)
-        left, right, split = fits.records[::2], fits.records[1::2], places.searchsorted(splits.places)
-        evidence, gains = evidence_of(left, right) - prices, gains_of(left, right)
-        is_large = np.minimum(left["count"], right["count"]) >= self._rule.min_leaf
+        (evidence, gains), split = weighed(fits.records), places.searchsorted(splits.places)
+        evidence -= prices
+        is_large = np.minimum(fits.records["count"][::2], fits.records["count"][1::2]) >= self._rule.min_leaf
         is_large &= gains * self._regressors.error_unit >= self._rule.min_gain * (1 - TIE)
         if not len(kept := (bar.is_cleared(split, evidence, gains) & is_large).nonzero()[0]):
             return [Shoot(frontier, Tree(parents, values, NO_LEVELS))]

@@ -17,8 +17,6 @@ from cartwheel.kernels.linear.shrinkage import (
     MEANS,
     OUTLOOK_LINES,
     RELEVANCE,
-    RESCALING,
-    STEP,
     UNCERTAINTY,
     VARIANCES,
     Freedom,
@@ -46,6 +44,8 @@ class Fits(NamedTuple):
 
 
 def joined_fits(parts: Sequence[Fits]) -> Fits:
+    if len(parts) == 1:
+        return parts[0]
     records = np.concatenate([part.records.view(np.float64) for part in parts])  # far quicker than field by field
     return Fits(records.view(FIT), np.concatenate([part.vectors for part in parts]))
 
@@ -130,19 +130,12 @@ class Fitter:
 
     def _shrink(self, fits: Fits, moments: Floats, outlooks: Floats, sizes: Integers, prior: Prior) -> None:
         """Add a ridge regression of the residuals on a step, a rescaling and the most relevant regressors."""
-        count, size, width = len(sizes), int(sizes.max()), moments.shape[1]
-        chosen = (-outlooks[:, RELEVANCE]).argsort(kind="stable")[:, : size - LEAD].copy()
-        systems, groups = np.zeros((count, size + 1, padded(size))), np.zeros((count, size), np.int64)
-        groups[:, RESCALING], groups[:, LEAD:] = 1, self.regressors.groups[chosen]
+        size, width = max(sizes.tolist()), moments.shape[1]
+        chosen = (-outlooks[:, RELEVANCE]).argsort(kind="stable")
+        systems = np.zeros((len(sizes), size + 1, padded(size)))
         shrinkage.gather_systems(moments, outlooks, chosen, sizes, systems)
-        found, work, pools = np.zeros((count, 2, size)), np.empty(systems.shape[1:]), np.empty((4, width + LEAD))
-        shrinkage.fit_changes(systems, groups, sizes, prior, fits.records, found, work, pools)
-
-        changes, slopes = np.zeros((count, 2, width)), outlooks[:, RESCALING]
-        changes[np.arange(count)[:, None], :, chosen] = found[:, :, LEAD:].transpose(0, 2, 1)
-        changes[:, 0, CONSTANT] = found[:, 0, STEP] - np.vecdot(changes[:, 0], fits.vectors[:, MEANS])
-        fits.vectors[:, COEFFICIENTS] += changes[:, 0] + found[:, 0, RESCALING, None] * slopes
-        fits.vectors[:, UNCERTAINTY] += changes[:, 1] + found[:, 1, RESCALING, None] * slopes * slopes
+        room = np.empty(size, np.int64), np.empty(systems.shape[1:]), np.empty((4, width + LEAD))
+        shrinkage.fit_changes(systems, outlooks, chosen, sizes, self.regressors.groups, prior, *fits, *room)
 
     def _forgone_shares(self, fits: Fits, moments: Floats) -> Floats:
         """The share of each fit's error that rescaling its levels' terms, and its other terms, would remove."""

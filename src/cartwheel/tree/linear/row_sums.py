@@ -1,12 +1,14 @@
 """What a block of rows is asked. Only sums, counts and ranges come back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.blocks import Rows
+from cartwheel.kernels.lanes import LANES
 from cartwheel.kernels.linear import rows as kernels
 from cartwheel.kernels.linear.rows import CELL_FIELDS, GREATEST, LEAST, Design
 from cartwheel.kernels.linear.vectors import MISSING_SLOT, SLOT_WIDTH, VIEWS, aligned_zeros
@@ -50,15 +52,22 @@ def joined_splits(parts: Sequence[Splits]) -> Splits:
 
 def first_level(block: Designed) -> Level:
     count = len(block.rows.matrix)
-    return Level(*block, np.arange(count, dtype=np.uint32), np.array([[0, count]]))
+    return Level(*block, np.arange(count + LANES, dtype=np.uint32), np.array([[0, count]]))
 
 
 def next_level(level: Level, splits: Splits) -> Level:
     """The children of each split, left then right."""
-    runs = level.runs[splits.places]
-    order, halves = np.empty((runs[:, 1] - runs[:, 0]).sum(), np.uint32), np.empty((len(runs), 2, 2), np.int64)
-    kernels.divide_runs(cells_of(level.rows.matrix), level.order, runs, splits.nodes, splits.levels, order, halves)
-    return Level(level.rows, level.design, order, halves.reshape(-1, 2))
+    regroup = partial(kernels.divide_runs, cells_of(level.rows.matrix))
+    return _regrouped(level, splits.places, 2, regroup, splits.nodes, splits.levels)
+
+
+def _regrouped(level: Level, places: Integers, parts: int, regroup: Callable[..., None], *rule: Array) -> Level:
+    """The level in which a kernel has made so many `parts` of each of some nodes."""
+    runs, bounds = level.runs.take(places, axis=0), np.zeros(parts * len(places) + 1, np.int64)
+    room = (runs[:, 1] - runs[:, 0]).sum() + LANES
+    order = np.empty(room, np.uint32)
+    regroup(level.order, runs, *rule, np.empty(room, np.uint8), order, bounds[1:])
+    return Level(level.rows, level.design, order, bounds.repeat(2)[1:-1].reshape(-1, 2))
 
 
 def moments_of(level: Level, width: int) -> tuple[Floats, Integers]:
@@ -76,10 +85,9 @@ def moments_of_slots(
     level: Level, places: Integers, grid: Integers, wanted: Mask, width: int
 ) -> tuple[Floats, Integers]:
     """For each place, of the node's rows in the wanted slots of one column. Each has a line of `grid`."""
-    runs = level.runs.take(places, axis=0)
-    selected, new_runs = np.empty((runs[:, 1] - runs[:, 0]).sum() + 1, np.uint32), np.empty_like(runs)
-    kernels.select_rows(level.design.codes, level.order, runs, grid, wanted, selected, new_runs)
-    return moments_of(Level(level.rows, level.design, selected, new_runs), width)
+    return moments_of(
+        _regrouped(level, places, 1, partial(kernels.select_rows, level.design.codes), grid, wanted), width
+    )
 
 
 def add_moments(first: tuple[Floats, Integers], second: tuple[Floats, Integers]) -> tuple[Floats, Integers]:

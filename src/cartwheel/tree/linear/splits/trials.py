@@ -10,7 +10,7 @@ from cartwheel.kernels.linear.shrinkage import CAPPED
 from cartwheel.kernels.linear.vectors import COUNT, FEATURE, SLOT_WIDTH
 from cartwheel.kernels.tree.thresholds import midpoints
 from cartwheel.tree.linear import row_sums
-from cartwheel.tree.linear.evidence import evidence_of, gains_of
+from cartwheel.tree.linear.evidence import weighed
 from cartwheel.tree.linear.node_fits import Fits, Fitter, joined_fits
 from cartwheel.tree.linear.row_sums import Level, Splits, add_moments
 from cartwheel.tree.linear.splits import Nodes, Proposal
@@ -61,12 +61,13 @@ class ScreenedSplitter:
             np.subtract(nodes.moments[owners[start]], moments[start:stop], out=moments[start:stop])
         larger = self._fitter.trials(nodes.fits.take(owners), moments, totals - counts, features)
 
-        evidence, gains = evidence_of(smaller.records, larger.records), gains_of(smaller.records, larger.records)
+        sides = np.arange(len(owners))[:, None] + len(owners) * (left_is_larger[:, None] ^ (False, True))
+        fits = joined_fits([smaller, larger])
+        evidence, gains = weighed(fits.records.take(sides.ravel()))
         evidence -= found.prices
         winners = np.lexsort((-evidence.astype(np.float32), owners))[firsts]
         winners = winners[nodes.bar.is_cleared(owners, evidence, gains)[winners]]
-        sides = winners[:, None] + len(owners) * (left_is_larger[winners, None] ^ (False, True))
-        return winners, joined_fits([smaller, larger]).take(sides.ravel())
+        return winners, fits.take(sides[winners].ravel())
 
     def _settled(
         self, level: Blocks[Level], splits: Splits, windows: list[Window], parents: Fits, fits: Fits

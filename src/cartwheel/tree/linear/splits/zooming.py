@@ -13,7 +13,7 @@ from cartwheel.tree.linear.row_sums import Level, Splits
 _CELLS = 128
 _MOST_LOOKS = 6
 # A closer look must have so many noise variances at stake, or it would only chase the noise.
-_LEAST_STAKE = 0.0
+_LEAST_STAKE = 8.0
 
 
 def best_gaps(
