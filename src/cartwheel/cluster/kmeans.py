@@ -13,7 +13,7 @@ from cartwheel.cluster.lloyd import Solution, descend, lloyd
 from cartwheel.cluster.parallel_seeding import candidate_means
 from cartwheel.cluster.points import Cloud, cut
 from cartwheel.cluster.refinement import breathe, breathe_singly, settle
-from cartwheel.cluster.seeding import greedy_seeds, needs_sample, random_seeds, representatives
+from cartwheel.cluster.seeding import greedy_seeds, needs_sample, random_seeds, representatives, thinned
 from cartwheel.data.blocks import LocalBlocks, Rows
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
@@ -80,7 +80,8 @@ def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.
     else:
         sample = (representatives if isinstance(cloud.blocks, LocalBlocks) else candidate_means)(cloud, n_clusters, rng)
         shared = Cloud.of(cut(Rows(sample.matrix, None, sample.weight), n_clusters, threads), cloud.frame)
-    seedings = (_padded(_SEEDINGS[search.init](sample, n_clusters, rng), n_clusters) for _ in range(search.starts))
+    seeded = thinned(sample, n_clusters) if search.refine else sample
+    seedings = (_padded(_SEEDINGS[search.init](seeded, n_clusters, rng), n_clusters) for _ in range(search.starts))
     work, is_whole = cloud.size * n_clusters, len(sample.matrix) == cloud.size
     singly = partial(breathe_singly, sample, cloud.frame.origin, rng=rng)
     if not search.refine:

@@ -17,7 +17,7 @@ from cartwheel.kernels.lanes import LANES
 ONE_STEP = np.empty(0), 0.0
 _NO_TOTALS = np.empty((0, 0))
 _GROUP_CYCLES = 36  # a cheaper search does not repay the upkeep of a group's bound
-_LEAST_GROUP = 16  # nor do fewer centres repay gathering a row
+_GROUP_CELLS = 2048  # centres x columns that repay listing a row for them
 _STRETCH_CELLS = 1 << 17  # a stretch of rows stays in cache until it is done with
 
 
@@ -30,10 +30,11 @@ def grouped(centres: Floats) -> Groups | None:
     """Near centres together, where there are enough for that to pay."""
     count, width = centres.shape
     groups = int(search_cycles(count, width) / _GROUP_CYCLES)
-    if groups <= 2 or count <= _LEAST_GROUP:
+    least = QUAD * min(max(_GROUP_CELLS // (QUAD * width), 1), 8)
+    if groups <= 2 or count <= max(least, 16):
         return None
     groups = min(groups, max(16, min(width // 2, 64)))
-    size = max(-(-count // (groups * QUAD)) * QUAD, _LEAST_GROUP)
+    size = max(-(-count // (groups * QUAD)) * QUAD, least)
     members, group_of = _near_together(centres, np.arange(count, dtype=np.uint32), size), np.zeros(count + 1, np.uint32)
     group_of[members] = np.arange(count) // size
     return Groups(size, members, group_of)

@@ -12,6 +12,7 @@ from cartwheel.kernels.cluster.exact import ERROR, WEIGHT, Points
 from cartwheel.kernels.cluster.seeding import add_seeds
 from cartwheel.kernels.lanes import LANES
 
+_SEEDING_WORK = 2_000_000  # rows x seeds
 _SEEDS_AT_ONCE = 64  # so that Ctrl-C is prompt
 
 
@@ -21,6 +22,12 @@ def sample_size(n_clusters: int) -> int:
 
 def needs_sample(cloud: Cloud, n_clusters: int) -> bool:
     return cloud.size > 2 * sample_size(n_clusters)
+
+
+def thinned(points: Points, n_clusters: int) -> Points:
+    """Enough rows to give many seeds that will be refined."""
+    stride = len(points.matrix) // max(6 * n_clusters, _SEEDING_WORK // n_clusters)
+    return points_of(points.matrix[::stride], points.weight[::stride]) if stride > 1 else points
 
 
 def greedy_seeds(points: Points, n_clusters: int, rng: np.random.Generator) -> Floats:

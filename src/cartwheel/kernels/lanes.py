@@ -184,10 +184,10 @@ class Lanes:
                 self.builder.store(value, cell)
         return [self.builder.load(cell) for cell in cells]
 
-    def fold_along(self, width: Value, values: Sequence[Value], update: Callable[..., Sequence[Value]]) -> list[Value]:
+    def fold_along(self, width: Value, values: Sequence[Value], update: Callable[..., Sequence[Value]], start: Value = 0) -> list[Value]:
         """Fold `update(load, column, *values)` over a row's vectors. `load` gives zeros past the row's end."""
         whole = self.builder.and_(width, INT64(-self.count))
-        values = self.fold(0, whole, values, partial(update, self.load), self.count)
+        values = self.fold(start, whole, values, partial(update, self.load), self.count)
         load_rest = partial(self.load_first, self.builder.sub(width, whole))
         return self.fold(
             0, self.builder.icmp_signed("<", whole, width), values, lambda _, *v: update(load_rest, whole, *v)

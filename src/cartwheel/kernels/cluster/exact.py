@@ -12,6 +12,7 @@ from cartwheel.kernels.compiler import kernel
 from cartwheel.kernels.lanes import DOUBLE, Lanes, Value, emitted, emitted_number
 
 ERROR, WEIGHT, COUNT = -4, -3, -2
+_RUN = 4 * QUAD
 
 
 class Points(NamedTuple):
@@ -25,15 +26,26 @@ def _entry(lanes: Lanes, values: Value, row: Value) -> Value:
 
 
 def _square(lanes: Lanes, matrix: Value, row: Value, centres: Value, centre: Value, visit: Any = None) -> Value:
-    quads, first, second = Lanes(lanes.builder, QUAD), lanes.line(matrix, row), lanes.line(centres, centre)
+    builder, quads, width = lanes.builder, Lanes(lanes.builder, QUAD), lanes.size(matrix, 1)
+    first, second = lanes.line(matrix, row), lanes.line(centres, centre)
 
     def add_quad(load: Any, column: Value, total: Value) -> list[Value]:
-        offsets = lanes.builder.fsub(quads.widened(load(first, column)), load(second, column))
+        offsets = builder.fsub(quads.widened(load(first, column)), load(second, column))
         if visit:
             visit(column, offsets)
         return [quads.multiply_add(offsets, offsets, total)]
 
-    return quads.total(*quads.fold_along(lanes.size(matrix, 1), [quads.constant(DOUBLE, 0)], add_quad))
+    def add_run(column: Value, total: Value) -> list[Value]:
+        # Each addition to the total waits for the last, so a long row adds a run at a time.
+        run = quads.constant(DOUBLE, 0)
+        for offset in range(0, _RUN, QUAD):
+            (run,) = add_quad(quads.load, lanes.plus(column, offset), run)
+        return [builder.fadd(total, run)]
+
+    lanes.keep_rolled()
+    in_runs = builder.and_(width, lanes.whole(-_RUN))
+    start = lanes.fold(0, in_runs, [quads.constant(DOUBLE, 0)], add_run, _RUN)
+    return quads.total(*quads.fold_along(width, start, add_quad, in_runs))
 
 
 @emitted_number

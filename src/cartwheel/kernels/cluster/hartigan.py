@@ -53,9 +53,9 @@ def _cheapest(squares: Floats, weights: Floats, weight: float, own: int) -> tupl
     """The other cluster that a point joins most cheaply, and the cost over the point's weight."""
     cheapest, least = 0, np.inf
     for cluster in range(len(weights)):
-        cost = squares[cluster] * (weights[cluster] / (weights[cluster] + weight) if weight else 1)
-        if cost < least and cluster != own:
-            cheapest, least = cluster, cost
+        theirs = weights[cluster]
+        if squares[cluster] * theirs < least * (theirs + weight) and cluster != own:
+            cheapest, least = cluster, squares[cluster] * (theirs / (theirs + weight))
     return cheapest, least
 
 
@@ -118,7 +118,11 @@ def _descend(
     squares, error = space[0], 0.0
     for row in range(len(matrix)):
         _measure(matrix[row], 1, lines, len(weights), squares)
-        labels[row] = _cheapest(squares, weights, 0.0, np.int64(-1))[0]
+        nearest, least = 0, np.inf
+        for cluster in range(len(weights)):
+            if squares[cluster] < least:
+                nearest, least = cluster, squares[cluster]
+        labels[row] = nearest
     for cluster in range(len(weights)):
         weights[cluster] = 0
     for row in range(len(matrix)):
