@@ -124,7 +124,7 @@ def fetch(lanes: Lanes, matrix: Value, row: Value) -> None:
 
 
 def _meet_quad(
-    lanes: Lanes, tile: Value, norms: Value, coarse: Value, width: Value, first: Value, *state: Value
+    lanes: Lanes, tile: Value, norms: Value, coarse: Value, width: Value, coming: Any, first: Value, *state: Value
 ) -> list[Value]:
     """Measure a tile against a quad of centres. Each strip keeps its least bound, the next, and the least's slot.
 
@@ -132,9 +132,10 @@ def _meet_quad(
     """
     builder, strips = lanes.builder, range(0, BATCH, LANES)
     slots = [lanes.plus(first, offset) for offset in range(QUAD)]
-    centres = [lanes.line(coarse, slot) for slot in slots]
+    centres, later_row = [lanes.line(coarse, slot) for slot in slots], coming(first)
 
     def add_column(column: Value, *sums: Value) -> list[Value]:
+        lanes.prefetch(lanes.at(later_row, column))
         lines = [lanes.load(tile, lanes.plus(lanes.times(column, BATCH), strip)) for strip in strips]
         values = (lanes.spread(lanes.item(centre, column)) for centre in centres)
         pairs = ((value, line) for value in values for line in lines)
@@ -188,10 +189,15 @@ def screen(
     def rows_at(place: Value) -> list[Value]:
         return [lanes.line(matrix, lanes.item(queue.data, lanes.plus(place, lane))) for lane in range(LANES)]
 
+    def coming(batch: Value, slot: Value) -> Value:
+        """Each quad of centres fetches a row of the next batch as it goes, so that long rows arrive unnoticed."""
+        turn = builder.and_(builder.udiv(slot, lanes.whole(QUAD)), lanes.whole(BATCH - 1))
+        return lanes.line(matrix, lanes.item(queue.data, lanes.plus(lanes.plus(batch, BATCH), turn)))
+
     def search(batch: Value, first: Value, line: Value) -> list[Value]:
         far, last = lanes.bits(number(FAR)), lanes.least(lanes.plus(first, size), lanes.whole(stop))
         state = [far, far, lanes.spread_whole(first)] * _STRIPS
-        state = lanes.fold(first, last, state, partial(_meet_quad, lanes, tile, norms, coarse, width), QUAD)
+        state = lanes.fold(first, last, state, partial(_meet_quad, lanes, tile, norms, coarse, width, partial(coming, batch)), QUAD)
         for strip in range(_STRIPS):
             best, second, slot = state[3 * strip : 3 * strip + 3]
             best, second = (lanes.singles(lanes.most(bits, lanes.constant(INT32, 0))) for bits in (best, second))

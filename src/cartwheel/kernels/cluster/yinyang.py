@@ -18,6 +18,7 @@ from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.lanes import LANES, SINGLE, Lanes, Value, emitted
 
 _GATHER = 6  # gathering a row costs as much as measuring it against this many centres
+_TIGHTENING = 1.05
 
 
 class Groups(NamedTuple):
@@ -166,14 +167,16 @@ def reassign_by_groups(points: Points, centres: Centres, groups: Groups, known: 
         count = _list_doubted(own, upper, lower, first, drift, group_drift, queues)
         if not count:
             continue
-        for place in range(count):  # the true distance to a row's own centre may spare it whole groups
-            fetch(rows, queue[place + LANES])
+        # Where most groups threaten most of these rows, it is quicker to gather them once for all.
+        whole_search = count * (len(exact) + _GATHER)
+        together = _count_threats(upper, lower, first) * (size + _GATHER) > whole_search * _TIGHTENING
+        for place in range(count):
             row, distance = queue[place], np.inf
-            if own[row] < len(exact):
+            if not together and own[row] < len(exact):  # the true distance to its centre may spare a row whole groups
+                fetch(rows, queue[place + LANES])
                 distance = np.sqrt(square_between(rows, row, exact, own[row])) * scale
             upper[row], low[row] = distance * UP + TINY, distance * DOWN if distance < FAR else FAR
-        # Where most groups threaten most of these rows, it is quicker to gather them once for all.
-        together = _count_threats(upper, lower, first) * (size + _GATHER) > count * (len(exact) + _GATHER)
+        together = together or _count_threats(upper, lower, first) * (size + _GATHER) > whole_search
         for group in range(len(lower)):
             if not together:
                 count = _list_threatened(upper, lower[group][first:], queue)
