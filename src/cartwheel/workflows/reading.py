@@ -15,8 +15,7 @@ from cartwheel.files.atomic import PathLike
 from cartwheel.files.memory import refuse_too_large
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells
-from cartwheel.files.reading.names import find_column as find_column
-from cartwheel.files.reading.names import folded, listed, named_columns, quoted
+from cartwheel.files.reading.names import find_column, folded, listed, named_columns, quoted
 from cartwheel.files.reading.totals import typed_without_totals
 from cartwheel.files.reading.types.columns import Typed
 from cartwheel.files.reading.types.marks import notation_of

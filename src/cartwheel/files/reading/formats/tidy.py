@@ -63,9 +63,10 @@ def tidy_cells(stream: IO[bytes], path: str, origin: Origin, expected: Collectio
     origin.separator = options.separator or ","
     head = b"".join(block for _, block in text_blocks(io.BytesIO(b"".join(lines)), origin))
     shape = find_shape(head, origin, expected)
-    start = sum(map(len, lines[: shape.first_line - 1]))
-    if origin.separator == " " or text[start : start + 1] in b"\r\n":
+    has_a_row_a_line = shape.sample and shape.sample[-1].line == shape.first_line + len(shape.sample) - 1
+    if origin.separator == " " or not has_a_row_a_line:
         return None
+    start = sum(map(len, lines[: shape.first_line - 1]))
     numbers = NO_NUMBERS if verbatim or options.missing else _plain_numbers(shape, head, origin)
     body = Body(path, text, start, shape, origin.separator, text.find(b'"', start) >= 0)
     for wager in [numbers, NO_NUMBERS] if numbers.dtypes else [NO_NUMBERS]:

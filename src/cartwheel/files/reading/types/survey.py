@@ -1,6 +1,6 @@
 """A first look at every column of text. It is the only look that most columns get at all their rows.
 
-An expression costs polars about as much as a pass over 10,000 cells. Casts, comparisons and hashes are not expressions.
+An expression costs polars about as much as a pass over 10,000 cells, so this prefers casts and comparisons.
 """
 
 from collections.abc import Mapping
