@@ -14,6 +14,7 @@ from benchmarks.peers import faiss_kmeans, intelex_kmeans, r_clusgap, sklearn_km
 from cartwheel.cluster.choosing.evidence import adjusted_rand
 
 _LLOYD_SHAPES = (1_000_000, 4, 8), (1_000_000, 16, 32), (200_000, 64, 128)
+_SIZES = (200, 8, 5), (200, 500, 8), (20_000, 8, 8), (20_000, 500, 8), (2_000_000, 8, 8), (20_000, 8, 1_000)
 _MOONS = """
 import re, time, numpy as np, cartwheel as cw
 rng = np.random.default_rng(0)
@@ -93,14 +94,16 @@ def case_default_fit():
 
 def case_sizes():
     """Against the peers' own defaults, which take one start and do not refine it."""
-    for rows, columns, k in (200, 8, 5), (20_000, 8, 8), (20_000, 500, 8), (2_000_000, 8, 8), (20_000, 8, 1_000):
+    for rows, columns, k in _SIZES:
         X = blobs(rows, columns, k, spread=2 / columns**0.25)
         ours, theirs = cw.KMeans(k).fit(X), sklearn_kmeans.fit(X, k)
         peers = {"scikit-learn": partial(sklearn_kmeans.fit, X, k), "intelex": partial(intelex_kmeans.fit, X, k)}
         shape = f"{rows:,} x {columns}, k={k:,}"
         note = f"inertia {ours.inertia_ / theirs.inertia_:.4f} of scikit-learn's"
         yield race(f"Default fit, {shape}", partial(ours.fit, X), peers, note)
-        yield race(f"predict, {shape}", partial(ours.predict, X), {"scikit-learn": partial(theirs.predict, X)})
+        for method in ("predict", "transform", "score"):
+            peers = {"scikit-learn": partial(getattr(theirs, method), X)}
+            yield race(f"{method}, {shape}", partial(getattr(ours, method), X), peers, budget=0.5)
 
 
 def case_frames():

@@ -1,5 +1,7 @@
 """Each algorithm again, slowly and plainly, and the tables that the tests share."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -33,6 +35,17 @@ def lloyd(X, centres, iterations, weight=None):
         if iteration < iterations:
             centres = np.array([np.average(X[labels == c], 0, weight[labels == c]) for c in range(len(centres))])
     return centres, labels, np.array(history)
+
+
+def ward(centres, weights, count):
+    """The centres that the cheapest merges leave."""
+    clusters = list(zip(centres, weights, strict=True))
+    while len(clusters) > count:
+        pairs = combinations(enumerate(clusters), 2)
+        _, first, second = min((v * w / (v + w) * (a - b) @ (a - b), i, j) for (i, (a, v)), (j, (b, w)) in pairs)
+        (a, v), (b, w) = clusters[first], clusters.pop(second)
+        clusters[first] = (v * a + w * b) / (v + w), v + w
+    return np.array([centre for centre, _ in clusters])
 
 
 def silhouettes(X, labels):

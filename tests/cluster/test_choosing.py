@@ -9,6 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import cartwheel as cw
 from cartwheel.cluster.choosing.evidence import adjusted_rand
+from cartwheel.cluster.distances import mean_silhouettes
+from cartwheel.data.threads import Threads
 from tests.cluster import naive
 from tests.cluster.test_kmeans import SETS
 
@@ -125,6 +127,14 @@ def test_silhouettes_are_exact(seed, shape):
     assert adjusted_rand(labels, other := rng.integers(3, size=rows)) == pytest.approx(
         adjusted_rand_score(labels, other)
     )
+
+
+def test_labellings_that_share_their_distances_get_their_own_silhouettes():
+    rng = np.random.default_rng(0)
+    X, weight = rng.normal(size=(301, 3)), rng.exponential(size=301)
+    labellings = [rng.permutation(301) % k for k in (2, 7, 200)]
+    expected = [np.average(naive.silhouettes(X, labels), weights=weight) for labels in labellings]
+    np.testing.assert_allclose(mean_silhouettes(X, weight, labellings, Threads(2)), expected, atol=1e-12)
 
 
 def test_silhouettes_take_any_labels_and_name_bad_ones():

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 import cartwheel as cw
 from cartwheel.cluster.fitting import embed
 from cartwheel.cluster.kmeans import Search, k_means
+from cartwheel.cluster.points import Cloud
 from cartwheel.data.blocks import Rows, add
 from cartwheel.data.encoding import learn
 from cartwheel.data.threads import Threads
@@ -66,6 +67,15 @@ def test_detail_that_single_precision_cannot_see(k, unit, far):
     assert_is_lloyd(X * unit, X[:k] * unit, 6)
 
 
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (2**30 + 0.3, 1e-3), (0, 1e46), (0, 1e-46)])
+def test_float32_rows_meet_centres_that_single_precision_cannot_hold(offset, unit):
+    rng = np.random.default_rng(0)
+    centres = offset + unit * np.vstack([np.zeros(3), rng.normal(size=(8, 3))])
+    X = (offset + min(max(unit, 1e-40), 1e37) * rng.normal(size=(500, 3))).astype(np.float32)
+    expected = cdist(X.astype(float), centres, "sqeuclidean").argmin(axis=1)
+    np.testing.assert_array_equal(from_centres(centres, centres, 1).predict(X), expected)
+
+
 def test_a_huge_row_that_passes_through_a_cluster_leaves_no_trace():
     X = np.random.default_rng(2).normal(size=(400, 1))
     X[:2] = [[1e15], [2.1e15]]
@@ -100,10 +110,13 @@ def test_stops_when_scikit_learn_does():
         assert ours.inertia_ == pytest.approx(theirs.inertia_, rel=1e-12)
 
 
-def test_the_same_for_any_number_of_threads():
-    X = np.random.default_rng(4).normal(size=(120_000, 6))
-    first, *others = (cw.KMeans(9, n_jobs=jobs, max_iter=20, scale=True).fit(X).to_dict() for jobs in (1, 2, 5))
-    assert others == [first, first]
+@pytest.mark.parametrize(("rows", "k"), [(220_000, 9), (20_000, 300)])
+def test_the_same_for_any_number_of_threads(rows, k):
+    X = np.random.default_rng(4).normal(size=(rows, 6))
+    first, *others = (cw.KMeans(k, n_jobs=jobs, max_iter=20, scale=True).fit(X) for jobs in (1, 2, 5))
+    for other in others:
+        for name in ("cluster_centers_", "labels_", "inertia_history_"):
+            np.testing.assert_array_equal(getattr(other, name), getattr(first, name))
 
 
 class Unreliable:
@@ -135,3 +148,10 @@ def test_blocks_may_be_empty_moved_or_computed_again(seeded):
     local = cw.KMeans(3, init="k-means++" if seeded else X[[0, 0, 1]], tol=0, scale=True).fit(X)
     assert found.inertia == pytest.approx(local.inertia_, rel=1e-12)
     assert seeded or (found.labels() == local.labels_).all()
+
+
+def test_blocks_that_are_computed_again_rebuild_their_bounds_by_group():
+    X = np.random.default_rng(6).normal(size=(3000, 4))
+    blocks = Unreliable([Rows(X, None, None).take(slice(*ends)) for ends in ((0, 7), (7, 1000), (1000, 3000))])
+    found = k_means(Cloud.of(blocks), 250, Search(X[:250], max_iter=5, tol=0), np.random.default_rng(0), Threads(1))
+    np.testing.assert_array_equal(found.labels(), naive.lloyd(X, X[:250], 5)[1])

@@ -98,8 +98,8 @@ class KMeans(Exports, ClusterEstimator):
 
     n_clusters: a number, or "auto" for the recommendation of `choose_k`, which is then kept as `choice_`.
     init: "k-means++", "random", or centres in the columns' units, from which plain Lloyd iterations are run.
-    n_init: how many starts to take the best of, before refining it. "auto" is 1, or 6 for a small table.
-    refine: escape poor local minima, by adding centres where the error is largest and removing the least useful.
+    n_init: how many starts to take the best of. "auto" is 1, since refining takes their place.
+    refine: escape poor local minima, by adding centres where the error is large and merging as many away.
     max_iter, tol: as in scikit-learn. The iterations stop when the centres move less than tol x the mean variance.
     scale: standardise the numbers first. `cluster_centers_` are in the columns' own units either way.
     k_max: the largest k that "auto" tries. None fits the range to the table.

@@ -184,7 +184,9 @@ class Lanes:
                 self.builder.store(value, cell)
         return [self.builder.load(cell) for cell in cells]
 
-    def fold_along(self, width: Value, values: Sequence[Value], update: Callable[..., Sequence[Value]], start: Value = 0) -> list[Value]:
+    def fold_along(
+        self, width: Value, values: Sequence[Value], update: Callable[..., Sequence[Value]], start: Value = 0
+    ) -> list[Value]:
         """Fold `update(load, column, *values)` over a row's vectors. `load` gives zeros past the row's end."""
         whole = self.builder.and_(width, INT64(-self.count))
         values = self.fold(start, whole, values, partial(update, self.load), self.count)

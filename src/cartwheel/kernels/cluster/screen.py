@@ -197,7 +197,9 @@ def screen(
     def search(batch: Value, first: Value, line: Value) -> list[Value]:
         far, last = lanes.bits(number(FAR)), lanes.least(lanes.plus(first, size), lanes.whole(stop))
         state = [far, far, lanes.spread_whole(first)] * _STRIPS
-        state = lanes.fold(first, last, state, partial(_meet_quad, lanes, tile, norms, coarse, width, partial(coming, batch)), QUAD)
+        state = lanes.fold(
+            first, last, state, partial(_meet_quad, lanes, tile, norms, coarse, width, partial(coming, batch)), QUAD
+        )
         for strip in range(_STRIPS):
             best, second, slot = state[3 * strip : 3 * strip + 3]
             best, second = (lanes.singles(lanes.most(bits, lanes.constant(INT32, 0))) for bits in (best, second))
