@@ -128,3 +128,6 @@ def test_a_notebook_shows_the_same_view_twice_over(page, fitted, tmp_path):
     second.locator('.node[data-key="2"] b').click()
     assert (first.locator(".node").count(), second.locator(".node").count()) == (1, 3)
     assert "Leaf 2" in second.locator("#details").inner_text()
+    assert "all rows" not in page.locator("body").inner_text()
+    page.evaluate("document.querySelectorAll('iframe, style').forEach(tag => tag.remove())")  # as if not trusted
+    assert "all rows" in page.locator("body").inner_text()

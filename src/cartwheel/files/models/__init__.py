@@ -9,7 +9,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, replacing
 from cartwheel.files.models.clusters import cluster_document, read_clusters
 from cartwheel.files.models.documents import item, require
-from cartwheel.files.models.signing import Document, checksum_matches, parsed, signed_text
+from cartwheel.files.models.signing import Document, checksum_matches, members_of, parsed, signed_text
 from cartwheel.files.models.trees import read_tree, tree_document
 from cartwheel.tree.model import TreeModel
 
@@ -34,25 +34,33 @@ def model_document(model: Model) -> Document:
 def load_model(path: PathLike) -> Model:
     name = os.fspath(path)
     try:
-        document = parsed(text := Path(path).read_bytes())
+        document = members_of(text := Path(path).read_bytes())
     except OSError as error:
         raise CartwheelError(f"Cannot read {name}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
         raise CartwheelError(f"{name} is not a Cartwheel model, or is cut short: it is not JSON ({error}).") from None
-    if not isinstance(document, dict) or document.get("format") != "cartwheel":
-        raise CartwheelError(f"{name} is not a Cartwheel model.")
-    version = document.get("version")
-    if type(version) is int and version > FORMAT_VERSION:
-        raise CartwheelError(
-            f"{name} is from a newer Cartwheel: its format is version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade Cartwheel to open it."
-        )
     try:
-        require(item(document, "version", int) == FORMAT_VERSION, f"there is no format version {version}")
-        model = read_tree(document) if item(document, "model", _KINDS) == "tree" else read_clusters(document)
-        require(checksum_matches(document, text), "its checksum does not match its contents")
+        is_ours = isinstance(document, dict) and item(document, "format", str) == "cartwheel"
+    except CartwheelError:
+        is_ours = False
+    if not is_ours:
+        raise CartwheelError(f"{name} is not a Cartwheel model.")
+    try:
+        if (version := item(document, "version", int)) <= FORMAT_VERSION:
+            return _read(document, version, text)
     except (ValueError, OverflowError, RecursionError) as error:
         raise CartwheelError(f"{name} is damaged or was edited: {error}") from None
+    raise CartwheelError(
+        f"{name} is from a newer Cartwheel: its format is version {version}, and this release reads up to "
+        f"{FORMAT_VERSION}. Upgrade Cartwheel to open it."
+    )
+
+
+def _read(document: Document, version: int, text: bytes) -> Model:
+    require(version == FORMAT_VERSION, f"there is no format version {version}")
+    model = read_tree(document) if item(document, "model", _KINDS) == "tree" else read_clusters(document)
+    checksum = item(document, "checksum", str)
+    require(checksum_matches(document, checksum, text), "its checksum does not match its contents")
     return model
 
 

@@ -17,6 +17,7 @@ from cartwheel.files.models.documents import (
     Document,
     array_item,
     item,
+    part,
     read_schema,
     read_settings,
     require,
@@ -65,26 +66,26 @@ def cluster_document(model: ClusterModel) -> Document:
 
 def _clause_document(clause: Clause) -> Document:
     """A null `high` is no limit. A null `low` is none either, unless `only_missing`."""
-    limits = {
-        name: value if math.isfinite(value) else None for name, value in (("low", clause.low), ("high", clause.high))
-    }
-    return clause._asdict() | limits | {"levels": list(clause.levels), "only_missing": clause.low == math.inf}
+    feature, low, high, levels, excludes, takes_missing = clause
+    limits = {"low": low if math.isfinite(low) else None, "high": high if math.isfinite(high) else None}
+    flags = {"excludes": excludes, "takes_missing": takes_missing, "only_missing": low == math.inf}
+    return {"feature": feature, "levels": levels, **limits, **flags}
 
 
 def read_clusters(document: Document) -> ClusterModel:
     schema, settings = read_schema(document), read_settings(document, ClusterSettings)
-    space, saved = _read_space(item(document, "axes", dict), schema), item(document, "clusters", dict)
+    space, saved = _read_space(part(document, "axes"), schema), part(document, "clusters")
     sizes = array_item(saved, "size", np.int64)
     weights, history = array_item(saved, "weight", length=len(sizes)), array_item(document, "history")
     require(len(sizes) and sizes.min() > 0 and weights.min() > 0, "a cluster is empty")
     require(len(history), "'history' is empty")
     centres = _matrix(saved, "centre", len(sizes), len(space))
-    profiles = _read_profiles(item(document, "profiles", dict), schema, len(space), len(sizes))
+    profiles = _read_profiles(part(document, "profiles"), schema, len(space), len(sizes))
     kernel: Expansion | Neighbourhood | None = None
     if settings.kernel == "neighbors":
-        kernel = _read_neighbourhood(item(document, "kernel", dict), len(space), len(sizes))
+        kernel = _read_neighbourhood(part(document, "kernel"), len(space), len(sizes))
     elif settings.kernel != "linear":
-        kernel = _read_expansion(item(document, "kernel", dict), settings, len(space), len(sizes))
+        kernel = _read_expansion(part(document, "kernel"), settings, len(space), len(sizes))
     return ClusterModel(schema, space, settings, centres, sizes, weights, history, profiles, kernel)
 
 

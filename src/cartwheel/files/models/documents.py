@@ -29,9 +29,16 @@ def item(document: Document, key: str, kind: Any, strict: bool = True) -> Any:
     """A member of a JSON object, as the given type. Unless `strict`, text may stand for a number."""
     require(key in document, f"{key!r} is absent")
     try:
-        return msgspec.convert(document[key], kind, strict=strict)
-    except msgspec.ValidationError as error:
+        if isinstance(value := document[key], msgspec.Raw):
+            return msgspec.json.decode(value, type=kind, strict=strict)
+        return msgspec.convert(value, kind, strict=strict)
+    except ValueError as error:
         raise CartwheelError(f"{key!r} has the wrong type or value ({error}).") from None
+
+
+def part(document: Document, key: str) -> Document:
+    """A member that is itself an object, for `item` to read from."""
+    return item(document, key, dict[str, msgspec.Raw] if isinstance(document.get(key), msgspec.Raw) else dict)
 
 
 def array_item(

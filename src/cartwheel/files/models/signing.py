@@ -7,7 +7,6 @@ member in just that form, so one that nobody has re-indented is checked without 
 import hashlib
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -18,7 +17,6 @@ from cartwheel.arrays import Array
 Document = dict[str, Any]
 
 _dumps = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
-_raw_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def signed_text(document: Document) -> bytes:
@@ -36,11 +34,17 @@ def parsed(text: bytes) -> Any:
         return json.loads(text, parse_constant=_refuse_constant)
 
 
-def checksum_matches(document: Document, text: bytes) -> bool:
-    with suppress(ValueError):
-        if _digest(_raw_members(text)) == document.get("checksum"):
-            return True
-    return checksum_of(document) == document.get("checksum")
+def members_of(text: bytes) -> Any:
+    """Where it can, this leaves each member as `msgspec.Raw`, so that only one long list is decoded at a time."""
+    try:
+        return msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    except ValueError:
+        return parsed(text)
+
+
+def checksum_matches(members: Document, checksum: str, text: bytes) -> bool:
+    is_raw = isinstance(members["checksum"], msgspec.Raw)
+    return (is_raw and _digest(members) == checksum) or checksum_of(parsed(text)) == checksum
 
 
 def checksum_of(document: Document) -> str:

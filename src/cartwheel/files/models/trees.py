@@ -12,6 +12,7 @@ from cartwheel.files.models.documents import (
     Document,
     array_item,
     item,
+    part,
     read_schema,
     read_settings,
     require,
@@ -69,8 +70,8 @@ def _level_lists(tree: Tree) -> msgspec.Raw:
 
 def read_tree(document: Document) -> TreeModel:
     schema, settings = read_schema(document), read_settings(document, TreeSettings)
-    classes, class_weights = _read_classes(item(document, "classes", dict)) if settings.classifies else (None, None)
-    saved = item(document, "nodes", dict)
+    classes, class_weights = _read_classes(part(document, "classes")) if settings.classifies else (None, None)
+    saved = part(document, "nodes")
     nodes = _records(saved, NODE, _NODE_FIELDS | (_EQUATION_FIELDS if settings.kind == "model" else {}))
     _check_shape(nodes, schema)
     width = 1 if classes is None else len(classes)
@@ -78,9 +79,9 @@ def read_tree(document: Document) -> TreeModel:
     require(
         classes is None or (values.min() >= 0 and np.allclose(values.sum(axis=1), 1)), "class shares do not sum to 1"
     )
-    terms = _read_terms(document, nodes, schema) if settings.kind == "model" else None
+    terms = _read_terms(part(document, "terms"), saved, nodes, schema) if settings.kind == "model" else None
     tree = Tree(nodes, values, _read_levels(saved, nodes, schema), terms)
-    path = _read_path(item(document, "pruning_path", dict))
+    path = _read_path(part(document, "pruning_path"))
     return TreeModel(schema, tree, item(document, "target", str), classes, settings, path, class_weights)
 
 
@@ -89,9 +90,10 @@ def _lists(records: Array, fields: Fields) -> Document:
 
 
 def _records(saved: Document, dtype: np.dtype, fields: Fields) -> Array:
-    records = np.zeros(len(item(saved, "feature", list)), dtype)
+    features = array_item(saved, "feature", dtype["feature"])
+    records = np.zeros(len(features), dtype)
     for field, null in fields.items():
-        records[field] = array_item(saved, field, dtype[field], len(records), null)
+        records[field] = features if field == "feature" else array_item(saved, field, dtype[field], len(records), null)
     return records
 
 
@@ -130,9 +132,9 @@ def _read_levels(saved: Document, nodes: Array, schema: Schema) -> Array:
     return levels
 
 
-def _read_terms(document: Document, nodes: Array, schema: Schema) -> Array:
-    terms = _records(item(document, "terms", dict), TERM, _TERM_FIELDS)
-    sizes = array_item(document["nodes"], "term_count", np.int32, len(nodes))
+def _read_terms(saved: Document, saved_nodes: Document, nodes: Array, schema: Schema) -> Array:
+    terms = _records(saved, TERM, _TERM_FIELDS)
+    sizes = array_item(saved_nodes, "term_count", np.int32, len(nodes))
     require(sizes.min() >= 0 and sizes.sum() == len(terms), "the terms do not add up to the nodes' counts of them")
     nodes["term_stop"] = np.cumsum(sizes)
     nodes["term_start"] = nodes["term_stop"] - sizes

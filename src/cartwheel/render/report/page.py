@@ -109,12 +109,17 @@ def embedded_tree(view: TreeView, held_out: Judgement | None, most_leaves: int, 
 
 
 def notebook_html(model: TreeModel) -> str:
-    """In a frame of its own, so that neither the notebook nor another view can disturb it."""
+    """In a frame of its own, so that neither the notebook nor another view can disturb it.
+
+    A notebook that is not trusted drops frames and styles, and so shows the rules.
+    """
     view = TreeView(model)
-    page = _page(view.title, None, embedded_tree(view, None, most_leaves=256, most_bytes=200_000))
+    tree = embedded_tree(view, None, most_leaves=256, most_bytes=200_000)
     style = f"width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0"
     attributes = f'title="{escape(view.title)}" sandbox="allow-scripts" style="{style}"'
-    return f'<iframe {attributes} srcdoc="{escape(page)}"></iframe>'
+    hiding = "<style>pre.cartwheel-rules { display: none !important }</style>"
+    frame = f'<iframe {attributes} srcdoc="{escape(_page(view.title, None, tree))}"></iframe>'
+    return f'{frame}{hiding}<pre class="cartwheel-rules">{escape(tree.rules)}</pre>'
 
 
 def _page(title: str, report: Report | None, tree: EmbeddedTree | None) -> str:
