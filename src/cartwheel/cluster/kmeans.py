@@ -22,7 +22,8 @@ _SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
 _SMALL_WORK = 20_000  # rows x centres. Up to here, single rows are moved throughout
 _POLISH_WORK = 20_000_000  # rows x centres x columns
 _POLISH_ROWS = 250  # in a larger cluster, single rows hardly move the mean
-_SMALL_BREATHS = 8
+_MOST_SMALL_BREATHS = 8
+_BREATH_COLUMNS = 200  # breaths x columns: in a wide table, single moves get there almost unaided
 _inertia = attrgetter("inertia")
 
 
@@ -90,7 +91,7 @@ def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.
         best = min((descend(shared, seeds, search.max_iter, search.tol) for seeds in seedings), key=_inertia)
         centres, weights = best.centres, best.weights
     elif is_whole and work <= _SMALL_WORK:
-        breaths = _SMALL_BREATHS * (n_clusters > 1)
+        breaths = min(_MOST_SMALL_BREATHS, max(1, _BREATH_COLUMNS // len(cloud.mean))) * (n_clusters > 1)
         _, centres, weights = min((singly(seeds, breaths) for seeds in seedings), key=itemgetter(0))
     else:
         best = breathe(shared, sample.matrix, min((settle(shared, seeds) for seeds in seedings), key=_inertia), rng)

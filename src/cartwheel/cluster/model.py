@@ -88,12 +88,7 @@ class ClusterModel:
         labels = np.empty(len(matrix), np.int32)
 
         def label(span: slice) -> None:
-            # The leads show whether the rows are finite, which spares a pass over those that are.
-            if self.kernel is None and self.space.is_plain and not self._expects_gaps:
-                labels[span], leads = nearest_centres(points_of(matrix[span]), self._framed)
-                if not math.isnan(leads.min()):
-                    return
-            labels[span] = self.labels_at(self._points(matrix, span))
+            labels[span] = self._labelled(matrix, span)[1]
 
         self._in_parts(label, len(matrix), n_jobs)
         return labels
@@ -127,11 +122,11 @@ class ClusterModel:
 
     def _error_of(self, rows: Rows, n_jobs: int | None = 1) -> float:
         def error(span: slice) -> float:
-            points = self._points(rows.matrix, span)
             if self.kernel is not None:
-                squares = self.kernel.distances(points).min(axis=1) ** 2
+                squares = self.kernel.distances(self._points(rows.matrix, span)).min(axis=1) ** 2
             else:
-                squares = squares_of(points_of(points), self._framed.exact, self.labels_at(points))
+                points, labels = self._labelled(rows.matrix, span)
+                squares = squares_of(points_of(points), self._framed.exact, labels)
             return float((squares if rows.weight is None else squares * rows.weight[span]).sum())
 
         return sum(self._in_parts(error, len(rows.matrix), n_jobs), 0.0)
@@ -140,6 +135,15 @@ class ClusterModel:
         if self.kernel is not None:
             return self.kernel.scores(points).argmin(axis=1)
         return nearest_centres(points_of(points), self._framed)[0]
+
+    def _labelled(self, matrix: Array, span: slice) -> tuple[Array, Integers]:
+        """Some encoded rows' points and labels."""
+        if self._takes_rows_as_they_are:
+            # The leads show whether the rows are finite, which spares a pass over those that are.
+            labels, leads = nearest_centres(points := points_of(matrix[span]), self._framed)
+            if not math.isnan(leads.min()):
+                return points.matrix, labels
+        return (coordinates := self._points(matrix, span)), self.labels_at(coordinates)
 
     def _points(self, matrix: Array, span: slice) -> Array:
         if np.isinf(matrix[span]).any():
@@ -153,8 +157,9 @@ class ClusterModel:
             return threads.map(answer, spans(count, -(-count // -(-count // most))) if count else [])
 
     @cached_property
-    def _expects_gaps(self) -> bool:
-        return any(column.has_missing for column in self.schema.columns)
+    def _takes_rows_as_they_are(self) -> bool:
+        expects_gaps = any(column.has_missing for column in self.schema.columns)
+        return self.kernel is None and self.space.is_plain and not expects_gaps
 
     @cached_property
     def _framed(self) -> Centres:

@@ -66,7 +66,7 @@ def breathe_singly(
     """
     count, width = centres.shape
     depth = max(count, _LEAST_DEPTH)
-    best, room = np.zeros((count, width + 1)), count + depth + LANES
+    best, room = np.zeros((count, width + 1)), -(-(count + depth) // LANES) * LANES
     best[:, :width] = centres - origin
     draws = rng.random((breaths + 1, depth + 1))
     extras = (draws[:, -1] * depth).astype(np.int64) + 1

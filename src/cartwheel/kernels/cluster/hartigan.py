@@ -19,16 +19,20 @@ _HOPE = 6  # all later passes seldom gain this many times what the last one did
 @emitted
 def _measure(lanes: Lanes, point: Value, stride: Value, lines: Value, count: Value, squares: Value) -> None:
     """A point's squared distances to the first `count` centres."""
+    builder, width, zeros = lanes.builder, lanes.size(lines, 0), lanes.constant(DOUBLE, 0)
+    paired = builder.and_(width, lanes.whole(-2))
     lanes.keep_rolled()
     with lanes.loop(0, count, LANES) as first:
 
-        def add_column(column: Value, total: Value) -> list[Value]:
-            value = lanes.spread(lanes.item(point.data, lanes.times(column, stride)))
-            offset = lanes.builder.fsub(lanes.load(lanes.line(lines, column), first), value)
-            return [lanes.multiply_add(offset, offset, total)]
+        def add_columns(column: Value, *totals: Value) -> list[Value]:
+            columns = [lanes.plus(column, offset) for offset in range(len(totals))]
+            values = [lanes.spread(lanes.item(point.data, lanes.times(column, stride))) for column in columns]
+            centres = [lanes.load(lanes.line(lines, column), first) for column in columns]
+            offsets = map(builder.fsub, centres, values)
+            return [lanes.multiply_add(offset, offset, total) for offset, total in zip(offsets, totals, strict=True)]
 
-        (square,) = lanes.fold(0, lanes.size(lines, 0), [lanes.constant(DOUBLE, 0)], add_column)
-        lanes.store(square, squares.data, first)
+        in_pairs = builder.fadd(*lanes.fold(0, paired, [zeros, zeros], add_columns, 2))  # two sums wait half as long
+        lanes.store(lanes.fold(paired, width, [in_pairs], add_columns)[0], squares.data, first)
 
 
 @emitted
