@@ -70,6 +70,8 @@ def case_shapes():
         "30% missing": ("30% missing", {}, {}),
         "ISO dates and times": ("dates", {"datetime_format": "%F %T"}, dates),
         "American dates and times": ("dates", american, dates),
+        "three decimals throughout": ("mixed", {"float_precision": 3}, {}),
+        "separated by spaces": ("6 decimals", {"separator": " "}, {"sep": r"\s+"}),
         "all quoted": ("mixed", {"quote_style": "always"}, {}),
         "Windows line ends": ("mixed", {"line_terminator": "\r\n"}, {}),
         "decimal commas": ("mixed", {"separator": ";", "decimal_comma": True}, {"sep": ";", "decimal": ","}),

@@ -68,9 +68,10 @@ def test_every_bit_is_right(save, form):
         re.sub(r"-?[\d.]+", r'"\g<0>"', TEXT) + '"","1","",""\n',
         TEXT + ",,,\n1,2,,nan\n1,2,a,\n\n\n",
         WITH_GAPS + "1,2,NA,NA\n",
+        TEXT.replace(".25\n", "1.250\n") + "1,2,a,950\n",
         WITH_COMMAS + "1;2;St. Ives;3\n",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_tidy_files_come_parsed(save, text):
     assert came_parsed(save(text))

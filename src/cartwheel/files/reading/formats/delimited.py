@@ -16,8 +16,8 @@ import polars as pl
 
 from cartwheel.errors import counted
 from cartwheel.files.reading.cells import Cells, Origin
-from cartwheel.files.reading.formats.scans import count_of, has_spaced_quotes
-from cartwheel.files.reading.formats.shape import Shape, blanking_skipped, find_shape, single_spaced
+from cartwheel.files.reading.formats.scans import count_of, has_spaced_quotes, single_spaced
+from cartwheel.files.reading.formats.shape import Shape, blanking_skipped, find_shape
 from cartwheel.files.reading.formats.sources import text_blocks
 
 
@@ -38,7 +38,7 @@ def block_cells(block: bytes, line: int, shape: Shape, origin: Origin) -> Cells:
     if origin.options.skip_line:
         block = b"".join(blanking_skipped(io.BytesIO(block).readlines(), line, origin))
     if separator == " ":
-        block = b"".join(map(single_spaced, io.BytesIO(block)))
+        block = single_spaced(block)
     table, lines = _cut_tidy(block, line, shape, separator) or _cut_any(block, line, shape, origin)
     cells = Cells(table, lines, shape.header, origin)
     return cells.filter(~lines.is_in(list(origin.options.skip_line))) if origin.options.skip_line else cells

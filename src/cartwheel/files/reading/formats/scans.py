@@ -1,5 +1,6 @@
-"""Searches through the bytes of a large text, several times faster than `bytes` and `re` make them."""
+"""Passes over the bytes of a large text, which NumPy makes several times faster than `bytes` and `re` do."""
 
+import io
 import mmap
 import re
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ import numpy as np
 from cartwheel.arrays import Array
 
 Text = bytes | mmap.mmap
+_FIELD = re.compile(rb'(?:"[^"]*")+(?!\S)|\S+')
 _WINDOW = 1 << 18  # fits in the processor's cache
 
 
@@ -38,6 +40,19 @@ def has_leading_zeros(text: Text, start: int, separator: str) -> bool:
         if found.any() and (found & (following - ord("0") < 10)).any():
             return True
     return False
+
+
+def single_spaced(lines: bytes) -> bytes:
+    """With one space between fields, and none around them."""
+    if b'"' in lines:
+        return b"".join(b" ".join(_FIELD.findall(line)) + b"\n" for line in io.BytesIO(lines))
+    for blank in (b"\t", b"\v", b"\f"):
+        lines = lines.replace(blank, b" ")
+    codes = np.frombuffer(b"\n" + lines, np.uint8)
+    spaces = codes == ord(" ")
+    surplus = spaces[1:] & (spaces | (codes == ord("\n")))[:-1]
+    lines = codes[1:][~surplus].tobytes() if surplus.any() else lines
+    return lines.replace(b" \n", b"\n") if count_of(" \n", lines) else lines
 
 
 def _windows(text: Text, start: int, overlap: int) -> Iterator[Array]:

@@ -12,6 +12,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.files.read_options import SEPARATORS
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.formats.layout import SAMPLE_ROWS, Record, column_names, find_start, is_value
+from cartwheel.files.reading.formats.scans import single_spaced
 from cartwheel.files.reading.formats.sources import MOST_LINE_BYTES
 
 _SAMPLE_BYTES = 1 << 16
@@ -64,13 +65,9 @@ def blanking_skipped(lines: Sequence[bytes], first: int, origin: Origin, start: 
     return [b"\n" if number < start or number in skipped else line for number, line in enumerate(lines, first)]
 
 
-def single_spaced(line: bytes) -> bytes:
-    return b" ".join(re.findall(rb'(?:"[^"]*")+(?!\S)|\S+', line) if b'"' in line else line.split()) + b"\n"
-
-
 def _sample(lines: Sequence[str], separator: str) -> list[Record]:
     if separator == " ":
-        lines = [single_spaced(line.encode()).decode() for line in lines]
+        lines = [line.decode() for line in io.BytesIO(single_spaced("".join(lines).encode()))]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     records, line, is_terse = [], 1, separator == "," and ", " not in "".join(lines[-1:])
     for cells in reader:

@@ -24,6 +24,7 @@ from cartwheel.files.reading.types.numbers import GAPS, PLAINLY_DECIMAL
 
 _WHOLE = re.compile(r"-?[0-9]{1,15}")
 _NUMBER = {mark: re.compile(rf"-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?") for mark in ".,"}
+_THREE_PLACES = re.compile(r"-?[0-9]+\.(?!000)[0-9]{3}")
 _WAGER_ROWS = 30
 _THREADED_BYTES = 1 << 22
 
@@ -83,13 +84,15 @@ def _plain_numbers(shape: Shape, head: bytes, origin: Origin) -> Numbers:
     options, separator = origin.options, origin.separator or ","
     as_text = {name for wanted in options.text for name in matches(wanted, shape.names)}
     columns = list(zip(*(record.padded(len(shape.names)) for record in shape.sample[:_WAGER_ROWS]), strict=True))
-    has_commas = separator != "," and any(_shows_mark(cells, ",") for cells in columns)
-    mark = options.decimal or ("," if has_commas else ".")
+    showing = {mark: [mark != separator and _shows_mark(cells, mark) for cells in columns] for mark in ".,"}
+    mark = options.decimal or ("," if any(showing[","]) else ".")
+    # Beside a column that shows a decimal point, 12.345 has one too, unless semicolons suggest otherwise.
+    has_points = mark == "." and separator != ";" and any(showing["."])
     takes_wholes = not has_leading_zeros(b"\n" + head, 0, separator)
     dtypes: dict[int, type[pl.DataType]] = {}
     gap = None
     for place, cells in enumerate(columns):
-        is_decimal = mark != separator and _shows_mark(cells, mark)
+        is_decimal = showing[mark][place] or (has_points and any(map(_THREE_PLACES.fullmatch, cells)))
         filled = set(cells) - {""}
         others = set(filterfalse((_NUMBER[mark] if is_decimal else _WHOLE).fullmatch, filled))
         if gap is None and len(others) == 1 < len(filled) and min(others).lower() in GAPS:

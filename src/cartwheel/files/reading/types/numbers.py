@@ -30,7 +30,10 @@ def number_readings(text: pl.Series, plain: pl.Series) -> dict[str, pl.Series]:
             return {".": plain}
         if not text.str.contains(".", literal=True).any():
             return {".": plain, ",": plain}
-        return {".": plain, ",": _values(text, ",", ".", None)}
+        fits = pl.first().str.contains(r"(?-u)^[-+]?[1-9]\d{0,2}\.\d{3}$")  # where the point may mark thousands
+        thousands = pl.when(fits).then((pl.last() * 1000).round()).when(~pl.first().str.contains(".", literal=True))
+        both = pl.LazyFrame([text.alias("text"), plain.alias("plain")])
+        return {".": plain, ",": both.select(thousands.then(pl.last()).alias("")).collect().to_series()}
     if settled and not text.str.contains(".", literal=True).any():
         swapped = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if swapped.null_count() == text.null_count():
