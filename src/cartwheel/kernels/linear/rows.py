@@ -13,6 +13,7 @@ from cartwheel.kernels.linear.vectors import (
     add_scaled,
     add_to_slots,
     append_marked,
+    mirror,
     prefetch_row,
     project,
     slot_of,
@@ -64,9 +65,7 @@ def sum_moments(design: Design, order: Array, runs: Array, moments: Floats, acti
                         for earlier in range(count):
                             own[np.uint64(regressor), np.uint64(active[earlier])] += root * root
             add_products(own, design.values, design.used, order, start, stop)
-        for line in range(len(own)):
-            for column in range(line):
-                own[np.uint64(column), np.uint64(line)] = own[np.uint64(line), np.uint64(column)]
+        mirror(own)
 
 
 @step

@@ -10,6 +10,7 @@ from cartwheel.kernels.linear.vectors import add_scaled, copy_row, sweep
 
 # A term worth this share of its price may pay it once others are in.
 _PROMISING = 0.5
+_PATIENCE = 12  # terms in a row that are worth less
 
 
 @kernel
@@ -28,12 +29,13 @@ def add_covariances(moments: Floats, shares: Floats, systems: Floats) -> None:
 def add_terms(systems: Floats, prices: Floats, slack: Floats, left: Floats, chosen: Mask, work: Floats) -> None:
     """Forward selection by a pivoted Cholesky factor, which touches one row for each term and not the whole matrix.
 
-    Two terms can be worth much together and little apart, so adding goes on while the error exceeds `slack`.
+    Two terms can be worth much together and little apart, so adding goes on a little while the error exceeds `slack`.
     `left[n]` has what the terms so far leave of the matrix's diagonal and first row, and then a floor for the first.
     """
     size = systems.shape[1]
     for node in range(len(systems)):
         variances, crossed, floors = left[node, 0], left[node, 1], left[node, 2]
+        patience = _PATIENCE
         for added in range(size):
             best, best_worth = 0, -math.inf
             for k in range(1, size):
@@ -41,7 +43,8 @@ def add_terms(systems: Floats, prices: Floats, slack: Floats, left: Floats, chos
                     worth = crossed[k] * crossed[k] / variances[k] / prices[node, k]
                     if worth > best_worth + 1e-9 * abs(worth):
                         best, best_worth = k, worth
-            if (best == 0) | ((best_worth < _PROMISING) & (variances[0] < slack[node])):
+            patience = patience - 1 if best_worth < _PROMISING else _PATIENCE
+            if (best == 0) | (patience < 0) | ((best_worth < _PROMISING) & (variances[0] < slack[node])):
                 break
             copy_row(work, added, systems[node], best, size)
             for earlier in range(added):

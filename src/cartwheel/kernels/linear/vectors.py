@@ -116,6 +116,18 @@ def add_products(lanes: Lanes, moments: Any, values: Any, used: Any, rows: Any, 
 
 
 @emitted
+def mirror(lanes: Lanes, matrix: Any) -> None:
+    """Copy the lower triangle to the upper, a strip of rows at a time."""
+    build, width = lanes.builder, lanes.size(matrix, 1)
+    with lanes.loop(0, width, LANES) as top:
+        lines = [_row(lanes, matrix, lanes.plus(top, line)) for line in range(LANES)]
+        with lanes.loop(0, top) as column:
+            lanes.store(lanes.gather([lanes.item(line, column) for line in lines]), _row(lanes, matrix, column), top)
+        with lanes.loop(top, lanes.plus(top, LANES)) as line, lanes.loop(top, line) as column:
+            build.store(lanes.item(_row(lanes, matrix, line), column), lanes.at(_row(lanes, matrix, column), line))
+
+
+@emitted
 def project(lanes: Lanes, seen: Any, views: Any, values: Any, row: Any, used: Any) -> None:
     """seen[0] = values[row, :used] @ views[:used]"""
     items = _row(lanes, values, row)

@@ -45,9 +45,9 @@ def weighed(children: Array) -> tuple[Floats, Floats]:
 
 def pruned_by_evidence(tree: Tree, evidence: Floats, within_one_error: bool) -> Tree:
     """The subtree with the most evidence, or the smallest whose error is within one standard error of that one's."""
-    totals = np.zeros(len(tree))
-    for splits, lefts in tree.splits_from_below():
-        totals[splits] = np.maximum(evidence[splits] + totals[lefts] + totals[lefts + 1], 0)
+    totals, lefts = np.zeros(len(tree)), tree.nodes["left"].tolist()
+    for node in tree.splits[::-1].tolist():
+        totals[node] = max(evidence[node] + totals[lefts[node]] + totals[lefts[node] + 1], 0)
     tree = tree.with_field("cost", totals).keeping((totals > 0) & (totals[0] > _LEAST_TOTAL_EVIDENCE))
     if not within_one_error:
         return tree

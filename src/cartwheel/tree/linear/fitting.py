@@ -27,7 +27,8 @@ from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
 
 _BINS = 512
-_SAMPLE_ROWS = 8_000  # rough bins will do, since they only say where to look for a threshold
+# Rough bins will do, since they only say where to look for a threshold.
+_ROWS_PER_SAMPLED, _FEWEST_SAMPLED, _MOST_SAMPLED = 16, 8_000, 100_000
 _WIDE = 64
 # The moment matrices of a level's nodes must fit in so many bytes, which sets a least size for a node to be split.
 _LEVEL_BYTES = 1 << 28
@@ -39,7 +40,8 @@ def grow_model_tree(training: Training, settings: TreeSettings, threads: Threads
     features = np.flatnonzero(_chosen("split_features", settings.split_features, schema))
     in_equations = _chosen("linear_features", settings.linear_features, schema)
     with progress.stage("Preparing", 0, 0.1):
-        sample = sample_columns(blocks, schema, row_count, settings.max_bins, _SAMPLE_ROWS)
+        sampled = min(max(row_count // _ROWS_PER_SAMPLED, _FEWEST_SAMPLED), _MOST_SAMPLED)
+        sample = sample_columns(blocks, schema, row_count, settings.max_bins, sampled)
         bins = bins_of(sample, schema, settings.max_bins or _BINS, threads, settings.split_point == "midpoint")
         regressors, designed = design_rows(blocks, bins, row_count, in_equations)
     rule, fitter = settings.rule(row_count), Fitter(regressors, settings)

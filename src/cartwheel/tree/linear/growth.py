@@ -155,11 +155,12 @@ class LinearSearch:
             moments = self._moments_of(batch), self._moments_of(self._parents[batch])
             fits.vectors[batch, CAPPED] = self._fitter.shortened(fits.take(batch), *moments)
 
-        self._threads.map(shorten, self._batches(len(numbers), 24 * self._regressors.width**2))
+        self._threads.map(shorten, self._batches(len(numbers), 128 * self._regressors.width**2))
         return fits
 
     def _moments_of(self, numbers: Integers) -> Floats:
-        return np.array([self._moments[number] for number in numbers.tolist()])
+        matrices = [self._moments[number] for number in numbers.tolist()]
+        return matrices[0][None] if len(matrices) == 1 else np.array(matrices)
 
     def _batches(self, count: int, bytes_each: int) -> list[slice]:
         return spans(count, max(1, min(_BYTES_AT_ONCE // bytes_each, -(-count // self._threads.count))))

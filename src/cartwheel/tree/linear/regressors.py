@@ -11,6 +11,7 @@ from cartwheel.data.binning import Bins, code_rows, widest
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.sampling import one_in
 from cartwheel.data.threads import spans
+from cartwheel.kernels.lanes import LANES
 from cartwheel.kernels.linear.rows import Design
 from cartwheel.kernels.linear.vectors import CONSTANT, FIRST, TARGET, aligned_zeros, padded
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
@@ -26,6 +27,7 @@ LEAST_LEVEL_ROWS = 3
 _MANY_RARE_LEVELS = 10
 _TARGET_SAMPLE = 4_000
 _CELLS_AT_ONCE = 1 << 16
+_CLASHING_WIDTH = 64  # at its multiples, a column of a matrix falls into few sets of the cache
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Regressors:
     centres: Floats
     scales: Floats
     stored: int
-    rare: Integers  # indicators with so few rows that only the root fits them
+    is_rare: Mask  # of indicators with so few rows that only the root fits them; padded
     mean_weight: float
     target_spread: float  # a variance of the scaled target that outliers do not sway; 0 if most rows tie
     bins: Bins
@@ -54,7 +56,7 @@ class Regressors:
     @property
     def width(self) -> int:
         """Of a vector over the regressors, with room for a kernel to overrun."""
-        return padded(len(self) + 1)
+        return len(self.is_rare)
 
     @property
     def error_unit(self) -> float:
@@ -70,15 +72,15 @@ class Regressors:
         return own
 
     @cached_property
-    def groups(self) -> Integers:
+    def group_starts(self) -> Integers:
         """A text column's indicators are one group, and any other regressor is its own. Padding is included."""
-        starts = np.ones(self.width, bool)
-        starts[self.stored + 1 : len(self)] = np.diff(self.features[self.stored :]) != 0
-        return np.cumsum(starts) - 1
+        starts, indicated = np.ones(self.width, bool), self.features[self.stored :]
+        starts[self.stored + 1 : len(self)] = indicated[1:] != indicated[:-1]
+        return starts.nonzero()[0]
 
     @cached_property
-    def group_starts(self) -> Integers:
-        return np.flatnonzero(np.diff(self.groups, prepend=-1))
+    def groups(self) -> Integers:
+        return self.group_starts.searchsorted(np.arange(self.width), "right") - 1
 
     @cached_property
     def is_flag(self) -> Mask:
@@ -89,12 +91,6 @@ class Regressors:
     @cached_property
     def is_level(self) -> Mask:
         return self.is_flag & (np.arange(self.width) >= self.stored)
-
-    @cached_property
-    def is_rare(self) -> Mask:
-        rare = np.zeros(self.width, bool)
-        rare[self.rare] = True
-        return rare
 
     @property
     def has_levels(self) -> bool:
@@ -140,13 +136,16 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
     features = np.concatenate([[-1, -1], stored, indicated])
     levels = np.concatenate([[NUMERIC_TERM] * FIRST, np.where(is_flag, MISSING_TERM, NUMERIC_TERM), codes])
     scaled = (levels == NUMERIC_TERM) & (np.arange(len(levels)) != CONSTANT)
+    width = padded(len(features) + 1)
+    is_rare = np.zeros(width + LANES * (width % _CLASHING_WIDTH == 0), bool)
+    is_rare[FIRST + len(stored) : len(features)] = rows < least_rows
     regressors = Regressors(
         features,
         levels,
         np.where(scaled, centres[features], 0),
         np.where(scaled, scales[features], 1),
         FIRST + len(stored),
-        FIRST + len(stored) + np.flatnonzero(rows < least_rows),
+        is_rare,
         weight / row_count,
         float((upper - lower) / 1.35 / scales[-1]) ** 2,
         bins,
@@ -168,7 +167,8 @@ _Survey = tuple[Floats, Integers, float, list[Floats]]
 def _survey(block: _Binned, offsets: Integers, period: int) -> _Survey:
     rows = block.rows
     assert rows.target is not None
-    counts = [np.bincount(codes, minlength=size) for codes, size in zip(block.codes.T, np.diff(offsets), strict=True)]
+    sizes = (offsets[1:] - offsets[:-1]).tolist()
+    counts = [np.bincount(codes, minlength=size) for codes, size in zip(block.codes.T, sizes, strict=True)]
     weight = len(rows.target) if rows.weight is None else rows.weight.sum()
     return block.ranges, np.concatenate(counts), weight, [np.sort(rows.target[one_in(rows, period, seed=0)])]
 
@@ -179,12 +179,12 @@ def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
 
 def _medians(bins: Bins, counts: Integers) -> Floats:
     """A value that occurs, from the bin that holds the median."""
-    before = np.append(0, np.cumsum(counts))
+    before = np.concatenate([[0], counts.cumsum()])
     firsts, missing = bins.offsets[:-1], bins.offsets[1:] - 1
     middle = (before[firsts] + before[missing]) / 2
-    holder = np.clip(np.searchsorted(before, middle) - 1, firsts, missing - 1)
+    holder = np.maximum(before.searchsorted(middle) - 1, firsts)
     medians = np.where(2 * middle > before[holder] + before[holder + 1], bins.highs[holder], bins.lows[holder])
-    return np.where(before[missing] > before[firsts], np.clip(medians, *bins.ranges.T), 0)
+    return np.where(before[missing] > before[firsts], medians.clip(*bins.ranges.T), 0)
 
 
 def _trend_sums(rows: Rows, centres: Floats, scales: Floats) -> Floats:
@@ -206,6 +206,8 @@ def _indicated_levels(
     bins: Bins, counts: Integers, allowed: Mask, least_rows: int, row_count: int
 ) -> tuple[Integers, Integers, Integers]:
     """The column, level and rows of each indicator: the commonest levels, but for any that holds half the rows."""
+    if not (allowed & bins.is_text).any():
+        return counts[:0], counts[:0], counts[:0]
     owners = np.repeat(np.arange(len(allowed)), np.diff(bins.offsets))
     rare = (counts >= LEAST_LEVEL_ROWS) & (counts < least_rows)
     wanted = (counts >= least_rows) | (rare & (np.bincount(owners, rare) >= _MANY_RARE_LEVELS)[owners])
@@ -220,7 +222,7 @@ def _indicated_levels(
 
 
 def _recoded(bins: Bins, counts: Integers) -> tuple[Integers, Integers]:
-    sizes = np.diff(bins.offsets)
+    sizes = bins.offsets[1:] - bins.offsets[:-1]
     recoded, shared = np.arange(len(counts)) - np.repeat(bins.offsets[:-1], sizes), np.full(len(sizes), -1)
     for feature in np.flatnonzero(bins.is_text & (sizes > _FEW_LEVELS)):
         start, missing = bins.offsets[feature], bins.offsets[feature + 1] - 1
@@ -254,5 +256,5 @@ def _designed(block: _Binned, regressors: Regressors) -> Designed:
     places = np.where(levels == MISSING_TERM, offsets[features + 1] - 1, offsets[features] + levels)
     indicators = np.zeros(offsets[-1], np.int64)
     indicators[offsets[features] + regressors.recoded[places]] = np.arange(used, len(regressors))
-    text_columns = np.unique(features)
+    text_columns = np.bincount(features).nonzero()[0]
     return Designed(rows, Design(values, used, codes, text_columns, offsets[text_columns], indicators))

@@ -17,7 +17,7 @@ _DISTINCT = 1e-9
 # The search for terms may end once the equation so far adds less than this share to the leaf's error.
 _SLACK = 0.05
 # A level that none of a leaf's rows have keeps its inherited term if that is so many times the noise.
-_LEAST_ABSENT_EFFECT = 3.0
+_LEAST_ABSENT_EFFECT = 1.5
 # A leaf's covariances are steadied by so many rows' worth of its parent's.
 _PARENT_ROWS = 10.0
 # Moving a coefficient by its own size costs this much noise variance, so none grows huge to stand in for others.

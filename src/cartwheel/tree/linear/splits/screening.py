@@ -66,7 +66,7 @@ class Screen:
         is_text = slots.is_text[columns]
         self._sorted = (is_text & (orderings[columns] > 1))[owners].nonzero()[0]
         self._sorted_scans, self._unsorted = owners[self._sorted], self._sequence[self._sorted]
-        self._keys = _LEVEL_KEYS[turns[self._sorted_scans]]
+        self._key_places = SLOT_WIDTH * self._unsorted + _LEVEL_KEYS[turns[self._sorted_scans]]
 
         # The order of predictions knows the targets only through indicators.
         by_prediction = is_text & (_LEVEL_KEYS[turns] == SUM_P)
@@ -138,9 +138,8 @@ class Screen:
     def _sequences(self, histograms: Floats) -> Integers:
         sequences = self._sequence[None].repeat(len(histograms), axis=0)
         if len(self._sorted):
-            keys = histograms[:, self._unsorted, self._keys] / (
-                histograms[:, self._unsorted, WEIGHT] + _LEVEL_SMOOTHING
-            )
+            keys = histograms.reshape(len(histograms), -1).take(self._key_places, axis=1)
+            keys /= (histograms[..., WEIGHT] + _LEVEL_SMOOTHING).take(self._unsorted, axis=1)
             keys /= np.abs(keys).max(axis=1, keepdims=True) * 3 + 1e-300  # so that one sort serves every scan
             sequences[:, self._sorted] = self._unsorted[(keys + self._sorted_scans).argsort(kind="stable")]
         return sequences
