@@ -1,10 +1,10 @@
-"""A quick score for every cut of a histogram: roughly twice the log evidence that the equation changes there."""
+"""Quick scores for every cut of a histogram, each roughly twice the log evidence that the equation changes there."""
 
 import math
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats
+from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.linear.vectors import (
     COUNT,
@@ -20,13 +20,31 @@ from cartwheel.kernels.linear.vectors import (
     copy_row,
 )
 
-# The best cut of one scan, by one measure.
-CUT = np.dtype([("score", np.float64), ("place", np.int64), ("left", np.float64), ("choices", np.int64)])
-# The measures: a bend or a jump in the column itself, alone or with a change in the other slopes.
-MEASURES = 2
+# An ordering of one column's slots.
+SCAN = np.dtype(
+    [
+        ("start", np.int64),  # in the sequence of all scans
+        ("stop", np.int64),
+        ("by_residual", np.float64),  # 1 if levels were put in this order by their residuals
+        ("most_charged", np.float64),  # of its levels
+    ]
+)
+CUT = np.dtype(
+    [
+        ("promise", np.float64),  # log evidence, less the price
+        ("price", np.float64),  # of having picked it among its scan's cuts
+        ("left_count", np.float64),
+        ("scan", np.int64),
+        ("place", np.int64),  # of the last slot that goes left
+    ]
+)
+SCAN_SUMS = 4
+_LEFT, _RIGHT, _TOTAL, _ZERO = np.arange(SCAN_SUMS)  # a step would be compiled again for each of Python's constants
 
 _USUAL_ROWS = 2.0
-_LEFT, _RIGHT, _TOTAL, _ZERO = np.arange(4)  # a step would be compiled again for each of Python's constants
+# Ordering levels by their residuals gains about 1/π in log evidence for each, from noise alone. A few are let off.
+_PRICE_OF_A_LEVEL = 0.4
+_FREE_LEVELS, _LEAST_SHARE_CHARGED = 6, 0.25
 
 
 @step
@@ -37,62 +55,57 @@ def _line_gain(sums: Floats, side: int, damping: float) -> float:
     return residual * residual / weight + slope * slope / (abs(sums[side, SUM_XX] - x * x / weight) + damping)
 
 
-@step
-def _noise(sums: Floats, side: int, gain: float, usual: float) -> float:
-    return (sums[side, SCORES] - gain + _USUAL_ROWS * usual) / (sums[side, COUNT] + _USUAL_ROWS)
-
-
 @kernel
 def scan_cuts(
-    histograms: Floats, slots: Array, scans: Array, priors: Floats, min_leaf: int, cuts: Array, sums: Floats
+    histograms: Floats, sequences: Integers, scans: Array, priors: Floats, min_leaf: int, cuts: Array, sums: Floats
 ) -> None:
-    """Scan s of node n cuts the sequence slots[n, scans[s]:scans[s + 1]].
+    """The best cut of each scan by two measures: a bend or a jump in the column, alone and with other slopes changing.
 
     `priors[n]` has the noise variance, and then the prior variance of a change in each view over that.
     """
     for node in range(len(histograms)):
-        histogram, sequence, prior = histograms[node], slots[node], priors[node]
-        for scan in range(len(scans) - 1):
-            for side in range(_ZERO):
-                copy_row(sums, side, sums, _ZERO, SLOT_WIDTH)
-            for place in range(scans[scan], scans[scan + 1]):
+        histogram, sequence, prior = histograms[node], sequences[node], priors[node]
+        usual = prior[0]
+        for number in range(len(scans)):
+            scan, alone, together = scans[number], cuts[node, 2 * number], cuts[node, 2 * number + 1]
+            copy_row(sums, _LEFT, sums, _ZERO, SLOT_WIDTH)
+            copy_row(sums, _TOTAL, sums, _ZERO, SLOT_WIDTH)
+            for place in range(scan.start, scan.stop):
                 add_scaled(sums, _TOTAL, histogram, sequence[place], 1.0, SLOT_WIDTH)
-            weight, most = sums[_TOTAL, WEIGHT], sums[_TOTAL, COUNT] - min_leaf
-            squares = sums[_TOTAL, SUM_XX]
-            damping = (
-                0.5 * abs(squares - sums[_TOTAL, SUM_X] * sums[_TOTAL, SUM_X] / weight) / weight
-                + 1e-13 * squares
-                + 1e-300
-            )
-            unsplit = _line_gain(sums, _TOTAL, damping)
-            alone, together = cuts[node, scan, 0], cuts[node, scan, 1]
-            alone.score, together.score, choices = -math.inf, -math.inf, 0
-            for place in range(scans[scan], scans[scan + 1] - 1):
-                if histogram[np.uint64(sequence[place]), COUNT] == 0:
+            weight, total, squares = sums[_TOTAL, WEIGHT], sums[_TOTAL, COUNT], sums[_TOTAL, SUM_XX]
+            mean = sums[_TOTAL, SUM_X] / weight
+            damping = 0.5 * abs(squares / weight - mean * mean) + 1e-13 * squares + 1e-300
+            unsplit, best_alone, best_together, choices = _line_gain(sums, _TOTAL, damping), -math.inf, -math.inf, 0.0
+            for place in range(scan.start, scan.stop - 1):
+                slot = np.uint64(sequence[place])
+                if histogram[slot, COUNT] == 0:
                     continue
-                add_scaled(sums, _LEFT, histogram, sequence[place], 1.0, SLOT_WIDTH)
-                share = sums[_LEFT, WEIGHT] / weight
-                if not (min_leaf <= sums[_LEFT, COUNT] <= most and 1e-12 < share < 1 - 1e-12):
+                add_scaled(sums, _LEFT, histogram, slot, 1.0, SLOT_WIDTH)
+                count, share = sums[_LEFT, COUNT], sums[_LEFT, WEIGHT] / weight
+                if (count < min_leaf) | (total - count < min_leaf) | (share * (1 - share) <= 1e-12):
                     continue
                 copy_row(sums, _RIGHT, sums, _TOTAL, SLOT_WIDTH)
                 add_scaled(sums, _RIGHT, sums, _LEFT, -1.0, SLOT_WIDTH)
-                information = weight * share * (1 - share)
                 left, right = _line_gain(sums, _LEFT, damping), _line_gain(sums, _RIGHT, damping)
+                gain, information = left + right - unsplit, weight * share * (1 - share)
                 # In the second measure the smaller side's own noise counts most, lest a few outliers pass for a change.
-                noise = (1 - share) * _noise(sums, _LEFT, left, prior[0]) + share * _noise(
-                    sums, _RIGHT, right, prior[0]
-                )
-                noise = max(noise, prior[0])
+                noise = (1 - share) * (sums[_LEFT, SCORES] - left + _USUAL_ROWS * usual) / (count + _USUAL_ROWS)
+                noise += share * (sums[_RIGHT, SCORES] - right + _USUAL_ROWS * usual) / (total - count + _USUAL_ROWS)
                 price = 1 + information * prior[1]
-                own, others = (left + right - unsplit) / prior[0] - math.log(price), 0.0
+                own = gain / usual - math.log(price)
                 for view in range(1, VIEWS):
                     score = sums[_LEFT, SCORES + view] - share * sums[_TOTAL, SCORES + view]
-                    others += score * score * prior[view] / (1 + information * prior[view])
-                    price *= 1 + information * prior[view]
-                both = (left + right - unsplit + others) / noise - math.log(price)
-                choices += 1
-                if own > alone.score:
-                    alone.score, alone.place, alone.left = own, place, sums[_LEFT, COUNT]
-                if both > together.score:
-                    together.score, together.place, together.left = both, place, sums[_LEFT, COUNT]
-            alone.choices = together.choices = choices
+                    spread = 1 + information * prior[view]
+                    gain, price = gain + score * score * prior[view] / spread, price * spread
+                both, choices = gain / max(noise, usual) - math.log(price), choices + 1
+                if own > best_alone:
+                    best_alone, alone.place, alone.left_count = own, place, count
+                if both > best_together:
+                    best_together, together.place, together.left_count = both, place, count
+            steps = max(choices - 1, 0.0)
+            levels = max(min(steps, scan.most_charged) - _FREE_LEVELS, _LEAST_SHARE_CHARGED * scan.by_residual * steps)
+            price = _PRICE_OF_A_LEVEL * levels + (1 - scan.by_residual) * math.log(steps + 1)
+            alone.promise = best_alone / 2 - price if alone.place != together.place else -math.inf
+            together.promise = best_together / 2 - price
+            alone.price = together.price = price
+            alone.scan = together.scan = number

@@ -157,6 +157,29 @@ def look_closely(
 
 
 @kernel
+def choose_boundaries(found: Floats, least_rows: Floats, sides: Array) -> None:
+    """The occupied cells below and above the boundary that saves most, of those that best leave enough rows."""
+    for run in range(len(found)):
+        cells, rows, saving, last = found[run], 0.0, 0.0, 0
+        rest, least_shortfall, best_saving = 0.0, math.inf, -math.inf
+        for at in range(len(cells)):
+            rest += cells[at, ROWS]
+        for at in range(len(cells)):
+            if cells[at, ROWS]:
+                shortfall = max(max(least_rows[run, 0] - rows, least_rows[run, 1] - rest), 0.0)
+                if (rows > 0) & (
+                    (shortfall < least_shortfall) | (shortfall == least_shortfall) & (saving > best_saving)
+                ):
+                    least_shortfall, best_saving, sides[run, 0], sides[run, 1] = shortfall, saving, last, at
+                rows, rest, saving, last = (
+                    rows + cells[at, ROWS],
+                    rest - cells[at, ROWS],
+                    saving + cells[at, SAVING],
+                    at,
+                )
+
+
+@kernel
 def widen_ranges(cells: Cells, target: Floats, leaves: Array, ranges: Floats) -> None:
     """For each leaf, the range of each column and, last, of the target."""
     for row in range(cells.row_count):

@@ -53,7 +53,7 @@ class Regressors:
     def __len__(self) -> int:
         return len(self.features)
 
-    @property
+    @cached_property
     def width(self) -> int:
         """Of a vector over the regressors, with room for a kernel to overrun."""
         return len(self.is_rare)

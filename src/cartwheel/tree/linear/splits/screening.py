@@ -7,7 +7,7 @@ import numpy as np
 
 from cartwheel.arrays import Floats, Integers, Mask
 from cartwheel.data.blocks import Blocks
-from cartwheel.kernels.linear.cuts import CUT, MEASURES, scan_cuts
+from cartwheel.kernels.linear.cuts import CUT, SCAN, SCAN_SUMS, scan_cuts
 from cartwheel.kernels.linear.matrices import products
 from cartwheel.kernels.linear.shrinkage import CAPPED, CROSSED, MEANS, RELEVANCE, RESCALING, SHARES
 from cartwheel.kernels.linear.vectors import (
@@ -30,9 +30,6 @@ from cartwheel.tree.nodes import ragged_places
 
 CANDIDATES = 5
 _SCALE = 0.2  # the prior variance of a change to the equation, over the noise
-# Ordering levels by their residuals gains about 1/π in log evidence for each, from noise alone. A few are let off.
-_PRICE_OF_A_LEVEL = 0.4
-_FREE_LEVELS, _LEAST_SHARE_CHARGED = 6, 0.25
 _LEVEL_SMOOTHING = 3.0  # rows
 # Levels are put in order of each of these sums in turn: residual, its slope on the prediction, and prediction.
 _LEVEL_KEYS = np.array([SUM_R, SCORES + 1, SUM_P])
@@ -58,10 +55,12 @@ class Screen:
         orderings = np.where(slots.is_text, np.where(slots.sizes + gaps > 2, len(_LEVEL_KEYS), 1), 1 + gaps)
         columns = self._columns = np.arange(len(features)).repeat(orderings)
         turns, lengths = ragged_places(0 * orderings, orderings), slots.sizes[columns] + 1
-        self._scans = np.concatenate([[0], lengths.cumsum()])
+        scans = self._scans = np.zeros(len(columns), SCAN)
+        scans["stop"] = lengths.cumsum()
+        scans["start"] = scans["stop"] - lengths
         owners = np.arange(len(lengths)).repeat(lengths)
         # A numeric column's second scan has the missing values first.
-        rotated = (np.arange(len(owners)) - (self._scans[:-1] + turns)[owners]) % lengths[owners]
+        rotated = (np.arange(len(owners)) - (scans["start"] + turns)[owners]) % lengths[owners]
         self._sequence = slots.root_grid[columns, FIRST_SLOT][owners] + rotated
         is_text = slots.is_text[columns]
         self._sorted = (is_text & (orderings[columns] > 1))[owners].nonzero()[0]
@@ -71,8 +70,8 @@ class Screen:
         # The order of predictions knows the targets only through indicators.
         by_prediction = is_text & (_LEVEL_KEYS[turns] == SUM_P)
         indicators = np.bincount(regressors.features[regressors.stored :], minlength=len(has_missing))
-        self._by_residual = is_text & ~by_prediction
-        self._most_charged = np.where(self._by_residual, np.inf, by_prediction * indicators[features[columns]])
+        scans["by_residual"] = by_residual = is_text & ~by_prediction
+        scans["most_charged"] = np.where(by_residual, np.inf, by_prediction * indicators[features[columns]])
         # Regressors are dealt out by rank, so that each lies in some direction, with its weight.
         rounds, seats = np.divmod(np.arange(regressors.width), VIEWS - 2)
         self._direction_of_rank = 1 + np.where(rounds % 2, VIEWS - 3 - seats, seats)
@@ -85,33 +84,21 @@ class Screen:
             grids[..., OWN] *= nodes.fits.vectors[:, CAPPED, grids[0, :, OWN]] != 0
         views, priors = self._views(nodes)
         histograms = level.reduce(row_sums.histograms_of, nodes.places, views, grids, merge=iadd)
-        sequences, cuts = self._sequences(histograms), np.zeros((count, len(self._columns), MEASURES), CUT)
-        scan_cuts(histograms, sequences, self._scans, priors, self._min_leaf, cuts, np.zeros((4, SLOT_WIDTH)))
+        sequences, cuts = self._sequences(histograms), np.zeros((count, 2 * len(self._scans)), CUT)
+        scan_cuts(histograms, sequences, self._scans, priors, self._min_leaf, cuts, np.zeros((SCAN_SUMS, SLOT_WIDTH)))
 
-        prices, places = self._prices(np.maximum(cuts["choices"][..., 0], 1)), cuts["place"]
-        losses = prices[..., None] - cuts["score"] / 2
-        losses[..., 0][places[..., 0] == places[..., 1]] = np.inf
         # Rounded, so that equal splits stay in the order of their columns however the sums were added up.
-        losses = losses.reshape(count, -1).astype(np.float32)
-        best = losses.argsort(kind="stable")[:, :CANDIDATES]
-        owners, ranks = np.isfinite(losses[np.arange(count)[:, None], best]).nonzero()
-        scans, measures = np.divmod(best[owners, ranks], MEASURES)
-        starts, stops = self._scans[scans], places[owners, scans, measures] + 1
-        goes_left, sizes = np.zeros((len(owners), histograms.shape[1]), bool), stops - starts
-        goes_left[
-            np.arange(len(owners)).repeat(sizes), sequences[owners.repeat(sizes), ragged_places(starts, stops)]
-        ] = 1
-        left_counts = cuts["left"][owners, scans, measures]
-        return Candidates(
-            owners, ranks, self._columns[scans], goes_left, left_counts, prices[owners, scans]
-        ), histograms
-
-    def _prices(self, choices: Integers) -> Floats:
-        """Of picking one of each scan's cuts."""
-        steps = choices - 1
-        least = _LEAST_SHARE_CHARGED * self._by_residual * steps
-        levels = np.maximum(np.minimum(steps, self._most_charged) - _FREE_LEVELS, least)
-        return _PRICE_OF_A_LEVEL * levels + ~self._by_residual * np.log(choices)
+        losses = -cuts["promise"].astype(np.float32)
+        best = losses.argsort(kind="stable")[:, :CANDIDATES] + np.arange(0, cuts.size, cuts.shape[1])[:, None]
+        is_cut = losses.take(best) < np.inf
+        (owners, ranks), cuts = is_cut.nonzero(), cuts.take(best[is_cut])
+        goes_left, starts = np.zeros((len(cuts), histograms.shape[1]), bool), self._scans["start"][cuts["scan"]]
+        for marks, owner, start, last in zip(
+            goes_left, owners.tolist(), starts.tolist(), cuts["place"].tolist(), strict=True
+        ):
+            marks[sequences[owner, start : last + 1]] = True
+        found = Candidates(owners, ranks, self._columns[cuts["scan"]], goes_left, cuts["left_count"], cuts["price"])
+        return found, histograms
 
     def _views(self, nodes: Nodes) -> tuple[Floats, Floats]:
         """The residual, and uncorrelated directions of unit variance in which the equation is likeliest to change.
@@ -129,7 +116,7 @@ class Screen:
         covariances = products(directions, nodes.moments) @ directions.mT / fits["weight"][:, None, None]
         variances, axes = np.linalg.eigh(covariances)
         variances, axes = np.maximum(variances[:, ::-1], 1e-9), axes[..., ::-1]
-        axes *= np.where(axes[:, :1] < 0, -1, 1) / np.sqrt(variances[:, None])
+        axes /= np.copysign(np.sqrt(variances[:, None]), axes[:, :1])
         views, priors = np.empty((count, width, VIEWS)), np.empty((count, VIEWS))
         views[..., 0], views[..., 1:] = residual_of(vectors[:, CAPPED]), directions.mT @ axes
         priors[:, 0], priors[:, 1:] = np.maximum(fits["noise"], fits["error"] / fits["count"]), _SCALE * variances

@@ -1,10 +1,12 @@
 """The best place for a cut among all distinct values, given the equations on its two sides."""
 
+import math
+
 import numpy as np
 
 from cartwheel.arrays import Floats
 from cartwheel.data.blocks import Blocks
-from cartwheel.kernels.linear.rows import GREATEST, LEAST, ROWS, SAVING, SQUARED_SAVING
+from cartwheel.kernels.linear.rows import GREATEST, LEAST, SQUARED_SAVING, choose_boundaries
 from cartwheel.kernels.linear.vectors import VIEWS
 from cartwheel.tree.linear import row_sums
 from cartwheel.tree.linear.node_fits import residual_of
@@ -26,24 +28,21 @@ def best_gaps(
     views = np.zeros((len(windows), equations.shape[2], VIEWS))
     views[..., :2] = residual_of(equations).mT
     gaps, unsettled = np.empty((len(windows), 2)), np.arange(len(windows))
-    features, least_rows = splits.nodes["feature"].astype(np.int64), np.maximum(least_rows, 1)
+    arguments = splits.places, splits.nodes["feature"].astype(np.int64), windows, views
     for _ in range(_MOST_LOOKS):
-        arguments = splits.places[unsettled], features[unsettled], windows, views[unsettled], _CELLS
-        cells = level.reduce(row_sums.close_look, *arguments, merge=row_sums.merge_looks)
-        rows, savings, least = cells[..., ROWS].cumsum(axis=1), cells[..., SAVING].cumsum(axis=1), least_rows[unsettled]
-        rest = rows[:, -1:] - rows
-        shortfall = np.maximum(np.maximum(least[:, :1] - rows, least[:, 1:] - rest), 0)
-        shortfall[cells[..., ROWS] * rest == 0] = np.inf
-        savings[shortfall > shortfall.min(axis=1, keepdims=True)] = -np.inf
-        each, best = np.arange(len(cells)), savings.argmax(axis=1)
-        following = (rows > rows[each, best, None]).argmax(axis=1)
-        below, above = cells[each, best], cells[each, following]
-        gaps[unsettled, 0], gaps[unsettled, 1] = below[:, GREATEST], above[:, LEAST]
-        low = np.where(best > 0, below[:, LEAST], below[:, GREATEST])
-        high = np.where(following <= _CELLS, above[:, GREATEST], above[:, LEAST])
-        mixed = (low < below[:, GREATEST]) | (high > above[:, LEAST])
-        mixed &= np.sqrt(below[:, SQUARED_SAVING] + above[:, SQUARED_SAVING]) >= _LEAST_STAKE * noise[unsettled]
-        if not len(unsettled := unsettled[mixed]):
+        cells = level.reduce(row_sums.close_look, *arguments, _CELLS, merge=row_sums.merge_looks)
+        sides, again, narrower = np.zeros((len(cells), 2), np.int64), [], []
+        choose_boundaries(cells, least_rows[unsettled], sides)
+        for index, (cut, (first, second)) in enumerate(zip(unsettled.tolist(), sides.tolist(), strict=True)):
+            below, above = cells[index, first].tolist(), cells[index, second].tolist()
+            gaps[cut] = gap = below[GREATEST], above[LEAST]
+            # The outermost cells lie beyond the window.
+            window = below[LEAST] if first else gap[0], above[GREATEST] if second <= _CELLS else gap[1]
+            if window != gap and math.sqrt(below[SQUARED_SAVING] + above[SQUARED_SAVING]) >= _LEAST_STAKE * noise[cut]:
+                again.append(index)
+                narrower.append(window)
+        if not again:
             break
-        windows = np.column_stack([low, high])[mixed]
+        unsettled = unsettled[again]
+        arguments = arguments[0][again], arguments[1][again], np.array(narrower), views[unsettled]
     return gaps
