@@ -1,8 +1,7 @@
 """k-means from start to finish: seeds, refinement, and Lloyd's iterations on every row."""
 
 from dataclasses import dataclass
-from functools import partial
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,19 +11,13 @@ from cartwheel.arrays import Floats
 from cartwheel.cluster.lloyd import Solution, descend, lloyd
 from cartwheel.cluster.parallel_seeding import candidate_means
 from cartwheel.cluster.points import Cloud, cut
-from cartwheel.cluster.refinement import breathe, breathe_singly, settle
+from cartwheel.cluster.refinement import refine
 from cartwheel.cluster.seeding import greedy_seeds, needs_sample, random_seeds, representatives, thinned
 from cartwheel.data.blocks import LocalBlocks, Rows
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
 
 _SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
-_SMALL_WORK = 20_000  # rows x centres. Up to here, single rows are moved throughout
-_POLISH_WORK = 20_000_000  # rows x centres x columns
-_POLISH_ROWS = 250  # in a larger cluster, single rows hardly move the mean
-_MOST_SMALL_BREATHS = 8
-_BREATH_COLUMNS = 200  # breaths x columns: in a wide table, single moves get there almost unaided
-_inertia = attrgetter("inertia")
 
 
 @dataclass(frozen=True)
@@ -83,22 +76,15 @@ def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.
         shared = Cloud.of(cut(Rows(sample.matrix, None, sample.weight), n_clusters, threads), cloud.frame)
     seeded = thinned(sample, n_clusters) if search.refine else sample
     seedings = (_padded(_SEEDINGS[search.init](seeded, n_clusters, rng), n_clusters) for _ in range(search.starts))
-    work, is_whole = cloud.size * n_clusters, len(sample.matrix) == cloud.size
-    singly = partial(breathe_singly, sample, cloud.frame.origin, rng=rng)
-    if not search.refine:
-        if search.starts == 1:
-            return next(seedings)
-        best = min((descend(shared, seeds, search.max_iter, search.tol) for seeds in seedings), key=_inertia)
-        centres, weights = best.centres, best.weights
-    elif is_whole and work <= _SMALL_WORK:
-        breaths = min(_MOST_SMALL_BREATHS, max(1, _BREATH_COLUMNS // len(cloud.mean))) * (n_clusters > 1)
-        _, centres, weights = min((singly(seeds, breaths) for seeds in seedings), key=itemgetter(0))
+    if search.refine:
+        centres, weights = refine(shared, sample, seedings, rng, is_whole=len(sample.matrix) == cloud.size)
+    elif search.starts == 1:
+        return next(seedings)
     else:
-        best = breathe(shared, sample.matrix, min((settle(shared, seeds) for seeds in seedings), key=_inertia), rng)
-        best = descend(shared, best.centres, search.max_iter, search.tol)
+        best = min(
+            (descend(shared, seeds, search.max_iter, search.tol) for seeds in seedings), key=attrgetter("inertia")
+        )
         centres, weights = best.centres, best.weights
-        if is_whole and cloud.size <= _POLISH_ROWS * n_clusters and work * len(cloud.mean) <= _POLISH_WORK:
-            _, centres, weights = singly(centres, 0)
     # Largest first, so that the same clusters get the same numbers however they were found.
     return _padded(centres[np.lexsort((*centres.T[2::-1], -weights))], n_clusters)
 

@@ -13,7 +13,7 @@ from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows, in_blocks
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
-from cartwheel.tree.fitting import fit_prepared
+from cartwheel.tree.cart.fitting import grow_cart
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
@@ -119,7 +119,7 @@ def _best_rule(schema: Schema, rows: Rows) -> Rule:
     """The node of a small tree, grown on one cluster against the rest, with the best F1 for its length."""
     threads = Threads(1)
     training = Training(schema, "cluster", np.arange(2), None, len(rows.matrix), in_blocks(rows, threads), rows)
-    tree = fit_prepared(training, _RULE_TREE, threads).model.tree
+    tree = grow_cart(training, _RULE_TREE, threads)[0]
     weights, inside = tree.nodes["weight"], tree.nodes["weight"] * tree.values[:, 1]
     paths: list[tuple[Clause, ...]] = [()]
     for node in range(1, len(tree)):

@@ -1,5 +1,10 @@
 """Breathing, the way out of poor local minima: add centres where the error is large, then merge as many away."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from operator import attrgetter, itemgetter
+
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
@@ -11,8 +16,35 @@ from cartwheel.kernels.lanes import LANES
 
 _LEAST_GAIN = 1e-4  # a breath that gains a smaller share, for every ten clusters, has failed
 _INHALE_ITERATIONS, _SETTLE_ITERATIONS, _BREATH_TOL = 3, 30, 1e-3
+_LAST_ITERATIONS, _LAST_TOL = 300, 1e-4
 _HOPELESS = 0.05  # where a new centre gains less than this share of the cheapest merge's cost, no swap will pay
 _LEAST_DEPTH, _MOST_BREATHS = 5, 40
+_SMALL_WORK = 20_000  # rows x centres. Up to here, single rows are moved throughout
+_MOST_SMALL_BREATHS = 8
+_BREATH_COLUMNS = 200  # breaths x columns: in a wide table, single moves get there almost unaided
+_POLISH_WORK = 20_000_000  # rows x centres x columns
+_POLISH_ROWS = 250  # in a larger cluster, single rows hardly move the mean
+
+
+def refine(
+    cloud: Cloud, points: Points, seedings: Iterator[Floats], rng: np.random.Generator, is_whole: bool
+) -> tuple[Floats, Floats]:
+    """The best centres found from some seeds, and their weights. `points` has the cloud's rows.
+
+    Single rows are moved only where these are the whole table, and not a sample of it.
+    """
+    first, singly = next(seedings), partial(_breathe_singly, points, cloud.frame.origin, rng=rng)
+    (count, width), starts = first.shape, chain([first], seedings)
+    if is_whole and cloud.size * count <= _SMALL_WORK:
+        breaths = min(_MOST_SMALL_BREATHS, max(1, _BREATH_COLUMNS // width)) * (count > 1)
+        return min((singly(seeds, breaths) for seeds in starts), key=itemgetter(0))[1:]
+    best = breathe(
+        cloud, points.matrix, min((settle(cloud, seeds) for seeds in starts), key=attrgetter("inertia")), rng
+    )
+    if is_whole and cloud.size <= _POLISH_ROWS * count and cloud.size * count * width <= _POLISH_WORK:
+        return singly(best.centres, 0)[1:]
+    best = descend(cloud, best.centres, _LAST_ITERATIONS, _LAST_TOL)
+    return best.centres, best.weights
 
 
 def breathe(cloud: Cloud, matrix: Array, best: Solution, rng: np.random.Generator, failures: float = 3) -> Solution:
@@ -57,7 +89,7 @@ def merged(solution: Solution, count: int) -> tuple[Floats, float]:
     return lines[:, : min(size, count)].T, cost
 
 
-def breathe_singly(
+def _breathe_singly(
     points: Points, origin: Floats, centres: Floats, breaths: int, rng: np.random.Generator
 ) -> tuple[float, Floats, Floats]:
     """The error, centres and weights after Hartigan's moves of single rows, and some breaths made of such moves.
