@@ -28,6 +28,7 @@ def test_neither_blocks_nor_batches_of_nodes_change_the_tree(monkeypatch):
     whole = cw.ModelTree.from_model(fit_prepared(training, settings, threads).model)
     blocks = [training.rows.take(slice(*ends)) for ends in ((0, 1), (1, 1), (1, 2500), (2500, 4000))]
     monkeypatch.setattr(growth, "_BYTES_AT_ONCE", 1)
+    monkeypatch.setattr(growth, "_MOST_BYTES_HELD", 1)
     parted = fit_prepared(replace(training, blocks=LocalBlocks(blocks, threads), rows=None), settings, threads).model
     assert whole.get_n_leaves() > 2
     assert splits_of(cw.ModelTree.from_model(parted)) == splits_of(whole)

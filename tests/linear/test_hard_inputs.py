@@ -105,6 +105,21 @@ def test_a_far_row_gets_a_bounded_prediction_unless_that_is_turned_off():
     assert cw.ModelTree(extrapolation=0).fit(X, 2 * u).predict(far).tolist() == [2, -2]
 
 
+def test_a_target_that_is_never_negative_gets_no_negative_prediction():
+    assert fit(u, u + 1).predict([[-2.0]]) == 0
+    assert fit(u, u + 0.99).predict([[-2.0]]) < -0.1
+
+
+def test_a_small_leaf_is_not_clipped_to_its_own_few_rows():
+    X = np.random.default_rng(0).random((400, 2))
+    is_odd = np.arange(400) < 30
+    X[is_odd] *= 0.3
+    tree = fit(np.column_stack([X, is_odd]), 10 * X[:, 0] + np.where(is_odd, -9, 1) * X[:, 1])
+    assert tree.get_n_leaves() == 2
+    assert tree.predict([[0.9, 0.1, 1]]) == pytest.approx(8.1, abs=0.01)
+    assert tree.explain([[0.9, 0.1, 1]])["outside_range"].all()
+
+
 def test_one_wild_value_does_not_spoil_the_rest():
     random = np.random.default_rng(0)
     X = random.uniform(-1, 1, (2000, 2))

@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 
 import cartwheel as cw
+from cartwheel import progress
+from cartwheel.tree.linear.splits import exhaustive
 from tests.linear import naive
-from tests.tree.tables import awkward_table
+from tests.tree.tables import awkward_table, friedman
 
 
 def lines(estimator):
@@ -59,6 +61,16 @@ def test_levels_and_gaps_take_part():
     tree = cw.ModelTree.textbook().fit(table, y)
     assert tree.get_n_leaves() == 2
     np.testing.assert_allclose(tree.predict(table), y, atol=1e-8)
+
+
+def test_the_search_of_one_node_can_be_cancelled(monkeypatch):
+    monkeypatch.setattr(exhaustive, "_STEPS_AT_ONCE", 1000)
+    (X, y), reports = friedman(500), []
+    with progress.listening(lambda label, share: reports.append(share)):
+        tree = cw.ModelTree.textbook().set_params(max_depth=1).fit(X, y)
+    assert len(reports) > 50
+    assert reports == sorted(reports)
+    assert np.sum((tree.predict(X) - y) ** 2) == pytest.approx(naive.best_split_error(X, y, np.ones(500), 4))
 
 
 def test_it_is_never_worse_than_the_screened_search():

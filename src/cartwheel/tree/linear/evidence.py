@@ -1,4 +1,4 @@
-"""Whether a split is worth having."""
+"""Whether a split is worth having, and how far to believe it."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.tree.linear.node_fits import CHILD_PRIOR
+from cartwheel.kernels.linear.shrinkage import COEFFICIENTS
+from cartwheel.tree.linear.node_fits import CHILD_PRIOR, Fits
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import pruning_path, strongest_splits, with_alphas
 
@@ -16,6 +17,8 @@ HOPELESS = -5.0
 _DECISIVE = 0.35
 # A tree must be about seven times as probable as the single equation, which is far easier to read.
 _LEAST_TOTAL_EVIDENCE = 2.0
+# A barely supported split changes the equation by this share too much. The share falls by e for so much log evidence.
+_OVERREACH, _FADING_EVIDENCE = 0.3, 40.0
 
 
 class Bar(NamedTuple):
@@ -41,6 +44,21 @@ def weighed(children: Array) -> tuple[Floats, Floats]:
     counts, before, after, unlike, price, gains = sides[:, ::2] + sides[:, 1::2]
     alike = counts * np.log(before / after)
     return np.maximum(np.minimum(alike, unlike), unlike - 2 * _DECISIVE * counts) / 2 - price, gains
+
+
+def overreach(fits: Fits, parents: Integers, evidence: Floats) -> Floats:
+    """What to take off each node's coefficients because the splits above it were picked for fitting well.
+
+    Children follow the root in pairs, and `evidence` is for the split that made each.
+    """
+    coefficients = fits.vectors[:, COEFFICIENTS]
+    errors, inherited = (fits.records[field][1::2] + fits.records[field][2::2] for field in ("error", "inherited"))
+    shares = _OVERREACH * np.exp(-np.maximum(evidence[1::2], 0) / _FADING_EVIDENCE) * np.minimum(errors / inherited, 1)
+    excess = coefficients - coefficients[parents]
+    excess[1:] *= shares.repeat(2)[:, None]
+    for node, parent in enumerate(parents.tolist()):
+        excess[node] += excess[parent]
+    return excess
 
 
 def pruned_by_evidence(tree: Tree, evidence: Floats, within_one_error: bool) -> Tree:

@@ -8,12 +8,12 @@ from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.blocks import Blocks
 from cartwheel.data.threads import Threads, spans
-from cartwheel.kernels.linear.shrinkage import CAPPED, MEANS
+from cartwheel.kernels.linear.shrinkage import CAPPED, COEFFICIENTS, MEANS
 from cartwheel.kernels.linear.vectors import TARGET
 from cartwheel.kernels.records import LEAF, NODE, OPEN
 from cartwheel.kernels.tree.criteria import TIE, Rule
 from cartwheel.tree.linear import row_sums
-from cartwheel.tree.linear.evidence import HOPELESS, Bar, weighed
+from cartwheel.tree.linear.evidence import HOPELESS, Bar, overreach, weighed
 from cartwheel.tree.linear.node_fits import Fits, Fitter, joined_fits
 from cartwheel.tree.linear.row_sums import Level, Splits
 from cartwheel.tree.linear.splits import Nodes, Proposal, Splitter
@@ -148,12 +148,16 @@ class LinearSearch:
 
     def _shorten(self, numbers: Integers) -> Fits:
         """The fits of all nodes, in which these now have their short equations."""
-        fits = joined_fits(self._fits)
+        fits, is_shrunk = joined_fits(self._fits), isinstance(self._fitter.settings.ridge, str)
+        count = len(fits.records)
+        excess = overreach(fits, self._parents[:count], self._support[:count]) if is_shrunk else None
 
         def shorten(span: slice) -> None:
-            batch = numbers[span]
+            own = fits.take(batch := numbers[span])
+            if excess is not None:
+                own.vectors[:, COEFFICIENTS] -= excess[batch]
             moments = self._moments_of(batch), self._moments_of(self._parents[batch])
-            fits.vectors[batch, CAPPED] = self._fitter.shortened(fits.take(batch), *moments)
+            fits.vectors[batch, CAPPED] = self._fitter.shortened(own, *moments)
 
         self._threads.map(shorten, self._batches(len(numbers), 128 * self._regressors.width**2))
         return fits
