@@ -76,8 +76,16 @@ def case_friedman():
 
 
 def case_million():
-    times = [best_time(partial(fit, *friedman(row_count, 10)), 5)[0] for row_count in (100_000, 1_000_000)]
-    yield Figure("Fit, Friedman 1,000,000 × 10", times[1], note=f"{times[1] / times[0]:.1f} times that of 100,000 rows")
+    times = {rows: best_time(partial(fit, *friedman(rows, 10)), 5)[0] for rows in (100_000, 1_000_000, 2_000_000)}
+    for rows in 1_000_000, 2_000_000:
+        note = f"{times[rows] / times[100_000]:.1f} times that of 100,000 rows"
+        yield Figure(f"Fit, Friedman {rows:,} × 10", times[rows], note=note)
+
+
+def case_textbook():
+    cw.ModelTree.textbook().fit(*friedman(200, 10))
+    time, tree = best_time(partial(cw.ModelTree.textbook().fit, *friedman(20_000, 10)))
+    yield Figure("The classic algorithm, Friedman 20,000 × 10", time, note=f"{tree.get_n_leaves():,} leaves")
 
 
 def against_cubist(work, X, y):

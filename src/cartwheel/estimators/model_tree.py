@@ -21,7 +21,7 @@ class ModelTree(ScoredInPlace, RegressorMixin, TreeEstimator):
     ridge: "auto" shrinks each equation toward its parent's, as far as the data supports. A number is an
         ordinary ridge penalty on standardised coefficients, and 0 is least squares.
     extrapolation: how far past a leaf's training rows its inputs and its prediction may go, as a share of
-        their range. None sets no limit.
+        their range. A leaf of under 100 rows goes by an ancestor's. None sets no limit.
     splitter: "screened" fits only the most promising splits in full, and "exhaustive" all of them.
     """
 

@@ -14,6 +14,7 @@ from cartwheel.kernels.linear.vectors import (
     add_to_slots,
     append_marked,
     mirror,
+    prefetch_item,
     prefetch_row,
     project,
     slot_of,
@@ -138,9 +139,11 @@ def look_closely(
     for run in range(len(runs)):
         low, high = windows[run, 0], windows[run, 1]
         width, below, above, greatest, least = max(high / 2 - low / 2, 5e-324), 0, 0, -math.inf, math.inf
-        for place in range(runs[run, 0], runs[run, 1]):
-            row = np.int64(order[np.uint64(place)])
-            value = cell(cells, row, features[run])
+        feature, stop = features[run], runs[run, 1]
+        for place in range(runs[run, 0], stop):
+            coming, row = order[np.uint64(min(place + _TILE, stop))], np.int64(order[np.uint64(place)])
+            prefetch_item(cells.flat, coming * cells.row_step + feature * cells.column_step)
+            value = cell(cells, row, feature)
             below, above = below + (value < low), above + (value > high)
             greatest = max(greatest, value if value < low else -math.inf)
             least = min(least, value if value > high else math.inf)

@@ -99,6 +99,11 @@ def prefetch_row(lanes: Lanes, matrix: Any, row: Any) -> None:
 
 
 @emitted
+def prefetch_item(lanes: Lanes, vector: Any, place: Any) -> None:
+    lanes.prefetch(lanes.at(vector.data, place))
+
+
+@emitted
 def add_products(lanes: Lanes, moments: Any, values: Any, used: Any, rows: Any, start: Any, stop: Any) -> None:
     """Add the outer products of values[rows[start:stop], :used] to the lower triangle of `moments`."""
     with lanes.loop(0, used, _STRIP) as top, lanes.loop(0, lanes.plus(top, 1), LANES) as left:
