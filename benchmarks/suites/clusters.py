@@ -14,7 +14,16 @@ from benchmarks.peers import faiss_kmeans, intelex_kmeans, r_clusgap, sklearn_km
 from cartwheel.cluster.choosing.evidence import adjusted_rand
 
 _LLOYD_SHAPES = (1_000_000, 4, 8), (1_000_000, 16, 32), (200_000, 64, 128)
-_SIZES = (200, 8, 5), (200, 500, 8), (20_000, 8, 8), (20_000, 500, 8), (2_000_000, 8, 8), (20_000, 8, 1_000)
+_SIZES = [
+    (200, 8, 5),
+    (200, 500, 8),
+    (2_000, 20, 8),
+    (20_000, 8, 8),
+    (20_000, 500, 8),
+    (2_000_000, 8, 8),
+    (50_000, 8, 2),
+    (20_000, 8, 1_000),
+]
 _MOONS = """
 import re, time, numpy as np, cartwheel as cw
 rng = np.random.default_rng(0)

@@ -13,6 +13,7 @@ from cartwheel.kernels.lanes import BYTE, DOUBLE, LANES, Lanes, Value, emitted
 
 _INHALE_PASSES, _MOST_PASSES = 2, 50
 _LEAST_GAIN = 1e-5  # of the error, in a pass
+_SAME, _MOST_RETURNS = 1e-4, 3
 _HOPE = 6  # all later passes seldom gain this many times what the last one did
 
 
@@ -167,6 +168,7 @@ def breathe_by_rows(
     Each breath adds its `extras` centres on rows that `draws` picks by their error, and merges as many away.
     """
     count, width, weights, least, turn = len(best), matrix.shape[1], space[2], np.inf, 0
+    returns = 0
     for breath in range(len(extras)):
         size = count + extras[breath]
         for cluster in range(size):
@@ -180,10 +182,15 @@ def breathe_by_rows(
                 break
             merge_cheapest(lines, weights[:size], count, space, wholes[1])
             size = count
+        # Breaths that keep leading back to the same minimum seldom find a better one.
+        if error < least * (1 + _SAME):
+            returns = returns + 1 if error > least * (1 - _SAME) else 0
         if error < least:
             least, turn = error, 1 - turn
             for cluster in range(count):
                 best[cluster, width] = weights[cluster]
                 for column in range(width):
                     best[cluster, column] = lines[column, cluster]
+        if returns == _MOST_RETURNS:
+            break
     return least

@@ -17,8 +17,8 @@ from cartwheel.kernels.cluster.sweeps import DOWN, TINY, UP, fetch_next, list_ro
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.lanes import LANES, SINGLE, Lanes, Value, emitted
 
-_GATHER = 6  # gathering a row costs as much as measuring it against this many centres
-_TIGHTENING = 1.05
+_GATHER = 1.5  # gathering a row costs as much as measuring it against this many centres, for each byte of a value
+_TIGHTENING = 1.05  # true distances seldom cut the search by more than this factor where it is that large
 
 
 class Groups(NamedTuple):
@@ -160,7 +160,7 @@ def reassign_by_groups(points: Points, centres: Centres, groups: Groups, known: 
         coarsen(exact, centre, origin, scale, coarse, slot)
         if slot % size == 0 or drift[centre] > group_drift[slot // size]:
             group_drift[slot // size] = drift[centre]
-    fall, moved = 0.0, 0
+    fall, moved, gather = 0.0, 0, _GATHER * matrix.itemsize
     for first in range(0, len(matrix), stretch):
         rows = matrix[first : first + stretch]
         own, upper = labels[first : first + len(rows)], uppers[first : first + len(rows)]
@@ -168,15 +168,15 @@ def reassign_by_groups(points: Points, centres: Centres, groups: Groups, known: 
         if not count:
             continue
         # Where most groups threaten most of these rows, it is quicker to gather them once for all.
-        whole_search = count * (len(exact) + _GATHER)
-        together = _count_threats(upper, lower, first) * (size + _GATHER) > whole_search * _TIGHTENING
+        whole_search = count * (len(exact) + gather)
+        together = _count_threats(upper, lower, first) * (size + gather) > whole_search * _TIGHTENING
         for place in range(count):
             row, distance = queue[place], np.inf
             if not together and own[row] < len(exact):  # the true distance to its centre may spare a row whole groups
                 fetch(rows, queue[place + LANES])
                 distance = np.sqrt(square_between(rows, row, exact, own[row])) * scale
             upper[row], low[row] = distance * UP + TINY, distance * DOWN if distance < FAR else FAR
-        together = together or _count_threats(upper, lower, first) * (size + _GATHER) > whole_search
+        together = together or _count_threats(upper, lower, first) * (size + gather) > whole_search
         for group in range(len(lower)):
             if not together:
                 count = _list_threatened(upper, lower[group][first:], queue)
