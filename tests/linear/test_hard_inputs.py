@@ -43,6 +43,15 @@ def test_a_cut_lies_at_its_true_place_among_all_values(row_count, jump):
     assert X[~beyond, 1].max() <= threshold < X[beyond, 1].min()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("min_leaf", [1, 5])
+def test_rows_that_crowd_one_end_of_a_long_tail_are_still_parted(min_leaf):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.lognormal(0, 8, 600), random.lognormal(0, 8, 600)])
+    tree = cw.ModelTree(pruning=None, min_samples_leaf=min_leaf).fit(X, random.normal(size=600))
+    assert np.bincount(tree.apply(X)).max() <= 2 * min_leaf
+
+
 def test_a_constant_target_gets_one_leaf():
     tree = fit(i, np.full(100, 19.99))
     assert equations(tree) == [{}]

@@ -160,26 +160,24 @@ def look_closely(
 
 
 @kernel
-def choose_boundaries(found: Floats, least_rows: Floats, sides: Array) -> None:
-    """The occupied cells below and above the boundary that saves most, of those that best leave enough rows."""
+def choose_boundaries(found: Floats, least_rows: Floats, sides: Array, shortfalls: Floats) -> None:
+    """The occupied cells beside the boundary that saves most, among those that come closest to leaving enough rows.
+
+    Where all rows share a cell, it is on both sides and the shortfall is infinite.
+    """
     for run in range(len(found)):
-        cells, rows, saving, last = found[run], 0.0, 0.0, 0
-        rest, least_shortfall, best_saving = 0.0, math.inf, -math.inf
+        cells, last, least, best = found[run], 0, math.inf, -math.inf
+        rows = rest = saving = 0.0
         for at in range(len(cells)):
             rest += cells[at, ROWS]
         for at in range(len(cells)):
             if cells[at, ROWS]:
-                shortfall = max(max(least_rows[run, 0] - rows, least_rows[run, 1] - rest), 0.0)
-                if (rows > 0) & (
-                    (shortfall < least_shortfall) | (shortfall == least_shortfall) & (saving > best_saving)
-                ):
-                    least_shortfall, best_saving, sides[run, 0], sides[run, 1] = shortfall, saving, last, at
-                rows, rest, saving, last = (
-                    rows + cells[at, ROWS],
-                    rest - cells[at, ROWS],
-                    saving + cells[at, SAVING],
-                    at,
-                )
+                shortfall = max(max(least_rows[run, 0] - rows, least_rows[run, 1] - rest), 0.0) if rows else math.inf
+                if (shortfall < least) | ((shortfall == least) & (saving > best)):
+                    least, best, sides[run, 0], sides[run, 1] = shortfall, saving, last if rows else at, at
+                rows, rest, last = rows + cells[at, ROWS], rest - cells[at, ROWS], at
+                saving += cells[at, SAVING]
+        shortfalls[run] = least
 
 
 @kernel

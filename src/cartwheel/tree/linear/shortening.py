@@ -10,7 +10,7 @@ from cartwheel.kernels.linear.vectors import CONSTANT, padded
 from cartwheel.tree.linear.regressors import Regressors
 
 # A term must cut its leaf's squared error by this share, and its coefficient be so many standard errors from 0.
-_LEAST_SHARE = 0.0003
+_LEAST_SHARE = 0.001
 _LEAST_STANDARD_ERRORS = 1.6
 # A term must bring this share of its own variance, or its coefficient could be huge and cancel another's.
 _DISTINCT = 1e-9

@@ -31,14 +31,15 @@ def best_gaps(
     arguments = splits.places, splits.nodes["feature"].astype(np.int64), windows, views
     for _ in range(_MOST_LOOKS):
         cells = level.reduce(row_sums.close_look, *arguments, _CELLS, merge=row_sums.merge_looks)
-        sides, again, narrower = np.zeros((len(cells), 2), np.int64), [], []
-        choose_boundaries(cells, least_rows[unsettled], sides)
+        sides, shortfalls, again, narrower = np.zeros((len(cells), 2), np.int64), np.empty(len(cells)), [], []
+        choose_boundaries(cells, least_rows[unsettled], sides, shortfalls)
         for index, (cut, (first, second)) in enumerate(zip(unsettled.tolist(), sides.tolist(), strict=True)):
             below, above = cells[index, first].tolist(), cells[index, second].tolist()
             gaps[cut] = gap = below[GREATEST], above[LEAST]
             # The outermost cells lie beyond the window.
             window = below[LEAST] if first else gap[0], above[GREATEST] if second <= _CELLS else gap[1]
-            if window != gap and math.sqrt(below[SQUARED_SAVING] + above[SQUARED_SAVING]) >= _LEAST_STAKE * noise[cut]:
+            stake = math.sqrt(below[SQUARED_SAVING] + above[SQUARED_SAVING])
+            if window != gap and (shortfalls[index] or stake >= _LEAST_STAKE * noise[cut]):
                 again.append(index)
                 narrower.append(window)
         if not again:
