@@ -234,3 +234,24 @@ def expected_failures(estimator):
 def test_scikit_learn_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
+
+
+def test_a_rule_names_only_the_levels_that_the_clusters_tell_apart():
+    rng = np.random.default_rng(0)
+    common = rng.random(3_000) < 0.5
+    codes = np.where(common, rng.integers(3, size=3_000), 3 + rng.integers(2_000, size=3_000))
+    table = pl.DataFrame({"shop": codes.astype(str), "noise": rng.normal(0, 0.01, 3_000)})
+    model = cw.KMeans(4).fit(table)
+    rules = {cluster.rule: cluster.precision * cluster.recall for cluster in model.profile()}
+    assert rules == pytest.approx(dict.fromkeys(["shop is 0", "shop is 1", "shop is 2", "shop not in {0, 1, 2}"], 1))
+
+
+def test_a_long_frame_gives_what_its_array_gives():
+    X = np.random.default_rng(0).normal(size=(60_000, 3))
+    model, table = cw.KMeans(5).fit(X[:500]), pl.DataFrame(X)
+    assert (model.predict(table) == model.predict(X)).all()
+    assert (model.transform(table) == model.transform(X)).all()
+    assert model.score(table) == model.score(X)
+    X[50_000, 1] = np.inf
+    with pytest.raises(cw.CartwheelError, match="infinite value in row 50,001"):
+        model.predict(pl.DataFrame(X))

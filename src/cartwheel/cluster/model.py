@@ -17,7 +17,7 @@ from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows
 from cartwheel.data.distributed import is_distributed, lazily
-from cartwheel.data.encoding import encode, refuse_infinite
+from cartwheel.data.encoding import Encoded, encode, encode_lazily, refuse_infinite
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import row_weights
 from cartwheel.data.threads import Threads, spans
@@ -81,9 +81,9 @@ class ClusterModel:
     def predict(self, X: Any, n_jobs: int | None = None) -> Integers:
         if is_distributed(X):
             return lazily(X, self.schema, self.predict, np.empty(0, np.int32), "prediction")
-        return self.labels_of(encode(X, self.schema, check_finite=False, n_jobs=n_jobs), n_jobs)
+        return self.labels_of(encode_lazily(X, self.schema, n_jobs), n_jobs)
 
-    def labels_of(self, matrix: Array, n_jobs: int | None) -> Integers:
+    def labels_of(self, matrix: Encoded, n_jobs: int | None) -> Integers:
         """Of encoded rows."""
         labels = np.empty(len(matrix), np.int32)
 
@@ -97,7 +97,7 @@ class ClusterModel:
         """Each row's distance to each centre."""
         if is_distributed(X):
             return lazily(X, self.schema, self.transform, np.empty((0, self.n_clusters)), range(self.n_clusters))
-        matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)
+        matrix = encode_lazily(X, self.schema, n_jobs)
         distances = np.empty((len(matrix), self.n_clusters))
 
         def measure(span: slice) -> None:
@@ -116,27 +116,30 @@ class ClusterModel:
         if is_distributed(X):
             from cartwheel.data.distributed.learning import encode_distributed
 
-            return encode_distributed(X, None, sample_weight, self.schema, None).reduce(self._error_of)
-        matrix = encode(X, self.schema, check_finite=False, n_jobs=n_jobs)
-        return self._error_of(Rows(matrix, None, row_weights(sample_weight, len(matrix))), n_jobs)
+            return encode_distributed(X, None, sample_weight, self.schema, None).reduce(self._error_of_rows)
+        matrix = encode_lazily(X, self.schema, n_jobs)
+        return self._error_of(matrix, row_weights(sample_weight, len(matrix)), n_jobs)
 
-    def _error_of(self, rows: Rows, n_jobs: int | None = 1) -> float:
+    def _error_of_rows(self, rows: Rows) -> float:
+        return self._error_of(rows.matrix, rows.weight, 1)
+
+    def _error_of(self, matrix: Encoded, weight: Floats | None, n_jobs: int | None) -> float:
         def error(span: slice) -> float:
             if self.kernel is not None:
-                squares = self.kernel.distances(self._points(rows.matrix, span)).min(axis=1) ** 2
+                squares = self.kernel.distances(self._points(matrix, span)).min(axis=1) ** 2
             else:
-                points, labels = self._labelled(rows.matrix, span)
+                points, labels = self._labelled(matrix, span)
                 squares = squares_of(points_of(points), self._framed.exact, labels)
-            return float((squares if rows.weight is None else squares * rows.weight[span]).sum())
+            return float((squares if weight is None else squares * weight[span]).sum())
 
-        return sum(self._in_parts(error, len(rows.matrix), n_jobs), 0.0)
+        return sum(self._in_parts(error, len(matrix), n_jobs), 0.0)
 
     def labels_at(self, points: Array) -> Integers:
         if self.kernel is not None:
             return self.kernel.scores(points).argmin(axis=1)
         return nearest_centres(points_of(points), self._framed)[0]
 
-    def _labelled(self, matrix: Array, span: slice) -> tuple[Array, Integers]:
+    def _labelled(self, matrix: Encoded, span: slice) -> tuple[Array, Integers]:
         """Some encoded rows' points and labels."""
         if self._takes_rows_as_they_are:
             # The leads show whether the rows are finite, which spares a pass over those that are.
@@ -145,10 +148,10 @@ class ClusterModel:
                 return points.matrix, labels
         return (coordinates := self._points(matrix, span)), self.labels_at(coordinates)
 
-    def _points(self, matrix: Array, span: slice) -> Array:
-        if np.isinf(matrix[span]).any():
-            refuse_infinite(matrix, self.schema)
-        return frozen(self.space.coordinates(matrix[span]))
+    def _points(self, matrix: Encoded, span: slice) -> Array:
+        if np.isinf(rows := matrix[span]).any():
+            refuse_infinite(matrix[:], self.schema)
+        return frozen(self.space.coordinates(rows))
 
     def _in_parts(self, answer: Callable[[slice], Answer], count: int, n_jobs: int | None) -> list[Answer]:
         """Parts are equal, so that a few keep the threads equally busy."""

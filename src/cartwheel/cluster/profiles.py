@@ -9,9 +9,9 @@ import numpy as np
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.cluster.seeding import some_rows
-from cartwheel.cluster.space import Space
+from cartwheel.cluster.space import MOST_INDICATORS, Space
 from cartwheel.data.blocks import Rows, in_blocks
-from cartwheel.data.schema import Schema
+from cartwheel.data.schema import UNSEEN, Schema
 from cartwheel.data.threads import Threads
 from cartwheel.tree.cart.fitting import grow_cart
 from cartwheel.tree.nodes import Tree
@@ -92,14 +92,28 @@ class Specimens:
         return points - points[0]  # a constant column's deviation is then exactly 0
 
     def profiles(self, schema: Schema, space: Space, count: int) -> Profiles:
-        rows, points, deviations = self.rows, self._points(space), self.deviations(space)
+        rows = self.rows._replace(matrix=_lumped(self.rows.matrix, schema, space))
+        points, deviations = self._points(space), self.deviations(space)
         assert rows.target is not None
         rules = []
         for cluster in range(count):
             with progress.stage("Describing the clusters", cluster / count, (cluster + 1) / count):
                 contrast = _thinned(rows._replace(target=(rows.target == cluster) * 1.0), points, count)
-                rules.append(_best_rule(schema, contrast) if count > 1 else Rule((), 1.0, 1.0))
+                rules.append(_best_rule(schema, space, contrast) if count > 1 else Rule((), 1.0, 1.0))
         return Profiles(deviations, tuple(rules), len(points))
+
+
+def _told_apart(space: Space, feature: int) -> Integers:
+    return space.level[space.feature == feature]
+
+
+def _lumped(matrix: Array, schema: Schema, space: Space) -> Array:
+    """With all the levels that the space does not tell apart as one, lest a rule list them by the thousand."""
+    matrix = matrix.copy()
+    for feature in np.flatnonzero(schema.level_counts > MOST_INDICATORS).tolist():
+        codes = matrix[:, feature]
+        codes[~(np.isin(codes, _told_apart(space, feature)) | np.isnan(codes))] = UNSEEN
+    return matrix
 
 
 def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
@@ -115,7 +129,7 @@ def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
     return rows._replace(weight=rows.weight * np.where(near, 1, period)).take(kept)
 
 
-def _best_rule(schema: Schema, rows: Rows) -> Rule:
+def _best_rule(schema: Schema, space: Space, rows: Rows) -> Rule:
     """The node of a small tree, grown on one cluster against the rest, with the best F1 for its length."""
     threads = Threads(1)
     training = Training(schema, "cluster", np.arange(2), None, len(rows.matrix), in_blocks(rows, threads), rows)
@@ -123,18 +137,22 @@ def _best_rule(schema: Schema, rows: Rows) -> Rule:
     weights, inside = tree.nodes["weight"], tree.nodes["weight"] * tree.values[:, 1]
     paths: list[tuple[Clause, ...]] = [()]
     for node in range(1, len(tree)):
-        paths.append((*paths[tree.parents[node]], _clause_into(tree, node)))
+        paths.append((*paths[tree.parents[node]], _clause_into(tree, node, space)))
     prices = [_COLUMN_PRICE * len({clause.feature for clause in path}) + _CLAUSE_PRICE * len(path) for path in paths]
     best = int(np.argmax(2 * inside / (weights + inside[0]) - prices))
-    return Rule(paths[best], float(tree.values[best, 1]), min(1.0, float(inside[best] / (inside[0] or 1))))
+    return Rule(paths[best], float(tree.values[best, 1]), min(1.0, round(float(inside[best] / (inside[0] or 1)), 12)))
 
 
-def _clause_into(tree: Tree, node: int) -> Clause:
+def _clause_into(tree: Tree, node: int, space: Space) -> Clause:
     parent = tree.parents[node]
     feature, threshold, left, missing_left = tree.nodes[["feature", "threshold", "left", "missing_left"]][parent].item()
     is_left: bool = node == left
     levels: Array = tree.left_levels(parent)
     if len(levels) and threshold < math.inf:
-        return Clause(feature, -math.inf, math.inf, tuple(levels.tolist()), not is_left, missing_left == is_left)
+        lists_left = UNSEEN not in levels
+        listed = levels if lists_left else np.setdiff1d(_told_apart(space, feature), levels)
+        return Clause(
+            feature, -math.inf, math.inf, tuple(listed.tolist()), lists_left != is_left, missing_left == is_left
+        )
     low, high = (-math.inf, threshold) if is_left else (threshold, math.inf)
     return Clause(feature, low, high, (), True, missing_left == is_left)

@@ -47,8 +47,9 @@ class Space:
         return bool((self.level == NUMBER).all() and not self.offset.any() and (self.spread == 1).all())
 
     def names(self, schema: Schema) -> list[str]:
+        names = schema.names
         return [
-            schema[feature].name if level == NUMBER else f"{schema[feature].name}={schema[feature].levels[level]}"
+            names[feature] if level == NUMBER else f"{names[feature]}={schema[feature].levels[level]}"
             for feature, level in zip(self.feature.tolist(), self.level.tolist(), strict=True)
         ]
 

@@ -79,6 +79,9 @@ class Columns:
     def __init__(self, arrays: list[Array]) -> None:
         self.arrays, self.shape = arrays, (len(arrays[0]), len(arrays))
 
+    def __len__(self) -> int:
+        return self.shape[0]
+
     def __getitem__(self, rows: slice) -> Array:
         cells = np.concatenate([array[rows] for array in self.arrays], dtype=np.float64)
         return cells.reshape(len(self.arrays), -1).T
@@ -89,16 +92,19 @@ class Columns:
         return matrix
 
 
-def encode(X: Any, schema: Schema, check_finite: bool = True, *, n_jobs: int | None = None) -> Array:
+Encoded = Array | Columns
+
+
+def encode(X: Any, schema: Schema, *, n_jobs: int | None = None) -> Array:
     """The matrix of a table with the columns of `schema`, which may be the caller's own array."""
     encoded = encode_lazily(X, schema, n_jobs)
     matrix = encoded.joined(n_jobs) if isinstance(encoded, Columns) else encoded
-    if check_finite and not _surely_finite(matrix):
+    if not _surely_finite(matrix):
         refuse_infinite(matrix, schema)
     return matrix
 
 
-def encode_lazily(X: Any, schema: Schema, n_jobs: int | None) -> Array | Columns:
+def encode_lazily(X: Any, schema: Schema, n_jobs: int | None) -> Encoded:
     """The same for a caller that takes slices of rows, and itself looks out for infinite values."""
     frame = frame_of(X)
     _refuse_empty(frame)
