@@ -17,19 +17,21 @@ _MEDIUM, _LARGE = SIZES[1:]
 
 
 def python(*arguments):
-    subprocess.run([sys.executable, "-P", *map(str, arguments)], check=True, capture_output=True)
+    return subprocess.run([sys.executable, "-P", *map(str, arguments)], check=True, capture_output=True)
 
 
 command, script = partial(python, "-m", "cartwheel"), partial(python, _SCRIPTS)
 
 
 def against(work, ours, theirs=None, peer="scikit-learn", note=""):
-    """A run that compiles is not the least of the three."""
-    first, _ = best_time(partial(command, *ours), most_runs=1)
-    seconds = min(first, best_time(partial(command, *ours), budget=1, most_runs=2)[0])
+    """A run that compiles does not count. A process of over a second and a half runs once."""
+    timed = partial(best_time, partial(command, *ours), budget=1.5)
+    seconds, process = timed()
+    if b"Compiling" in process.stderr:
+        seconds, _ = timed()
     if theirs is None:
         return Figure(work, seconds, note=note)
-    return Figure(work, seconds, peer, best_time(partial(script, *theirs), most_runs=2)[0], note=note)
+    return Figure(work, seconds, peer, best_time(partial(script, *theirs), budget=1.5)[0], note=note)
 
 
 @cache
