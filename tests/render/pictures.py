@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.text import Text
 
 from cartwheel.render.plots.canvas import figure_of
+from cartwheel.render.plots.tree import _ScaledText
 
 
 def lettering(drawn):
@@ -22,7 +23,7 @@ def lettering(drawn):
         figure.draw_without_rendering()
     finally:
         Text.draw = draw
-    return list(seen.values())
+    return [*seen.values(), *((text, text.get_window_extent()) for text in figure.findobj(_ScaledText))]
 
 
 def words_in(drawn):

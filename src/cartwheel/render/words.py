@@ -90,5 +90,5 @@ def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
 
 
 def percent(share: float) -> str:
-    """Only the whole reads 100%."""
-    return f"{min(share, 0.99) if share < 1 else share:.0%}"
+    """Only the whole reads 100%, and only nothing 0%."""
+    return "<1%" if 0 < share <= 0.005 else f"{min(share, 0.99) if share < 1 else share:.0%}"

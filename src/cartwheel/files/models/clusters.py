@@ -59,8 +59,8 @@ def cluster_document(model: ClusterModel) -> Document:
         arrays = {"support": kernel.support, "coefficient": kernel.coefficients, "norm": kernel.norms}
         document["kernel"] = {"gamma": kernel.formula.gamma, **arrays}
     elif kernel is not None:
-        arrays = {"support": kernel.support, "reach": kernel.reach, "mass": kernel.mass, "label": kernel.labels}
-        document["kernel"] = {"n_neighbors": int(kernel.n_neighbors), **arrays}
+        arrays = {"support": kernel.support, "reach": kernel.reach, "mass": kernel.mass}
+        document["kernel"] = {"n_neighbors": int(kernel.n_neighbors), "label": kernel.labels, **arrays}
     return document
 
 

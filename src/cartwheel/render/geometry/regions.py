@@ -30,7 +30,7 @@ class Regions(NamedTuple):
         upright, level = _borders(self.leaves, *self.edges), _borders(self.leaves.T, *self.edges[::-1])
         return np.concatenate([upright, level[..., ::-1]])
 
-    def class_areas(self, model: TreeModel) -> Floats:
+    def class_areas(self, model: TreeModel) -> Array:
         areas = np.outer(np.diff(self.edges[1]), np.diff(self.edges[0]))
         return np.bincount(model.node_classes[self.leaves].ravel(), areas.ravel(), model.tree.values.shape[1])
 

@@ -29,7 +29,11 @@ def as_text(text: str) -> dict[str, Any]:
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
     """In points, and a little over, since letters widen as they snap to pixels."""
-    return 1.04 * size * _width(text, tuple(as_text(text)["fontfamily"]), bold)
+    return 1.04 * exact_width(text, size, bold)
+
+
+def exact_width(text: str, size: float, bold: bool = False) -> float:
+    return size * _width(text, tuple(as_text(text)["fontfamily"]), bold)
 
 
 @lru_cache(4096)

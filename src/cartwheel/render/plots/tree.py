@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 from cartwheel.errors import CartwheelError
 from cartwheel.render.plots.canvas import figure_of, panel
-from cartwheel.render.plots.lettering import as_text, fitted, text_width
+from cartwheel.render.plots.lettering import as_text, exact_width, fitted, text_width
 from cartwheel.render.plots.tree_cards import BAR, PAD, Card, Cards, Line
 from cartwheel.render.plots.tree_layout import arrange
 from cartwheel.render.text.rules import footnotes
@@ -38,14 +38,27 @@ class _Plan(NamedTuple):
 
 
 class _ScaledText(Text):
-    """Text whose size is in data units, so that it keeps to its box when the axes are resized or zoomed."""
+    """One line whose size is in data units, so that it keeps to its box when the axes are resized or zoomed."""
 
-    size_in_data = 1.0
+    def __init__(self, line: Line) -> None:
+        look: dict[str, Any] = {"color": line.colour, "ha": line.align, "weight": "bold" if line.bold else "normal"}
+        super().__init__(line.x, line.y + 0.35 * line.size, line.text, size=line.size, **look, **as_text(line.text))
+        self._size = line.size
+        self._overhang = exact_width(line.text, line.size, line.bold) / 2 if line.align == "center" else 0.0
 
     def draw(self, renderer: RendererBase) -> None:
-        pixels = self.get_transform().get_matrix()[0, 0]
-        self.get_fontproperties().set_size(self.size_in_data * pixels / renderer.points_to_pixels(1.0))
-        super().draw(renderer)
+        """Without matplotlib's measuring of the text, which costs half as much again as drawing it."""
+        if not self.get_visible():
+            return
+        transform, (x, y) = self.get_transform(), self.get_position()
+        self.get_fontproperties().set_size(self._size * transform.get_matrix()[0, 0] / renderer.points_to_pixels(1.0))
+        across, up = transform.transform((x - self._overhang, y))
+        pen = renderer.new_gc()
+        pen.set_foreground(self.get_color())
+        pen.set_clip_rectangle(self.get_clip_box() if self.get_clip_on() else None)
+        up = renderer.get_canvas_width_height()[1] - up if renderer.flipy() else up
+        renderer.draw_text(pen, across, up, self.get_text(), self.get_fontproperties(), 0, mtext=self)
+        pen.restore()
 
 
 def plot_tree(
@@ -77,10 +90,7 @@ def plot_tree(
     ax.set_axis_off()
     ax.add_collection(PatchCollection(patches, match_original=True), autolim=False)
     for line in lines:
-        look: dict[str, Any] = {"color": line.colour, "ha": line.align, "weight": "bold" if line.bold else "normal"}
-        label = _ScaledText(line.x, line.y + 0.35 * line.size, line.text, size=line.size, **look, **as_text(line.text))
-        label.size_in_data = line.size
-        ax.add_artist(label).set_in_layout(False)
+        ax.add_artist(_ScaledText(line)).set_in_layout(False)
     return ax
 
 
