@@ -116,11 +116,11 @@ def export(model_file, form, output):
         inputs = [("X", FloatTensorType([None, model[-1].n_features_in_]))]
         Path(output).write_bytes(to_onnx(model[-1], initial_types=inputs).SerializeToString())
     else:
-        from matplotlib.figure import Figure
+        import matplotlib.pyplot as plt
         from sklearn.tree import plot_tree
 
-        figure = Figure((16, 8))
-        plot_tree(model[-1], max_depth=4, filled=True, ax=figure.subplots())
+        figure, ax = plt.subplots(figsize=(16, 8))
+        plot_tree(model[-1], max_depth=4, filled=True, ax=ax)
         figure.savefig(output)
 
 

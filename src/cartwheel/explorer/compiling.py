@@ -42,9 +42,9 @@ def fit_one_of_each() -> None:
     tab, table = Tab(Sources(None)), {"source": "penguins.csv", "target": "body_mass_g"}
     for job, controls in (
         ("tree", {"depth": 0}),
+        ("tree", {"classic": True, "depth": 1}),
         ("tree", {"kind": "regression"}),
         ("clusters", {"scale": True}),
-        ("tree", {"classic": True, "depth": 1}),
         ("tree", {}),
         ("tree", {"table": {"source": "penguins.csv"}}),
     ):
