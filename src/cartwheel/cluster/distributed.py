@@ -12,13 +12,12 @@ from cartwheel.cluster.embedding import embed
 from cartwheel.cluster.kmeans import k_means
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.profiles import Specimens
-from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import learn_space
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.distributed.learning import learn_distributed
 from cartwheel.data.distributed.selecting import without_weightless
-from cartwheel.data.sampling import joined, rows_at
+from cartwheel.data.sampling import joined, rows_at, some_rows
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError

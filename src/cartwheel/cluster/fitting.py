@@ -43,16 +43,16 @@ def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n
 
         fit = fit_distributed_clusters(DistributedRows.of(X, sample_weight, settings), settings, n_jobs)
         return fit._replace(labels=fit.model.predict(X))
-    with Threads(n_jobs) as threads:
-        schema, every_row, rows = encoded(X, sample_weight, settings.categorical_features, threads)
-        _refuse_few_rows(len(rows.matrix), settings, rows is not every_row)
-        if settings.kernel == "linear":
-            fit = _fit_centres(schema, rows, settings, threads)
-        else:
-            from cartwheel.cluster.kernel.fitting import fit_kernel  # SciPy is slow to import
+    threads = Threads(n_jobs)
+    schema, every_row, rows = encoded(X, sample_weight, settings.categorical_features, threads)
+    _refuse_few_rows(len(rows.matrix), settings, rows is not every_row)
+    if settings.kernel == "linear":
+        fit = _fit_centres(schema, rows, settings, threads)
+    else:
+        from cartwheel.cluster.kernel.fitting import fit_kernel  # SciPy is slow to import
 
-            model, labels, choice, notes = fit_kernel(schema, every_row, rows, settings, threads)
-            fit = Fit(model, labels, choice, notes, "")
+        model, labels, choice, notes = fit_kernel(schema, every_row, rows, settings, threads)
+        fit = Fit(model, labels, choice, notes, "")
     if rows is not every_row:
         labels, left_out = np.empty(len(every_row.matrix), np.int32), every_row.weight == 0
         labels[~left_out] = fit.labels
@@ -64,8 +64,8 @@ def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n
 def fit_distributed_clusters(rows: "DistributedRows", settings: ClusterSettings, n_jobs: int | None) -> Fit:
     """With no labels."""
     _refuse_few_rows(rows.row_count, settings, rows.some_left_out)
-    with Threads(n_jobs) as threads:
-        model, choice, notes = rows.fit(settings, threads)
+    threads = Threads(n_jobs)
+    model, choice, notes = rows.fit(settings, threads)
     return _with_shortfall(Fit(model, None, choice, notes, ""), settings)
 
 
@@ -91,28 +91,28 @@ def _with_shortfall(fit: Fit, settings: ClusterSettings) -> Fit:
 def choose_for_table(
     X: Any, trial: Trial, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None
 ) -> Choice:
-    with Threads(n_jobs) as threads:
-        if is_distributed(X):
-            from cartwheel.cluster.distributed import DistributedRows
+    threads = Threads(n_jobs)
+    if is_distributed(X):
+        from cartwheel.cluster.distributed import DistributedRows
 
-            return DistributedRows.of(X, sample_weight, settings).choice(trial, settings, threads)
-        schema, _, rows = encoded(X, sample_weight, settings.categorical_features, threads)
-        space = learn_space(schema, in_blocks(rows, threads), settings.scale)
-        return choose_for_rows(schema, space, rows, trial, settings.random_state, threads)
+        return DistributedRows.of(X, sample_weight, settings).choice(trial, settings, threads)
+    schema, _, rows = encoded(X, sample_weight, settings.categorical_features, threads)
+    space = learn_space(schema, in_blocks(rows, threads), settings.scale)
+    return choose_for_rows(schema, space, rows, trial, settings.random_state, threads)
 
 
 def silhouettes_of_table(X: Any, labels: Any, scale: bool, n_jobs: int | None) -> Floats:
-    with Threads(n_jobs) as threads:
-        schema, rows, _ = encoded(X, None, None, threads)
-        codes = group_numbers(labels, len(rows.matrix), "labels")
-        if not 1 < codes.max() + 1 < len(codes):
-            raise CartwheelError(
-                f"A silhouette needs at least 2 clusters and fewer clusters than rows, but the {len(codes):,} rows "
-                f"have {codes.max() + 1:,} label{'s' * bool(codes.max())}."
-            )
-        points = learn_space(schema, in_blocks(rows, threads), scale).coordinates(rows.matrix)
-        refuse_overflow(np.einsum("ij,ij->", points, points, dtype=float))
-        return silhouettes(points, codes, threads)
+    threads = Threads(n_jobs)
+    schema, rows, _ = encoded(X, None, None, threads)
+    codes = group_numbers(labels, len(rows.matrix), "labels")
+    if not 1 < codes.max() + 1 < len(codes):
+        raise CartwheelError(
+            f"A silhouette needs at least 2 clusters and fewer clusters than rows, but the {len(codes):,} rows "
+            f"have {codes.max() + 1:,} label{'s' * bool(codes.max())}."
+        )
+    points = learn_space(schema, in_blocks(rows, threads), scale).coordinates(rows.matrix)
+    refuse_overflow(np.einsum("ij,ij->", points, points, dtype=float))
+    return silhouettes(points, codes, threads)
 
 
 def encoded(X: Any, sample_weight: Any, categorical_features: Any, threads: Threads) -> tuple[Schema, Rows, Rows]:

@@ -156,8 +156,8 @@ class ClusterModel:
     def _in_parts(self, answer: Callable[[slice], Answer], count: int, n_jobs: int | None) -> list[Answer]:
         """Parts are equal, so that a few keep the threads equally busy."""
         most = 2048 if self.kernel is not None else max(512, _TASK_CELLS // (len(self.space) + self.n_clusters))
-        with Threads(n_jobs) as threads:
-            return threads.map(answer, spans(count, -(-count // -(-count // most))) if count else [])
+        threads = Threads(n_jobs)
+        return threads.map(answer, spans(count, -(-count // -(-count // most))) if count else [])
 
     @cached_property
     def _takes_rows_as_they_are(self) -> bool:

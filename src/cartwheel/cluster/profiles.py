@@ -8,9 +8,9 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.space import MOST_INDICATORS, Space
 from cartwheel.data.blocks import Rows, in_blocks
+from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import UNSEEN, Schema
 from cartwheel.data.threads import Threads
 from cartwheel.tree.cart.fitting import grow_cart

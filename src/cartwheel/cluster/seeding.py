@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from cartwheel.arrays import Floats, Integers
+from cartwheel.arrays import Floats
 from cartwheel.cluster.nearest import Near, framed
 from cartwheel.cluster.points import Block, Cloud, frozen, points_of, weights_of
 from cartwheel.data.threads import spans
@@ -79,8 +79,3 @@ def _draw_by_need(near: Near, by_error: float, by_cluster: Floats, seed: int) ->
 
 def _joined(parts: list[Points]) -> Points:
     return points_of(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def some_rows(count: int, most: int, rng: np.random.Generator) -> Integers:
-    """The places of all the rows, or of `most` of them drawn evenly, in order."""
-    return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))

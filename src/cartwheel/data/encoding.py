@@ -172,14 +172,18 @@ def chosen_places(setting: str, chosen: Any, names: Sequence[str]) -> set[int]:
         if len(items) != len(names):
             raise CartwheelError(f"{setting} is a mask of {len(items)}, but X has {len(names)} columns.")
         return {place for place, item in enumerate(items) if item}
+    return set(places_named(items, names, f"{setting} has {{!r}}, which is not a column of X."))
+
+
+def places_named(items: Sequence[Any], names: Sequence[str], complaint: str) -> list[int]:
+    """Of columns given by name or by place. `complaint` is formatted with one that does not exist."""
     places = {name: place for place, name in enumerate(names)}
     for item in items:
-        if not (
-            item in places if isinstance(item, str) else isinstance(item, Integral) and 0 <= int(item) < len(names)
-        ):
-            hint = suggestion(item, names) if isinstance(item, str) else f" Places run from 0 to {len(names) - 1}."
-            raise CartwheelError(f"{setting} has {item!r}, which is not a column of X.{hint}")
-    return {places[item] if isinstance(item, str) else int(item) for item in items}
+        if isinstance(item, str) and item not in places:
+            raise CartwheelError(complaint.format(item) + suggestion(item, names))
+        if not isinstance(item, str) and not (isinstance(item, Integral) and 0 <= int(item) < len(names)):
+            raise CartwheelError(f"{complaint.format(item)} Places run from 0 to {len(names) - 1}.")
+    return [places[item] if isinstance(item, str) else int(item) for item in items]
 
 
 def _learn_column(name: str, values: Values, out: Array) -> tuple[Column, bool]:

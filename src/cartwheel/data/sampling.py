@@ -1,4 +1,4 @@
-"""Random choices of rows that depend only on each row's place in the table, not on how it is cut into blocks."""
+"""Random choices of rows, which do not depend on how the table is cut into blocks."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,11 @@ def one_in(rows: Rows, period: int, seed: int, turn: int = 0) -> Integers:
     """One row from each run of `period` rows. Over `period` turns, each row is picked once."""
     picked = np.empty(len(rows.matrix) // period + 2, np.int64)
     return picked[: pick_from_runs(rows.first, len(rows.matrix), period, np.uint64(seed), turn, picked)]
+
+
+def some_rows(count: int, most: int, rng: np.random.Generator) -> Integers:
+    """The places of all the rows, or of `most` of them drawn evenly, in order."""
+    return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
 
 
 def rows_at(blocks: Blocks[Rows], places: Integers) -> Rows:

@@ -15,9 +15,9 @@ from cartwheel.explorer.forms import Form, blaming, for_the_page
 from cartwheel.explorer.scripts import cluster_script
 from cartwheel.render.charts.clusters import centre_chart, choice_charts, scatter_chart
 from cartwheel.render.charts.scales import MOST_DOTS
-from cartwheel.render.geometry.rulers import some_rows
+from cartwheel.render.geometry.rulers import shuffled_rows
 from cartwheel.render.text.choice import verdict
-from cartwheel.render.text.scores import agreement_text, rule_fit
+from cartwheel.render.text.scores import agreement_text
 from cartwheel.render.words import counted, percent
 from cartwheel.workflows.clustering import ClusterResult, cluster_table
 
@@ -46,7 +46,7 @@ class Clusterings:
         with progress.stage("Trying each k", 0.7, 1):  # a graph finds its own k, and so has no curves
             self._choice = self._recommended.choice or choose_for_table(features, Trial(), settings)
         self._fitted = lru_cache(_KEPT_FITS)(lambda k: clustered(replace(settings, n_clusters=k)))
-        self._dotted = some_rows(len(features), MOST_DOTS)
+        self._dotted = shuffled_rows(len(features), MOST_DOTS)
         self._dots = encode(features[self._dotted], self._recommended.model.schema)
 
     def result(self, form: Form) -> ClusterResult:
@@ -105,7 +105,7 @@ class Clusterings:
                     "size": f"{counted(cluster.size, 'row')} · {percent(cluster.share)}",
                     "traits": [trait.text for trait in cluster.traits],
                     "rule": cluster.rule,
-                    "fit": rule_fit(cluster),
+                    "fit": cluster.rule_fit,
                 }
                 for cluster in result.profile
             ],

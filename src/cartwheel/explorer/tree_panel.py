@@ -14,17 +14,18 @@ from cartwheel.explorer.rows import tried_row
 from cartwheel.explorer.scripts import tree_script
 from cartwheel.render.charts.scales import MOST_DOTS, Chart
 from cartwheel.render.charts.trees import curve_chart, partition_chart, prediction_chart, pruning_chart
-from cartwheel.render.geometry.rulers import some_rows
+from cartwheel.render.geometry.rulers import shuffled_rows
 from cartwheel.render.report.tree_data import error_text, tree_data
 from cartwheel.render.text.scores import brief_score
 from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings, textbook_parameters
+from cartwheel.tree.training import encoded_like
 from cartwheel.workflows.holding_out import held_out_rows
 from cartwheel.workflows.pruning import Pruned, Pruner, training_scores
 from cartwheel.workflows.scoring import Scores
-from cartwheel.workflows.trees import Labelled, default_kind, encoded_like, experiment_on
+from cartwheel.workflows.trees import Labelled, default_kind, experiment_on
 
 if TYPE_CHECKING:
     from cartwheel.render.report.page import Report
@@ -66,7 +67,7 @@ class TreeRows:
         self.labelled, dealing = Labelled(features, target), TreeSettings("classification" if classifies else "model")
         self.experiment = experiment = experiment_on(self.labelled, dealing, all_rows, notation=table.reading.notation)
         self.is_held_out = held_out_rows(target, dealing) & (experiment.held_out is not None)
-        self.dotted = some_rows(len(target), MOST_DOTS)
+        self.dotted = shuffled_rows(len(target), MOST_DOTS)
         self.dots = encoded_like(experiment.training, features[self.dotted], target[self.dotted])
 
 

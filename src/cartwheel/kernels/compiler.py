@@ -61,9 +61,11 @@ class _QuickCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh = lambda: rtsys.initialize(context)  # Numba's compiler lock keeps other threads out
         try:
-            return super().load_overload(signature, context)
+            loaded = super().load_overload(signature, context)
         finally:
             del context.refresh
+        # Two processes that save different signatures at once can leave one's index pointing at the other's code.
+        return loaded if loaded and loaded.signature.args == tuple(signature) else None
 
 
 @cache

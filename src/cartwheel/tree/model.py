@@ -10,17 +10,16 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.blocks import Blocks, Rows, in_blocks
 from cartwheel.data.distributed import is_distributed, lazily
-from cartwheel.data.encoding import encode, encode_lazily, refuse_infinite
+from cartwheel.data.encoding import encode_lazily, refuse_infinite
 from cartwheel.data.schema import Schema
 from cartwheel.data.scores import Outcomes, Scores, summed_class_scores, summed_regression_scores
-from cartwheel.data.targets import class_codes, numeric_target, row_weights
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import require_integer
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import PruningPath, splits_that_help, strongest_splits, with_alphas
 from cartwheel.tree.routing import InfiniteValueError, leaves_of, numbers_at
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.tree.training import with_class_weights
+from cartwheel.tree.training import encoded_like, with_class_weights
 
 # Work in steps down the tree, each of which takes about as long as checking four cells.
 _LEAST_SHARED_STEPS, _STEPS_PER_TASK = 1 << 17, 1 << 20
@@ -119,11 +118,7 @@ class TreeModel:
 
     def rows_of(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         """New rows, encoded and weighted as the training rows were. An unknown class has the code -1."""
-        matrix = encode(X, self.schema)
-        weight = row_weights(sample_weight, len(matrix))
-        if self.classes is None:
-            return Rows(matrix, numeric_target(y, len(matrix)), weight)
-        rows = Rows(matrix, class_codes(y, self.classes, len(matrix)), weight)
+        rows = encoded_like(self, X, y, sample_weight)
         return rows if self.class_weights is None else with_class_weights(rows, self.class_weights)
 
     def _at_leaves(self, X: Any, n_jobs: int | None, answer: Callable[[Array, Integers], Array]) -> Array:

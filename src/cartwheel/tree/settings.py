@@ -14,6 +14,8 @@ from cartwheel.kernels.tree.criteria import ENTROPY, GINI, SQUARED, Rule
 
 TreeKind = Literal["regression", "classification", "model"]
 
+OF_MODEL_TREES = ("max_terms", "drop_terms", "split_features", "linear_features", "ridge", "extrapolation", "splitter")
+
 _CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
 _UNLIMITED = 1 << 62
 

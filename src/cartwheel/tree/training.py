@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.data.blocks import Blocks, Rows, in_blocks
 from cartwheel.data.distributed import is_distributed
-from cartwheel.data.encoding import learn
+from cartwheel.data.encoding import encode, learn
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import class_codes, class_target, numeric_target, row_weights, target_name
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_number
 from cartwheel.tree.settings import TreeSettings
+
+if TYPE_CHECKING:
+    from cartwheel.tree.model import TreeModel
 
 # Within these magnitudes, no sum of weighted squares overflows or vanishes.
 _TARGET_LIMIT = 1e100
@@ -60,6 +63,13 @@ def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads:
         blocks = in_blocks(rows := Rows(matrix, target, weight), threads)
     training = Training(schema, name or "y", classes, None, count, blocks, rows)
     return weighed(_checked(training, sample_weight is not None, threads), settings, threads)
+
+
+def encoded_like(known: "Training | TreeModel", X: Any, y: Any, weight: Any = None) -> Rows:
+    """Rows to score on, which have no class weights. An unknown class has the code -1."""
+    matrix = encode(X, known.schema)
+    target = numeric_target(y, len(matrix)) if known.classes is None else class_codes(y, known.classes, len(matrix))
+    return Rows(matrix, target, row_weights(weight, len(matrix)))
 
 
 def weighed(training: Training, settings: TreeSettings, threads: Threads) -> Training:

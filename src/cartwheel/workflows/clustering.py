@@ -13,15 +13,15 @@ from cartwheel.cluster.choosing.evidence import adjusted_rand
 from cartwheel.cluster.distances import silhouettes
 from cartwheel.cluster.fitting import Fit, fit_clusters
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import MOST_INDICATORS
 from cartwheel.data.blocks import Rows
 from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.encoding import encode
+from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
-from cartwheel.files.reading.names import listed
+from cartwheel.files.reading.names import quoted_list
 from cartwheel.render.view.clusters import Profile
 from cartwheel.render.words import aligned, printable
 
@@ -113,7 +113,8 @@ def described(
     if model.kernel is None:
         used, labels = np.unique(np.asarray(sample.target), return_inverse=True)
         if len(used) > 1:
-            with Threads(n_jobs) as threads, progress.stage("Measuring the silhouette", 1, 1):
+            threads = Threads(n_jobs)
+            with progress.stage("Measuring the silhouette", 1, 1):
                 widths = silhouettes(model.space.coordinates(sample.matrix), labels, threads)
             silhouette = float(np.average(widths, weights=sample.weight))
             if len(labels) < model.sizes.sum():
@@ -154,9 +155,9 @@ def _preparation_notes(model: ClusterModel) -> list[str]:
     if model.settings.scale and any(column.kind != "text" for column in columns):
         notes.append("Standardised the columns, so that each counts alike (--no-scale uses them as they are).")
     if texts := [column.name for column in columns if column.kind == "text"]:
-        notes.append(f"Text counts as one indicator a level: {listed(texts)} (--drop leaves a column out).")
+        notes.append(f"Text counts as one indicator a level: {quoted_list(texts)} (--drop leaves a column out).")
     if crowded := [column.name for column in columns if len(column.levels) > MOST_INDICATORS]:
-        notes.append(f"Only the {MOST_INDICATORS} commonest levels are told apart in {listed(crowded)}.")
+        notes.append(f"Only the {MOST_INDICATORS} commonest levels are told apart in {quoted_list(crowded)}.")
     if gapped := [column.name for column in columns if column.has_missing]:
-        notes.append(f"Missing values count as the column's mean in {listed(gapped)}.")
+        notes.append(f"Missing values count as the column's mean in {quoted_list(gapped)}.")
     return notes

@@ -10,7 +10,7 @@ from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, counted, suggestion
 from cartwheel.files.reading.cells import Cells
-from cartwheel.files.reading.names import folded, listed, quoted
+from cartwheel.files.reading.names import folded, quoted, quoted_list
 from cartwheel.files.reading.types.columns import Typed
 
 
@@ -37,7 +37,7 @@ def matched(cells: Cells, schema: Schema, spare: int = 0) -> tuple[list[int], di
         return places, sources
     if has_header and not is_numbered(schema.names):
         raise CartwheelError(
-            f"{origin.name} lacks the model's column{'s' * (len(absent) > 1)} {listed(absent)}."
+            f"{origin.name} lacks the model's column{'s' * (len(absent) > 1)} {quoted_list(absent)}."
             + suggestion(absent[0], set(names) - set(sources.values()))
         )
     placed = [name for place, name in enumerate(names) if not (has_header and cells.is_unnamed(place))]
@@ -45,10 +45,10 @@ def matched(cells: Cells, schema: Schema, spare: int = 0) -> tuple[list[int], di
     if len(placed) - len(schema) not in (0, 1) or not is_in_order or (has_header and sources):
         raise CartwheelError(
             f"{origin.name} has {counted(len(placed), 'column')}, which cannot be matched by name or by place to "
-            f"the model's {len(schema):,}: {listed(schema.names)}. Give the file a header with those names."
+            f"the model's {len(schema):,}: {quoted_list(schema.names)}. Give the file a header with those names."
         )
     origin.note(
-        f"Took the first {counted(len(schema), 'column')} as the model's {listed(schema.names)}, in that order."
+        f"Took the first {counted(len(schema), 'column')} as the model's {quoted_list(schema.names)}, in that order."
     )
     return places, dict(zip(schema.names, placed, strict=False))
 

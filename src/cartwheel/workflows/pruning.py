@@ -13,9 +13,9 @@ from cartwheel.errors import counted
 from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.pruning import node_mistakes, splits_by_strength
-from cartwheel.tree.training import with_class_weights
+from cartwheel.tree.training import encoded_like, with_class_weights
 from cartwheel.workflows.scoring import Scores, pooled_scores
-from cartwheel.workflows.trees import FitResult, Labelled, encoded_like
+from cartwheel.workflows.trees import FitResult, Labelled
 
 
 def pruned_on_table(model: TreeModel, table: Labelled) -> tuple[TreeModel, dict[str, Scores]]:

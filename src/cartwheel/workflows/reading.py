@@ -15,7 +15,7 @@ from cartwheel.files.atomic import PathLike
 from cartwheel.files.memory import refuse_too_large
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells
-from cartwheel.files.reading.names import find_column, folded, listed, named_columns, quoted
+from cartwheel.files.reading.names import find_column, folded, named_columns, quoted, quoted_list
 from cartwheel.files.reading.totals import typed_without_totals
 from cartwheel.files.reading.types.columns import Typed
 from cartwheel.files.reading.types.marks import notation_of
@@ -101,12 +101,12 @@ def chosen_columns(
 
     names = [name for name in columns if name != target and name not in dropped]
     if vacant := [name for name in names if name in empty and name not in kept]:
-        origin.note(f"Set aside as empty: {listed(vacant)}.")
+        origin.note(f"Set aside as empty: {quoted_list(vacant)}.")
     names = [name for name in names if name not in vacant]
     index = row_index(cells, columns)
     identifiers = [name for name in names if name not in kept and (name in index or _identifies(columns[name], table))]
     if identifiers and len(identifiers) < len(names):
-        origin.note(f"Set aside as naming the rows: {listed(identifiers)} (--keep uses a column anyway).")
+        origin.note(f"Set aside as naming the rows: {quoted_list(identifiers)} (--keep uses a column anyway).")
         names = [name for name in names if name not in identifiers]
     if not names:
         raise CartwheelError(

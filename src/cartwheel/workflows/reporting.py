@@ -9,10 +9,9 @@ import polars as pl
 
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.seeding import some_rows
 from cartwheel.data.blocks import Rows, count_rows
 from cartwheel.data.frames import frame_of
-from cartwheel.data.sampling import rows_at
+from cartwheel.data.sampling import rows_at, some_rows
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
 from cartwheel.render.plots.clusters import label_codes

@@ -10,14 +10,13 @@ import polars as pl
 from cartwheel import progress
 from cartwheel.arrays import Floats, Mask
 from cartwheel.data.blocks import Blocks, Rows, count_rows, in_blocks
-from cartwheel.data.encoding import encode
 from cartwheel.data.schema import NO_NOTATION, Notation
-from cartwheel.data.targets import class_codes, numeric_target, row_weights
+from cartwheel.data.targets import row_weights
 from cartwheel.data.threads import Threads
 from cartwheel.tree.fitting import Fit, fit_prepared
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
-from cartwheel.tree.training import Training, prepare, weighed
+from cartwheel.tree.training import Training, encoded_like, prepare, weighed
 from cartwheel.workflows.holding_out import Division, can_spare_rows, divisions, held_out_rows, scored_fold_count
 from cartwheel.workflows.scoring import Predictor, Scores, fit_baselines, pooled_scores
 
@@ -155,10 +154,3 @@ def encoded_training(
     """`notation` is that of the file that the table was read from, which models remember."""
     training = prepare(*table, replace(settings, class_weight=None), threads)
     return replace(training, schema=replace(training.schema, notation=notation))
-
-
-def encoded_like(known: Training | TreeModel, X: Any, y: Any, weight: Any = None) -> Rows:
-    """Rows to score on, which have no class weights. An unknown class has the code -1."""
-    matrix = encode(X, known.schema)
-    target = numeric_target(y, len(matrix)) if known.classes is None else class_codes(y, known.classes, len(matrix))
-    return Rows(matrix, target, row_weights(weight, len(matrix)))

@@ -16,7 +16,6 @@ from cartwheel.files.read_options import ReadOptions
 if TYPE_CHECKING:
     from cartwheel.tree.settings import TreeSettings
 
-_OF_EQUATIONS = {"max_terms", "drop_terms", "split_features", "linear_features", "ridge", "extrapolation"}
 
 _equations = partial(option, section="Model trees")
 _columns = partial(_equations, metavar="COL", multiple=True)
@@ -151,9 +150,9 @@ def _number_or(word: str, name: str, text: str | None) -> float | str | None:
 
 def _settings(kind: Any, defaults: dict[str, Any], parameters: dict[str, Any], columns: list[str]) -> "TreeSettings":
     from cartwheel.files.reading.names import find_column
-    from cartwheel.tree.settings import TreeSettings
+    from cartwheel.tree.settings import OF_MODEL_TREES, TreeSettings
 
-    if kind != "model" and _OF_EQUATIONS & parameters.keys():
+    if kind != "model" and parameters.keys() & OF_MODEL_TREES:
         raise CartwheelError(f"Options for equations, such as --max-terms, need a model tree, not --kind {kind}.")
     roles = {"split_features", "linear_features"} & parameters.keys()
     found: dict[str, Any] = {role: [find_column(name, columns) for name in parameters[role]] for role in roles}

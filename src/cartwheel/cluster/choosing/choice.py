@@ -13,10 +13,10 @@ from cartwheel.cluster.distances import mean_silhouettes
 from cartwheel.cluster.lloyd import descend
 from cartwheel.cluster.points import Cloud, points_of
 from cartwheel.cluster.refinement import breathe, settle
-from cartwheel.cluster.seeding import greedy_seeds, some_rows
+from cartwheel.cluster.seeding import greedy_seeds
 from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
-from cartwheel.data.sampling import rows_at
+from cartwheel.data.sampling import rows_at, some_rows
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import require_choice, require_integer

@@ -21,11 +21,11 @@ from cartwheel.cluster.lloyd import Solution
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.points import Cloud, cut, refuse_overflow
 from cartwheel.cluster.profiles import Profiles, Specimens
-from cartwheel.cluster.seeding import some_rows
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space, learn_space
 from cartwheel.data.blocks import Rows, in_blocks
 from cartwheel.data.limits import refuse_past
+from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import CartwheelError

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from cartwheel.arrays import Array
+from cartwheel.data.limits import MOST_COLUMNS, MOST_LEVELS
 from cartwheel.data.schema import NO_NOTATION, Column, Notation, Schema
 from cartwheel.errors import CartwheelError
 from cartwheel.files.models.signing import Document as Document
@@ -77,8 +78,10 @@ def schema_document(schema: Schema) -> Document:
 
 def read_schema(document: Document) -> Schema:
     columns = item(document, "columns", tuple[Column, ...])
+    require(len(columns) <= MOST_COLUMNS, "it has more columns than a table may")
     for column in columns:
         if levels := column.levels:
+            require(len(levels) <= MOST_LEVELS, f"column {column.name!r} has more levels than a table may")
             require(column.kind == "text", f"column {column.name!r} has levels, but is not text")
             in_order = all(map(str.__lt__, levels, levels[1:]))
             require(in_order, f"the levels of column {column.name!r} are repeated or out of order")

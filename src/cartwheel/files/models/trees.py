@@ -23,7 +23,7 @@ from cartwheel.kernels.records import LEAF, MISSING_TERM, NODE, TERM
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import PruningPath
-from cartwheel.tree.settings import TreeSettings
+from cartwheel.tree.settings import OF_MODEL_TREES, TreeSettings
 
 Fields = dict[str, float | None]  # the saved fields of a record, and what a null stands for in each
 
@@ -41,12 +41,11 @@ _TERM_FIELDS: Fields = {
     "seen_low": -np.inf,
     "seen_high": np.inf,
 }
-_OF_MODEL_TREES = ("max_terms", "drop_terms", "split_features", "linear_features", "ridge", "extrapolation", "splitter")
 
 
 def tree_document(model: TreeModel) -> Document:
     tree, nodes = model.tree, model.tree.nodes
-    settings = settings_document(model.settings, without=_OF_MODEL_TREES if tree.terms is None else ())
+    settings = settings_document(model.settings, without=OF_MODEL_TREES if tree.terms is None else ())
     document = {"target": model.target, **schema_document(model.schema), "settings": settings}
     saved_nodes = _lists(nodes, _NODE_FIELDS) | {"left_levels": _level_lists(tree), "value": tree.values}
     document["nodes"] = saved_nodes

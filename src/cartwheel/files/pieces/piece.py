@@ -17,7 +17,7 @@ from cartwheel.files.reading.formats.choice import file_cells, is_parquet, is_wo
 from cartwheel.files.reading.formats.delimited import block_cells
 from cartwheel.files.reading.formats.shape import find_shape
 from cartwheel.files.reading.formats.sources import disk_path, last_record_end, opened, text_blocks
-from cartwheel.files.reading.names import folded, listed
+from cartwheel.files.reading.names import folded, quoted_list
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
 
 PIECE_BYTES = 1 << 26  # of text
@@ -118,9 +118,9 @@ class Piece:
             by_name |= {name: name for name in names}
             found = {name: by_name.get(name, by_name.get(folded(name))) for name in layout.columns}
             if absent := [name for name, own in found.items() if own is None]:
-                raise CartwheelError(f"{self.name} lacks {listed(absent)}, which {layout.name} has.")
+                raise CartwheelError(f"{self.name} lacks {quoted_list(absent)}, which {layout.name} has.")
             if extra := [names[place] for place in cells.used_places() if names[place] not in found.values()]:
-                raise CartwheelError(f"{self.name} has {listed(extra)}, which {layout.name} lacks.")
+                raise CartwheelError(f"{self.name} has {quoted_list(extra)}, which {layout.name} lacks.")
             cells = replace(
                 cells, table=pl.DataFrame([cells.table[str(own)].alias(name) for name, own in found.items()])
             )

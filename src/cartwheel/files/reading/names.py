@@ -22,10 +22,10 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     columns = list(columns)
     found = matches(name, columns)
     if len(found) > 1:
-        raise CartwheelError(f"{name!r} could be any of the columns {listed(found)}. Give the exact name.")
+        raise CartwheelError(f"{name!r} could be any of the columns {quoted_list(found)}. Give the exact name.")
     if not found:
         raise CartwheelError(
-            f"There is no column {name!r}.{suggestion(name, columns) or f' There are {listed(columns, 12)}.'}"
+            f"There is no column {name!r}.{suggestion(name, columns) or f' There are {quoted_list(columns, 12)}.'}"
         )
     return found[0]
 
@@ -48,6 +48,6 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def listed(names: Iterable[str], most: int = 5) -> str:
+def quoted_list(names: Iterable[str], most: int = 5) -> str:
     names = list(names)
     return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")

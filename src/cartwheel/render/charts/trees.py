@@ -6,13 +6,7 @@ from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.render.charts.scales import Chart, Plane, Scale
 from cartwheel.render.geometry.regions import regions_of
 from cartwheel.render.geometry.rulers import Ruler, limits_of
-from cartwheel.render.geometry.slices import (
-    class_groups,
-    class_lanes,
-    fitted_curves,
-    probability_ticks,
-    uses_others,
-)
+from cartwheel.render.geometry.slices import class_groups, class_lanes, fitted_curves, probability_ticks, uses_others
 from cartwheel.render.view.captions import short
 from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, PALETTE, hex_colours, shades_at, tint
 from cartwheel.tree.judging import Judgement

@@ -9,7 +9,7 @@ from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Column
 from cartwheel.data.threads import spans
-from cartwheel.render.geometry.rulers import Ruler, jitter, places_of, some_rows
+from cartwheel.render.geometry.rulers import Ruler, jitter, places_of, shuffled_rows
 
 _SAMPLE_CELLS = 2_000_000  # from which the components are found
 _CHUNK_CELLS = 1 << 18
@@ -45,7 +45,7 @@ def _along(model: ClusterModel, matrix: Array, feature: int) -> tuple[Ruler, Flo
 
 def _principal_plane(model: ClusterModel, matrix: Array) -> Plane:
     space, width = model.space, len(model.space)
-    rows = some_rows(len(matrix), min(20_000, max(200, _SAMPLE_CELLS // width)))
+    rows = shuffled_rows(len(matrix), min(20_000, max(200, _SAMPLE_CELLS // width)))
     sample = space.coordinates(matrix[rows]).astype(float) if len(matrix) > 2 else model.centres
     mean = sample.mean(axis=0)
     directions, shares = _components(sample - mean)

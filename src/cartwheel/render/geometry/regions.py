@@ -6,10 +6,8 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.schema import Schema
-from cartwheel.render.geometry.rulers import Ruler, some_rows
-from cartwheel.render.geometry.slices import (
-    cuts_along,
-)
+from cartwheel.render.geometry.rulers import Ruler, shuffled_rows
+from cartwheel.render.geometry.slices import cuts_along
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of, numbers_at
 
@@ -66,7 +64,7 @@ def _survey(
 
 def _typical_row(matrix: Array, schema: Schema) -> Floats:
     row = np.full(len(schema), np.nan)
-    for feature, values in enumerate(matrix[some_rows(len(matrix), 10_000)].T):
+    for feature, values in enumerate(matrix[shuffled_rows(len(matrix), 10_000)].T):
         if len(present := values[~np.isnan(values)]):
             distinct, counts = np.unique(present, return_counts=True)
             is_discrete = schema[feature].kind in ("text", "boolean")

@@ -1,14 +1,14 @@
 """Columns along the axes of a picture, in their own terms."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.data.encoding import places_named
 from cartwheel.data.schema import DAY, Column
-from cartwheel.errors import CartwheelError, suggestion
+from cartwheel.errors import CartwheelError
 from cartwheel.render.view.captions import short
 from cartwheel.render.words import counted
 
@@ -63,7 +63,7 @@ def jitter(count: int, reach: float, seed: int = 0) -> Floats:
     return np.random.default_rng(seed).uniform(-reach, reach, count)
 
 
-def some_rows(count: int, most: int) -> Integers:
+def shuffled_rows(count: int, most: int) -> Integers:
     """All rows or a sample of them, always the same, in random order."""
     return np.random.default_rng(0).choice(count, min(count, most), replace=False)
 
@@ -71,11 +71,7 @@ def some_rows(count: int, most: int) -> Integers:
 def places_of(chosen: Any, names: Sequence[str], count: int | None = None) -> list[int]:
     """The places of the columns that a user gave by name or by place."""
     items = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
-    for item in items:
-        if not (item in names if isinstance(item, str) else isinstance(item, Integral) and 0 <= int(item) < len(names)):
-            hint = suggestion(item, names) if isinstance(item, str) else f" Places run from 0 to {len(names) - 1}."
-            raise CartwheelError(f"The model has no column {item!r}.{hint}")
-    places = [names.index(item) if isinstance(item, str) else int(item) for item in items]
+    places = places_named(items, names, "The model has no column {!r}.")
     if count is not None and not len(places) == len(set(places)) == count:
         raise CartwheelError(f"This plot takes {counted(count, 'column', 'different columns')}, not {chosen!r}.")
     return places

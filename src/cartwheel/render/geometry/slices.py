@@ -6,7 +6,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.errors import CartwheelError
-from cartwheel.render.geometry.rulers import Ruler, jitter, places_of, some_rows
+from cartwheel.render.geometry.rulers import Ruler, jitter, places_of, shuffled_rows
 from cartwheel.render.view.colours import Groups
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of, numbers_at
@@ -78,7 +78,7 @@ def fitted_curves(model: TreeModel, matrix: Array, feature: int, ruler: Ruler) -
         else:  # more steps than pixels: even steps, each at the height of its middle
             edges = np.linspace(low, high, 2 * _MOST_CUTS)
             places, probes = edges.repeat(2)[1:-1], ((edges[1:] + edges[:-1]) / 2).repeat(2)
-    sample = matrix[some_rows(len(matrix), _AVERAGED_ROWS if uses_others(model, [feature]) else 1)].astype(float)
+    sample = matrix[shuffled_rows(len(matrix), _AVERAGED_ROWS if uses_others(model, [feature]) else 1)].astype(float)
     values, inverse = np.unique(ruler.encoded(probes), return_inverse=True)
     curves = []
     for value in values:

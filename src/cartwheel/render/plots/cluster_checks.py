@@ -14,7 +14,7 @@ from cartwheel.cluster.model import ClusterModel
 from cartwheel.data.encoding import encode
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
-from cartwheel.render.geometry.rulers import some_rows
+from cartwheel.render.geometry.rulers import shuffled_rows
 from cartwheel.render.plots.canvas import figure_of, panel, panels
 from cartwheel.render.plots.lettering import fitted
 from cartwheel.render.plots.style import finish, frame, points_across
@@ -87,12 +87,12 @@ def plot_silhouette(model: ClusterModel, X: Any, *, ax: Axes | None = None) -> A
     """Each row's silhouette, sorted within its cluster. A large table is sampled."""
     matrix = encode(X, model.schema)
     most_rows = int(np.clip(round((_MOST_WORK / len(model.space)) ** 0.5, -3), _LEAST_ROWS, _MOST_ROWS))
-    points = model.space.coordinates(matrix[some_rows(len(matrix), most_rows)])
+    points = model.space.coordinates(matrix[shuffled_rows(len(matrix), most_rows)])
     clusters, labels = np.unique(model.labels_at(points), return_inverse=True)
     if len(clusters) < 2:
         raise CartwheelError("A silhouette needs rows in at least 2 clusters, and these are all in one.")
-    with Threads(None) as threads:
-        widths = silhouettes(points, labels, threads)
+    threads = Threads(None)
+    widths = silhouettes(points, labels, threads)
 
     ax, colours = panel(ax, (6.4, 5)), cluster_colours(model.centres)
     frame(ax, "silhouette (below 0: nearer to another cluster)", "cluster", grid="x")

@@ -8,9 +8,7 @@ from matplotlib.figure import Figure
 from cartwheel.arrays import Floats
 from cartwheel.data.blocks import Rows
 from cartwheel.render.geometry.rulers import Ruler, limits_of
-from cartwheel.render.geometry.slices import (
-    fitted_curves,
-)
+from cartwheel.render.geometry.slices import fitted_curves
 from cartwheel.render.plots.canvas import figure_of, panels
 from cartwheel.render.plots.diagnostics import against_actual
 from cartwheel.render.plots.fit import draw_curve

@@ -10,7 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 
 from cartwheel.arrays import Floats, Integers
-from cartwheel.render.geometry.rulers import Limits, Ruler, some_rows
+from cartwheel.render.geometry.rulers import Limits, Ruler, shuffled_rows
 from cartwheel.render.plots.lettering import text_width
 from cartwheel.render.plots.style import points_across
 from cartwheel.render.view.captions import short
@@ -52,7 +52,7 @@ def dots(ax: Axes, x: Floats, y: Floats, limits: tuple[Limits, Limits], colours:
         ax.imshow(image, extent=(*limits[0], *limits[1]), origin="lower", aspect="auto", interpolation="none", zorder=1)
         words += ", darker where denser"
     else:
-        order = some_rows(len(x), len(x))  # so that no group lies on top of the others
+        order = shuffled_rows(len(x), len(x))  # so that no group lies on top of the others
         size, alpha = np.interp(len(x), (100, 1_000, MOST_DOTS), (26, 13, 5)), 0.75 if len(x) < 2_000 else 0.55
         colour = table[groups[order]] if len(table) > 1 else table
         ax.scatter(x[order], y[order], size, colour, alpha=alpha, linewidths=0, rasterized=len(x) > 1_500)

@@ -10,12 +10,8 @@ from matplotlib.colors import Normalize
 
 from cartwheel.data.encoding import encode
 from cartwheel.render.geometry.regions import regions_of
-from cartwheel.render.geometry.rulers import limits_of, some_rows
-from cartwheel.render.geometry.slices import (
-    chosen_features,
-    class_groups,
-    uses_others,
-)
+from cartwheel.render.geometry.rulers import limits_of, shuffled_rows
+from cartwheel.render.geometry.slices import chosen_features, class_groups, uses_others
 from cartwheel.render.plots.canvas import panel
 from cartwheel.render.plots.marks import mark
 from cartwheel.render.plots.style import SHADES, dot_key, finish, frame, keep_as_text, legend
@@ -33,7 +29,7 @@ def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None,
     matrix, truth = (encode(X, model.schema), None) if y is None else model.rows_of(X, y)[:2]
     rulers, edges, leaves, values = regions = regions_of(model, matrix, features)
     placed = np.flatnonzero(~np.isnan(rulers[0].places + rulers[1].places))
-    rows, target = placed[some_rows(len(placed), _MOST_DOTS)], short(model.target, 40)
+    rows, target = placed[shuffled_rows(len(placed), _MOST_DOTS)], short(model.target, 40)
 
     ax = panel(ax, (6.8, 5))
     frame(ax, grid=None)

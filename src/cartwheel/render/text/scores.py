@@ -1,12 +1,8 @@
 """Scores as text."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-from cartwheel.render.words import aligned, percent, rounded
-
-if TYPE_CHECKING:
-    from cartwheel.render.view.clusters import ClusterProfile
+from cartwheel.render.words import aligned, rounded
 
 LABELS = {
     "r2": "R²",
@@ -29,10 +25,6 @@ def brief_score(key: str, value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:.1%}" if "accuracy" in key else f"{value:z.3f}" if key == "r2" else rounded(value)
-
-
-def rule_fit(cluster: "ClusterProfile") -> str:
-    return f"finds {percent(cluster.recall)} of the cluster; {percent(cluster.precision)} of its rows belong"
 
 
 def agreement_text(index: float | None) -> str:

@@ -45,14 +45,15 @@ class ClusterProfile:
     precision: float  # the share of the rows that the rule picks that are in the cluster
     recall: float  # the share of the cluster that it picks
 
+    @property
+    def rule_fit(self) -> str:
+        return f"finds {percent(self.recall)} of the cluster; {percent(self.precision)} of its rows belong"
+
     def __str__(self) -> str:
         lines = [f"Cluster {self.cluster}: {counted(self.size, 'row')} ({percent(self.share)})"]
         lines += [f"  {trait.text}" for trait in self.traits]
         if self.rule:
-            lines.append(f"  Rule: {self.rule}")
-            lines.append(
-                f"    finds {percent(self.recall)} of the cluster; {percent(self.precision)} of its rows belong"
-            )
+            lines += [f"  Rule: {self.rule}", f"    {self.rule_fit}"]
         return "\n".join(lines)
 
 

@@ -15,7 +15,7 @@ from cartwheel.data.limits import MOST_SHEET_CELLS, refuse_past
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin, is_empty
 from cartwheel.files.reading.formats.layout import SAMPLE_ROWS, Record, column_names, find_start
-from cartwheel.files.reading.names import listed, matches, quoted
+from cartwheel.files.reading.names import matches, quoted, quoted_list
 
 
 def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> Cells:
@@ -92,7 +92,8 @@ def _choose_sheet(book: Any, origin: Origin) -> Any:
         found = found or [name for place, name in enumerate(names, 1) if str(place) == str(chosen)]
         if len(found) != 1:
             raise CartwheelError(
-                f"{origin.name} has no sheet {chosen!r}. Give --sheet one of {listed(names, 12)}, or a place from 1."
+                f"{origin.name} has no sheet {chosen!r}. "
+                f"Give --sheet one of {quoted_list(names, 12)}, or a place from 1."
             )
         return _load(book, found[0], "string")
     sheets = [_load(book, name, "string") for name in names]
@@ -104,7 +105,7 @@ def _choose_sheet(book: Any, origin: Origin) -> Any:
     if len(sheets) > 1:
         raise CartwheelError(
             f"{origin.name} has several sheets that could be the table: "
-            f"{listed((sheet.name for sheet in sheets), 12)}. Choose one with --sheet."
+            f"{quoted_list((sheet.name for sheet in sheets), 12)}. Choose one with --sheet."
         )
     return sheets[0]
 

@@ -12,7 +12,7 @@ from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import UNSEEN, Column
 from cartwheel.errors import counted
 from cartwheel.files.reading.cells import Origin
-from cartwheel.files.reading.names import listed, quoted
+from cartwheel.files.reading.names import quoted, quoted_list
 from cartwheel.files.reading.types.numbers import GAPS, SPREADSHEET_ERRORS
 
 BOOLEANS = {"true": True, "false": False}
@@ -49,7 +49,7 @@ def as_levels(column: pl.Series, name: str, distinct: list[str], origin: Origin)
         counts = dict(column.alias("level").value_counts().rows())
         for group in groups:
             changes |= dict.fromkeys(group, max(group, key=counts.__getitem__))
-        origin.note(f"In {quoted(name)}, {listed(groups[0])} are one level (--text keeps them apart).")
+        origin.note(f"In {quoted(name)}, {quoted_list(groups[0])} are one level (--text keeps them apart).")
     for gap in sorted({"NA", "N/A", "NULL", "NaN", "nan", "?"}.intersection(distinct)):
         if not any(note.startswith(repr(gap)) for note in origin.notes):
             origin.note(
@@ -72,7 +72,7 @@ def as_known_levels(column: pl.Series, name: str, known: Column, origin: Origin)
     unseen = [level for level, code in zip(new, codes, strict=True) if code == UNSEEN and level not in changes]
     if unseen and not any(note.startswith(f"{quoted(name)} has ") for note in origin.notes):
         origin.note(
-            f"{quoted(name)} has {counted(len(unseen), 'level')} that the model has not seen: {listed(unseen, 3)}."
+            f"{quoted(name)} has {counted(len(unseen), 'level')} that the model has not seen: {quoted_list(unseen, 3)}."
         )
     return _changed(column, changes)
 

@@ -10,17 +10,7 @@ from cartwheel.data.blocks import Blocks
 from cartwheel.kernels.linear.cuts import CUT, SCAN, SCAN_SUMS, scan_cuts
 from cartwheel.kernels.linear.matrices import products
 from cartwheel.kernels.linear.shrinkage import CAPPED, CROSSED, MEANS, RELEVANCE, RESCALING, SHARES
-from cartwheel.kernels.linear.vectors import (
-    CONSTANT,
-    FIRST_SLOT,
-    OWN,
-    SCORES,
-    SLOT_WIDTH,
-    SUM_P,
-    SUM_R,
-    VIEWS,
-    WEIGHT,
-)
+from cartwheel.kernels.linear.vectors import CONSTANT, FIRST_SLOT, OWN, SCORES, SLOT_WIDTH, SUM_P, SUM_R, VIEWS, WEIGHT
 from cartwheel.tree.linear import row_sums
 from cartwheel.tree.linear.node_fits import Fitter, residual_of
 from cartwheel.tree.linear.row_sums import Level
