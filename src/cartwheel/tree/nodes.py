@@ -156,7 +156,7 @@ def _compacted(pool: Array, starts: Integers, stops: Integers) -> Array:
 def _as_bits(routes: Array, levels: Array) -> Array:
     """Words with a bit for each level that goes left, for splits where that takes little room. Points them there."""
     starts, stops = routes["level_start"], routes["level_stop"]
-    word_counts = levels[stops - 1] // 64 + 1
+    word_counts = levels.take(stops - 1, mode="clip") // 64 + 1  # while a tree grows, an empty run may lie past the end
     dense = np.flatnonzero(word_counts <= _MOST_WORDS_PER_LEVEL * (stops - starts))
     starts, stops, word_counts = starts[dense], stops[dense], word_counts[dense]
     word_starts = np.cumsum(word_counts) - word_counts
