@@ -17,6 +17,7 @@ from cartwheel.data.encoding import encode, learn
 from cartwheel.files.models import load_model
 from cartwheel.files.models.signing import checksum_of
 from cartwheel.files.read_options import ReadOptions
+from cartwheel.files.reading.formats import large, tidy
 from cartwheel.workflows.predicting import Predictions
 from cartwheel.workflows.reading import read_for_model, read_training
 from tests.tables.test_forms import FORMS, TABLE
@@ -87,7 +88,10 @@ def test_text(save):
         read_every_way(save(damaged(gzip.compress(content, mtime=0), chance) if seed % 20 == 0 else content), chance)
 
 
-def test_one_call_agrees_with_blocks(save):
+@pytest.mark.parametrize("large_bytes", [1, tidy.LARGE_BYTES], ids=["kernel", "polars"])
+def test_a_tidy_read_agrees_with_blocks(save, monkeypatch, large_bytes):
+    monkeypatch.setattr(tidy, "LARGE_BYTES", large_bytes)
+    monkeypatch.setattr(large, "PIECE_BYTES", 200)
     for seed in range(ROUNDS):
         chance = random.Random(seed)
         text = chance.choice([TEXT, WITH_GAPS, WITH_COMMAS, TEXT.replace("\n", "\r\n")]).encode()

@@ -1,4 +1,4 @@
-"""The one call that reads a tidy file, against the reader of blocks and against Python's own parsing."""
+"""Both ways to read a tidy file, against the reader of blocks and against Python's own parsing."""
 
 import gzip
 import re
@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from cartwheel import CartwheelError, read_table
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reading.formats import scans, shape
+from cartwheel.files.reading.formats import large, scans, shape, tidy
 from cartwheel.files.tables import read_cells
 from cartwheel.workflows.reading import read_training
 
@@ -21,8 +21,10 @@ WITH_GAPS = TEXT.replace("0.125,37", "NA,NA")
 WITH_COMMAS = TEXT.replace(",", ";").replace(".", ",")
 
 
-@pytest.fixture(autouse=True)
-def short_first_look(monkeypatch):
+@pytest.fixture(autouse=True, params=["polars", "kernel"])
+def short_first_look(monkeypatch, request):
+    monkeypatch.setattr(tidy, "LARGE_BYTES", 1 if request.param == "kernel" else 1 << 40)
+    monkeypatch.setattr(large, "PIECE_BYTES", 200)
     monkeypatch.setattr(shape, "_SAMPLE_BYTES", 1)
     monkeypatch.setattr(scans, "_WINDOW", 67)
 
@@ -85,6 +87,7 @@ def test_tidy_files_come_parsed(save, text):
         *['"1,2,a,3', '1",2,a,3', '"1"2,2,a,3', '"1""",2,a,3', '"1,5",2,a,3', '"",2,a,"NA"', '1,2,a,"3\n"', '1,2,a,"'],
         *['1,2,"a\nb",3', '1,2,5" a,3', '1,2,"a,3', '1,2, "a",3', "1,2,a\0,3", "1, 2,a,3 ", "1,2,a,3\r1,2,a,3"],
         *["1,9007199254740993,a,3", "1e400,2,a,1e-400", "0.1234567890123456789012,2,a,inf", '"1,000",2,a,3'],
+        *["1,2.000,a,3", "1,NaN,a,nan", "Total,1,,"],
         *["1,1e18,a,.5", '1,"02",a,3', "1, 02,a,3", "1\r,2,a,3", '1,2,"a,b"', "", "NA,NA,,NA", f"1,{'9' * 20},a,3"],
     ],
 )

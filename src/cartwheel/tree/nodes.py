@@ -1,7 +1,7 @@
 """The one form of a tree: flat arrays, with a fitted model at every node."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,6 +26,10 @@ class Tree:
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    def __getstate__(self) -> dict[str, Array | None]:
+        """Without what is cached."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def is_split(self) -> Mask:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -71,18 +71,21 @@ class Cells:
     header: list[str] | None  # as written, with "" above an unnamed column
     origin: Origin
     parsed_with: str = ""  # the decimal mark of the columns that are parsed already, and whose text is lost
+    variety: Mapping[str, pl.Series] = field(default_factory=dict)  # some columns' cells, less most repeats
 
     def rows(self, span: slice) -> "Cells":
-        return replace(self, table=self.table[span], lines=self.lines[span])
+        return replace(self, table=self.table[span], lines=self.lines[span], variety={})
 
     def filter(self, keep: pl.Series) -> "Cells":
         if keep.all():
             return self
-        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep))
+        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep), variety={})
 
     def filled(self) -> pl.Series:
         """Which rows hold anything."""
-        empty = pl.int_range(self.table.height, eager=True)
+        if any(column.dtype != pl.String and not column.has_nulls() for column in self.table.get_columns()):
+            return pl.repeat(True, self.table.height, eager=True)
+        empty = pl.Series(np.arange(self.table.height))
         for column in sorted(map(unnamed, self.table), key=lambda column: column.null_count()):
             rest = column if len(empty) == len(column) else column.gather(empty)
             empty = empty.filter(_are_empty(rest))
@@ -104,7 +107,7 @@ class Cells:
         if self.header is None:
             table.columns = [f"x{place}" for place in range(table.width)]
         header = self.header and [self.header[place] for place in places]
-        return replace(self, table=table, header=header)
+        return replace(self, table=table, header=header, variety={})
 
     def asked_as_text(self) -> set[str]:
         """The columns that --text names."""

@@ -1,4 +1,4 @@
-"""A tidy text file, read by one call to polars, which also parses the columns that start as plain numbers.
+"""A tidy text file, read at one go, with the columns that start as plain numbers parsed on the way.
 
 The result is the table that `delimited.py` and `types` would make of the same file, or nothing.
 """
@@ -9,12 +9,15 @@ import mmap
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from itertools import filterfalse
 from typing import IO, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from cartwheel.data.threads import Threads
+from cartwheel.files.read_options import SEPARATORS
 from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.formats.scans import Text, count_of, has_leading_zeros, has_spaced_quotes
 from cartwheel.files.reading.formats.shape import Shape, find_shape, first_lines
@@ -25,6 +28,7 @@ from cartwheel.files.reading.types.numbers import GAPS, PLAINLY_DECIMAL
 _WHOLE = re.compile(r"-?[0-9]{1,15}")
 _NUMBER = {mark: re.compile(rf"-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?") for mark in ".,"}
 _THREE_PLACES = re.compile(r"-?[0-9]+\.(?!000)[0-9]{3}")
+LARGE_BYTES = 1 << 25  # below this, the kernel would not repay its loading
 _WAGER_ROWS = 30
 _THREADED_BYTES = 1 << 22
 
@@ -69,15 +73,40 @@ def tidy_cells(stream: IO[bytes], path: str, origin: Origin, expected: Collectio
         return None
     start = sum(map(len, lines[: shape.first_line - 1]))
     numbers = NO_NUMBERS if verbatim or options.missing else _plain_numbers(shape, head, origin)
+    if numbers.dtypes and len(text) >= LARGE_BYTES and (cells := _large_cells(text, start, shape, numbers, origin)):
+        return cells
     body = Body(path, text, start, shape, origin.separator, text.find(b'"', start) >= 0)
     for wager in [numbers, NO_NUMBERS] if numbers.dtypes else [NO_NUMBERS]:
         if (table := _cut(body, wager)) is not None:
-            table.columns = shape.names
-            places = pl.int_range(shape.first_line, shape.first_line + table.height, eager=True)
-            cells = Cells(table, places, shape.header, origin, wager.mark if wager.dtypes else "")
+            cells = _as_cells(table, shape, wager, origin)
             if not wager.gap or cells.filled().all():  # a row of NA must not pass for an empty row
                 return cells
     return None
+
+
+def _as_cells(table: pl.DataFrame, shape: Shape, numbers: Numbers, origin: Origin) -> Cells:
+    table.columns = shape.names
+    lines = pl.Series(np.arange(shape.first_line, shape.first_line + table.height))
+    return Cells(table, lines, shape.header, origin, numbers.mark if numbers.dtypes else "")
+
+
+def _large_cells(text: mmap.mmap, start: int, shape: Shape, numbers: Numbers, origin: Origin) -> Cells | None:
+    from cartwheel.files.reading.formats.large import parsed_columns  # Numba is slow to import
+
+    if (separator := origin.separator or ",") not in SEPARATORS.values():
+        return None
+    is_numeric = np.isin(np.arange(len(shape.names)), list(numbers.dtypes))
+    mark = numbers.mark * (pl.Float64 in numbers.dtypes.values())
+    if (columns := parsed_columns(text, start, separator, mark, is_numeric)) is None:
+        return None
+    table = pl.DataFrame({str(place): column for place, (column, _) in enumerate(columns)})
+    cells = _as_cells(table.head(table.height - max(0, _last_line_ends(text) - 1)), shape, numbers, origin)
+    variety = {name: found for name, (_, found) in zip(shape.names, columns, strict=True) if found is not None}
+    return replace(cells, variety=variety) if cells.filled().all() else None  # the kernel makes a row of NA empty
+
+
+def _last_line_ends(text: Text) -> int:
+    return text[-100:][len(text[-100:].rstrip(b"\r\n")) :].count(b"\n")
 
 
 def _plain_numbers(shape: Shape, head: bytes, origin: Origin) -> Numbers:
@@ -114,7 +143,7 @@ def _cut(body: Body, numbers: Numbers) -> pl.DataFrame | None:
     if not isinstance(table, pl.DataFrame) or is_misleading:
         return None
     # polars makes a row of each blank line, and pads a short row.
-    last_ends = text[-100:][len(text[-100:].rstrip(b"\r\n")) :].count(b"\n")
+    last_ends = _last_line_ends(text)
     table = table.head(table.height - max(0, last_ends - 1))
     if table.to_series(-1).has_nulls() and _outside_text(body.separator, body, table) != table.height * (
         table.width - 1

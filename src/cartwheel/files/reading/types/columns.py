@@ -103,7 +103,7 @@ def _narrowed(values: pl.Series, text: pl.Series | None = None) -> pl.Series:
     if values.dtype != pl.Float64:
         return values
     values = whole_if_possible(values.fill_nan(None) if math.isnan(values.sum()) else values)
-    if text is not None and values.dtype == pl.Float64 and not starts_with_fractions(values):
+    if text is not None and (text.dtype, values.dtype) == (pl.String, pl.Float64) and not starts_with_fractions(values):
         exact = text.cast(pl.Int64, strict=False)  # whole numbers past 2**53
         return exact if exact.null_count() == values.null_count() < len(values) else values
     return values

@@ -44,7 +44,7 @@ def survey(cells: Cells) -> dict[str, Survey]:
         for column in cells.table.get_columns()
         if column.dtype == pl.String
     }
-    found = _surveyed(texts, threads)
+    found = _surveyed(texts, cells.variety, threads)
     doubtful = [
         name
         for name, column in found.items()
@@ -53,15 +53,17 @@ def survey(cells: Cells) -> dict[str, Survey]:
         or column.distinct != [*map(str.strip, column.distinct)]
     ]
     trimmed = zip(doubtful, threads.map(lambda name: _trimmed(texts[name]), doubtful), strict=True)
-    return found | _surveyed({name: text for name, text in trimmed if text is not texts[name]}, threads)
+    return found | _surveyed({name: text for name, text in trimmed if text is not texts[name]}, {}, threads)
 
 
-def _surveyed(texts: Mapping[str, pl.Series], threads: Threads) -> dict[str, Survey]:
-    found = threads.map(Survey, texts.values())
-    wordy = [column for column in found if column.wholes is None and not (column.moments or column.is_plain)]
-    for column, distinct in zip(wordy, distinct_cells([column.text for column in wordy]), strict=True):
-        column.distinct = distinct
-    return dict(zip(texts, found, strict=True))
+def _surveyed(texts: Mapping[str, pl.Series], variety: Mapping[str, pl.Series], threads: Threads) -> dict[str, Survey]:
+    found = dict(zip(texts, threads.map(Survey, texts.values()), strict=True))
+    wordy = [name for name, it in found.items() if it.wholes is None and not (it.moments or it.is_plain)]
+    for names in [[name] for name in wordy] if variety else [wordy]:  # varieties differ in length
+        columns = [variety.get(name, texts[name]) for name in names]
+        for name, distinct in zip(names, distinct_cells(columns), strict=True):
+            found[name].distinct = distinct
+    return found
 
 
 def _trimmed(text: pl.Series) -> pl.Series:
