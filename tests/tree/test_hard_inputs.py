@@ -150,3 +150,15 @@ def test_an_infinite_value_is_refused_when_predicting(order):
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(cw.CartwheelError, match=next(iter(parameters))):
         cw.RegressionTree(**parameters).fit(i[:, None], step)
+
+
+@pytest.mark.parametrize("max_bins", [None, 64])
+@pytest.mark.parametrize("effect", [0, 3])
+def test_thousands_of_levels_are_used_only_as_far_as_they_tell(effect, max_bins):
+    random = np.random.default_rng(0)
+    x, shop = random.random((24_000, 2)), random.integers(3_000, size=24_000)
+    y = 4 * x[:, 0] + 2 * (x[:, 1] > 0.5) + effect * (shop % 2) + random.normal(size=len(x))
+    X = np.column_stack([x, shop])
+    tree = cw.RegressionTree(categorical_features=[2], max_bins=max_bins).fit(X[:20_000], y[:20_000])
+    assert np.mean((tree.predict(X[20_000:]) - y[20_000:]) ** 2) < (1.15 if effect == 0 else 1.8)
+    assert (tree.feature_importances_[2] > 0.3) == (effect > 0)

@@ -1,8 +1,10 @@
 """What sets each cluster apart: how far its centre lies from the others, and a short rule that picks it out."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +46,7 @@ class Rule(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Profiles:
     deviations: Floats  # the standard deviation along each axis of the space
-    rules: tuple[Rule, ...]
+    rules: Sequence[Rule]
     rows_used: int
 
     @classmethod
@@ -94,13 +96,28 @@ class Specimens:
     def profiles(self, schema: Schema, space: Space, count: int) -> Profiles:
         rows = self.rows._replace(matrix=_lumped(self.rows.matrix, schema, space))
         points, deviations = self._points(space), self.deviations(space)
-        assert rows.target is not None
-        rules = []
-        for cluster in range(count):
+
+        @cache
+        def rule_of(cluster: int) -> Rule:
             with progress.stage("Describing the clusters", cluster / count, (cluster + 1) / count):
-                contrast = _thinned(rows._replace(target=(rows.target == cluster) * 1.0), points, count)
-                rules.append(_best_rule(schema, space, contrast) if count > 1 else Rule((), 1.0, 1.0))
-        return Profiles(deviations, tuple(rules), len(points))
+                contrast = _thinned(rows._replace(target=np.where(rows.target == cluster, 1.0, 0.0)), points, count)
+                return _best_rule(schema, space, contrast) if count > 1 else Rule((), 1.0, 1.0)
+
+        return Profiles(deviations, _OnDemand(rule_of, range(count)), len(points))
+
+
+@dataclass(frozen=True)
+class _OnDemand(Sequence[Rule]):
+    """A rule takes a small tree to find, and of a thousand clusters only a few may be shown."""
+
+    find: Callable[[int], Rule]
+    clusters: range
+
+    def __len__(self) -> int:
+        return len(self.clusters)
+
+    def __getitem__(self, cluster: Any) -> Any:
+        return self.find(self.clusters[cluster])
 
 
 def _told_apart(space: Space, feature: int) -> Integers:

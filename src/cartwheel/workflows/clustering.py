@@ -105,8 +105,6 @@ def described(
 ) -> ClusterResult:
     """`sample` holds random rows, with their clusters as the target."""
     model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
-    with progress.stage("Describing the clusters", 0.9, 1):
-        profile = Profile(model)
     notes = _preparation_notes(model) + [fit.shortfall] * bool(fit.shortfall)
     notes += [note for note in fit.notes if not fit.choice or note not in fit.choice.notes]
     silhouette = None
@@ -119,7 +117,7 @@ def described(
             silhouette = float(np.average(widths, weights=sample.weight))
             if len(labels) < model.sizes.sum():
                 notes.append(f"The silhouette is that of a random {len(labels):,} rows.")
-    return ClusterResult(model, fit.labels, row_count, profile, fit.choice, silhouette, table, notes)
+    return ClusterResult(model, fit.labels, row_count, Profile(model), fit.choice, silhouette, table, notes)
 
 
 def tally(label: pl.Series, clusters: Integers) -> pl.DataFrame:

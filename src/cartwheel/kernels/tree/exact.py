@@ -36,7 +36,7 @@ CUT = np.dtype([("gain", "f8"), ("feature", "i8"), ("place", "i8"), ("missing_le
 class SortedRows(NamedTuple):
     columns: Array
     flagged: Mask  # whether a column has ties or missing values
-    is_text: Mask
+    level_counts: Array  # 0 unless a column is text
     table_row: Array
     target: Floats
     weight: Floats  # empty where every row weighs 1
@@ -94,14 +94,14 @@ def search(
     cut.feature = LEAF
     for feature in range(features[0], features[1]):
         entries = rows.columns[feature, node.first_row : node.first_row + count]
-        if rows.is_text[feature]:
+        if rows.level_counts[feature]:
             group_count = np.int64(0)  # a plain 0 would compile each callee twice
             for place in range(count):
                 if not entries[place] & TIED:
                     clear(scratch.groups[group_count])
                     group_count += 1
                 _add_row(criterion, rows, entries[place] & ROW, scratch.groups[group_count - 1])
-            gain = best_level_set(rule, scratch, group_count, bar, tie)
+            gain = best_level_set(rule, scratch, node, rows.level_counts[feature], group_count, bar)
             if gain > bar:
                 has_missing = entries[count - 1] & MISSING != 0
                 parts_levels = orient(scratch, group_count, has_missing)

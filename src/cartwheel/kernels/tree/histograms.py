@@ -89,7 +89,7 @@ def search_histogram(
                     clear(scratch.groups[group_count])
                     add_to(scratch.groups[group_count], bins[code], 1.0)
                     group_count += 1
-            gain = best_level_set(rule, scratch, group_count, bar, tie)
+            gain = best_level_set(rule, scratch, node, missing, group_count, bar)
             if gain > bar:
                 node.feature, node.gain, bar = feature, gain, gain + tie
                 orient(scratch, group_count, has_missing)

@@ -1,7 +1,7 @@
 """The best way to part a text column's levels in two, given the sums of each."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from cartwheel.kernels.tree.criteria import (
 
 MOST_LEVELS_TO_ENUMERATE = 10
 _POWER_ITERATIONS = 8
+MANY_LEVELS = 100
+_BY_SIGN = 2 / math.pi  # the share of a normal variable's variance that its sign explains
+_LEAST_KEPT = 1e-3  # of the gain, so that the column still splits a node that no other can
 
 
 class Scratch(NamedTuple):
@@ -44,8 +47,19 @@ def new_scratch(most_levels: int, width: int) -> Scratch:
 
 
 @step
-def best_level_set(rule: Rule, scratch: Scratch, group_count: int, bar: float, tie: float) -> float:
-    """The gain of the best split if it exceeds `bar`, with its sides in `scratch.goes_left`; else -inf."""
+def best_level_set(rule: Rule, scratch: Scratch, node: Any, level_count: int, group_count: int, bar: float) -> float:
+    """The gain of the best split if it exceeds `bar`, with its sides in `scratch.goes_left`; else -inf.
+
+    A column of very many levels would win on noise, so its gain is cut by what chance would give it.
+    """
+    share = _BY_SIGN + (1 - _BY_SIGN) * group_count / node.count  # rows that are alone in their levels part perfectly
+    by_chance = share * (group_count - 1) * node.cost / node.count * (level_count > MANY_LEVELS)
+    gain = _best_subset(rule, scratch, group_count, min(bar + by_chance, max(bar / _LEAST_KEPT, bar)), TIE * node.cost)
+    return max(gain - by_chance, gain * _LEAST_KEPT) if by_chance else gain
+
+
+@step
+def _best_subset(rule: Rule, scratch: Scratch, group_count: int, bar: float, tie: float) -> float:
     groups, total, left = scratch.groups, scratch.total, scratch.left
     if _most_gain(rule.criterion, scratch, group_count) < bar:
         return -math.inf

@@ -62,32 +62,37 @@ class Profile(Sequence[ClusterProfile]):
 
     def __init__(self, model: ClusterModel) -> None:
         self.model = model
-        centres, contrasts, names = model.centres_in_units, model.contrasts, model.space.names(model.schema)
-        self._overall = np.average(centres, axis=0, weights=model.weights)
+        self._centres, self._contrasts = model.centres_in_units, model.contrasts
+        self._names = model.space.names(model.schema)
+        self._overall = np.average(self._centres, axis=0, weights=model.weights)
         self._deviations = model.profiles.deviations * model.space.spread
-        self._clusters = [
-            ClusterProfile(
+        self._described: dict[int, ClusterProfile] = {}
+
+    def _profile(self, cluster: int) -> ClusterProfile:
+        if cluster not in self._described:
+            model, centre, rule = self.model, self._centres[cluster], self.model.profiles.rules[cluster]
+            self._described[cluster] = ClusterProfile(
                 cluster,
                 int(model.sizes[cluster]),
                 float(model.weights[cluster] / model.weights.sum()),
-                dict(zip(names, centres[cluster].tolist(), strict=True)),
-                tuple(self._traits(centres[cluster], contrasts[cluster])),
+                dict(zip(self._names, centre.tolist(), strict=True)),
+                tuple(self._traits(centre, self._contrasts[cluster])),
                 rule_text(rule, model.schema),
                 rule.precision,
                 rule.recall,
             )
-            for cluster, rule in enumerate(model.profiles.rules)
-        ]
+        return self._described[cluster]
 
     @overload
     def __getitem__(self, cluster: int) -> ClusterProfile: ...
     @overload
     def __getitem__(self, cluster: slice) -> list[ClusterProfile]: ...
     def __getitem__(self, cluster: Any) -> Any:
-        return self._clusters[cluster]
+        chosen = range(len(self))[cluster]
+        return list(map(self._profile, chosen)) if isinstance(chosen, range) else self._profile(chosen)
 
     def __len__(self) -> int:
-        return len(self._clusters)
+        return self.model.n_clusters
 
     @property
     def title(self) -> str:

@@ -56,7 +56,7 @@ class ExactSearch:
         self._rows = kernels.SortedRows(
             columns.entries,
             columns.flagged,
-            problem.level_counts > 0,
+            problem.level_counts.astype(np.int64),
             table_row,
             rows.target.take(table_row),
             np.empty(0) if rows.weight is None else rows.weight.take(table_row),
@@ -164,7 +164,7 @@ class ExactSearch:
         features, starts, stops = (nodes[field][splits] for field in ("feature", "level_start", "level_stop"))
         cuts, levels = slice(None), NO_LEVELS
         if self._most_levels:
-            by_levels = self._rows.is_text[features] & (nodes["threshold"][splits] == 0)
+            by_levels = (problem.level_counts[features] > 0) & (nodes["threshold"][splits] == 0)
             cuts, places = ~by_levels, ragged_places(starts[by_levels], stops[by_levels])
             levels = np.zeros(room.used[1], np.int32)
             levels[places] = self._values(room.witnesses[places], np.repeat(features, (stops - starts) * by_levels))

@@ -56,8 +56,10 @@ export class TreeView {
       this.traced.clear();
       this.camera.isMoved = false;
     }
+    // Of very many classes, the smallest share a grey.
+    const told = data.classes.filter(({ colour }) => data.classes.filter((other) => other.colour === colour).length === 1);
     fill(this.legend, data.classes.length
-      ? data.classes.slice(0, 8).map(({ name, colour }) => html("span", {}, swatch(colour), name))
+      ? told.map(({ name, colour }) => html("span", {}, swatch(colour), name))
       : html("span", {}, `Mean ${data.target}: ${data.range[0]}`, ramp(data.tones), data.range[1]));
     this.refresh();
     this.onSelect(this.selected);
