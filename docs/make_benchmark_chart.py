@@ -3,49 +3,55 @@
 import re
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parent
-FASTER, SLOWER = "#0072B2", "#D55E00"
-HEADING_OR_RATIO = re.compile(r"^## (.+)|^\| ([^|]+) \|[^|]*\|[^|]*\| \**([\d.,]+)x\** \|", re.MULTILINE)
+GOAL = 2
+BANDS = (
+    ("Slower than the peer", 0, 1, "#D55E00", "v"),
+    ("Faster", 1, GOAL, "#8A949E", "s"),
+    ("At least twice as fast", GOAL, np.inf, "#0072B2", "o"),
+)
+HEADING_OR_RATIO = re.compile(r"^#+ (.+)|[|,] \**([\d.]+)x\**(?= \|)", re.MULTILINE)
 
 
-def lines_of(page):
-    """Each section's heading, with no ratio, and then its rows."""
-    heading = None
-    for title, work, ratio in HEADING_OR_RATIO.findall(page):
+def ratios_by_section(page):
+    sections, heading = {}, None
+    for title, ratio in HEADING_OR_RATIO.findall(page):
         heading = title or heading
-        if work:
-            if heading:
-                yield heading, None
-            heading = None
-            yield work.replace("`", ""), float(ratio.replace(",", ""))
+        if ratio:
+            sections.setdefault(heading, []).append(float(ratio))
+    return {title: np.sort(ratios) for title, ratios in sections.items()}
 
 
-def draw(axes, lines, height):
-    for place, (label, ratio) in enumerate(lines):
-        style = {"weight": "bold", "size": 9} if ratio is None else {"size": 8}
-        axes.text(-0.02, place, label, transform=axes.get_yaxis_transform(), ha="right", va="center", **style)
-        if ratio is not None:
-            axes.barh(place, ratio - 1, left=1, color=FASTER if ratio >= 1 else SLOWER)
-            axes.text(max(ratio, 1) * 1.1, place, f"{ratio:.3g}x", va="center", size=7)
-    axes.set(xscale="log", xlim=(0.008, 300), ylim=(height, -1), yticks=[])
-    axes.set_xticks([0.01, 0.1, 1, 10, 100], ["0.01x", "0.1x", "1x", "10x", "100x"], size=8)
+def draw(axes, sections):
+    ratios = np.concatenate(list(sections.values()))
+    # Neighbours take turns on five lines, so that few hide each other.
+    turns = np.array([0, -0.14, 0.14, -0.28, 0.28])
+    places = np.concatenate([row + np.resize(turns, len(found)) for row, found in enumerate(sections.values())])
+    for name, low, high, colour, marker in BANDS:
+        chosen = (low <= ratios) & (ratios < high)
+        label = f"{name}: {chosen.sum()}"
+        axes.scatter(ratios[chosen], places[chosen], 22, colour, marker=marker, linewidths=0, alpha=0.85, label=label)
+    for row in range(0, len(sections), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#F2F4F6", zorder=0)
+    axes.set(xscale="log", ylim=(len(sections) - 0.5, -0.5))
+    axes.set_yticks(range(len(sections)), list(sections))
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.tick_params(left=False)
     axes.minorticks_off()
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["left", "top", "right"]].set_visible(False)
 
 
 def main():
-    lines = list(lines_of((DOCS / "benchmarks.md").read_text(encoding="utf-8")))
-    headings = [place for place, (_, ratio) in enumerate(lines) if ratio is None]
-    middle = min(headings, key=lambda place: abs(place - len(lines) / 2))
-    height = max(middle, len(lines) - middle)
-    figure = Figure(figsize=(14, 1 + 0.17 * height), layout="constrained")
-    figure.suptitle("How many times faster Cartwheel is than the fastest peer (orange is slower)", weight="bold")
-    for axes, part in zip(figure.subplots(1, 2), (lines[:middle], lines[middle:]), strict=True):
-        draw(axes, part, height)
-    figure.savefig(DOCS / "images" / "benchmarks.png", dpi=100)
+    sections = ratios_by_section((DOCS / "benchmarks.md").read_text(encoding="utf-8"))
+    figure = Figure(figsize=(10, 1.2 + 0.36 * len(sections)), layout="constrained")
+    figure.suptitle("The peer's time over Cartwheel's: a mark for each ratio", weight="bold")
+    draw(figure.subplots(), sections)
+    figure.legend(loc="outside lower center", ncols=len(BANDS), frameon=False)
+    figure.savefig(DOCS / "images" / "benchmarks.png", dpi=110)
 
 
 if __name__ == "__main__":

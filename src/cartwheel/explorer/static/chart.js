@@ -1,4 +1,4 @@
-// Draws the charts that render/report/charts.py describes. Places run from 0 to SPAN on both axes.
+// Draws the charts that render/charts/ describes. Places run from 0 to SPAN on both axes.
 
 import { fill, html, swatch } from "./view/dom.js";
 

@@ -8,6 +8,7 @@ import { CARD_HEIGHT, layOut, LEVEL, QUESTION_HEIGHT } from "./layout.js";
 const LEGIBLE = 0.8; // a large tree opens as far as it can at this zoom
 const BARELY_LEGIBLE = 0.62; // a tree that fits whole at this zoom opens whole
 const MOST_OPEN_AT_FIRST = 40;
+const OTHERS = "other classes";
 
 /** From the root to a node. */
 export function pathTo(node) {
@@ -57,9 +58,11 @@ export class TreeView {
       this.camera.isMoved = false;
     }
     // Of very many classes, the smallest share a grey.
-    const told = data.classes.filter(({ colour }) => data.classes.filter((other) => other.colour === colour).length === 1);
+    const names = new Map();
+    for (const { name, colour } of data.classes) names.set(colour, names.has(colour) ? OTHERS : name);
+    const entries = [...names].sort(([, a], [, b]) => (a === OTHERS) - (b === OTHERS));
     fill(this.legend, data.classes.length
-      ? told.map(({ name, colour }) => html("span", {}, swatch(colour), name))
+      ? entries.map(([colour, name]) => html("span", {}, swatch(colour), name))
       : html("span", {}, `Mean ${data.target}: ${data.range[0]}`, ramp(data.tones), data.range[1]));
     this.refresh();
     this.onSelect(this.selected);
