@@ -2,7 +2,7 @@
 
 import { counted, html } from "./dom.js";
 
-const WIDEST = 168;
+const WIDEST = 184;
 const ruler = document.createElement("canvas").getContext("2d");
 const widths = new Map();
 
