@@ -18,9 +18,15 @@ from cartwheel.workflows.trees import HELD_OUT, TEST, Experiment, Labelled, enco
 class DistributedTrainingFile:
     """Stands in for a `TrainingFile`."""
 
-    table: Labelled  # a sample
-    notes: list[str]
     source: DistributedTable
+
+    @property
+    def table(self) -> Labelled:
+        return self.source.sample
+
+    @property
+    def notes(self) -> list[str]:
+        return self.source.notes
 
     @classmethod
     def read(
@@ -32,8 +38,7 @@ class DistributedTrainingFile:
         drop: Sequence[str],
         keep: Sequence[str],
     ) -> "DistributedTrainingFile":
-        source = read_distributed(path, options, target, weights, drop=drop, keep=keep)
-        return cls(source.sample, source.notes, source)
+        return cls(read_distributed(path, options, target, weights, drop=drop, keep=keep))
 
     def experiment(
         self, settings: TreeSettings, test: PathLike | None, all_rows: bool, n_jobs: int | None
