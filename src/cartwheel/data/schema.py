@@ -9,6 +9,7 @@ Every table is encoded as a matrix of floats, with NaN for a missing value:
     text      the level's place in `Column.levels`, or UNSEEN
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -28,6 +29,8 @@ class Column:
     kind: Kind = "number"
     levels: tuple[str, ...] = ()  # sorted, so that codes do not depend on the order of the rows
     has_missing: bool = False  # in training
+    used: bool = True  # False where no prediction depends on the column, so that nothing in it is an error
+    omitted_levels: int = 0  # seen in training but not kept, since the model treats them as it does unseen ones
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -91,3 +94,15 @@ class Schema:
     def is_plain(self) -> bool:
         """Whether an array of numbers is its own encoding."""
         return all(column.kind in ("number", "boolean") for column in self.columns)
+
+    def reduced_to(self, needed: Mapping[int, Integers]) -> "Schema":
+        """The schema with no value that a model does not need.
+
+        `needed` maps each feature in use to the rising codes of the levels to keep, which are then numbered from 0.
+        """
+        columns = []
+        for feature, column in enumerate(self.columns):
+            levels = tuple(column.levels[code] for code in needed.get(feature, ()))
+            omitted = column.omitted_levels + len(column.levels) - len(levels)
+            columns.append(replace(column, levels=levels, used=feature in needed, omitted_levels=omitted))
+        return replace(self, columns=tuple(columns))

@@ -65,6 +65,8 @@ def schema_document(schema: Schema) -> Document:
     columns = [
         {"name": column.name, "kind": column.kind, "has_missing": column.has_missing}
         | ({"levels": list(column.levels)} if column.kind == "text" else {})
+        | ({} if column.used else {"used": False})
+        | ({"omitted_levels": column.omitted_levels} if column.omitted_levels else {})
         for column in schema.columns
     ]
     notation = {key: _plain(value) for key, value in vars(schema.notation).items()}
