@@ -10,7 +10,7 @@ from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.sampling import one_in
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
-from cartwheel.kernels.tree.bin_codes import assign_bins
+from cartwheel.kernels.tree.bin_codes import assign_bins, widen_ranges
 from cartwheel.kernels.tree.routing import cells_of
 from cartwheel.kernels.tree.thresholds import midpoints
 
@@ -145,6 +145,13 @@ def _ranges_of(coded: Coded) -> Floats:
 
 def _rows_of(coded: Coded) -> Rows:
     return coded.rows
+
+
+def ranges_by_group(rows: Rows, groups: Integers, group_count: int) -> Floats:
+    """Shape (groups, features + 1, 2): the least and the greatest value of each feature, and last of the target."""
+    ranges = np.tile([np.inf, -np.inf], (group_count, rows.matrix.shape[1] + 1, 1))
+    widen_ranges(cells_of(rows.matrix), np.array(rows.target), groups, ranges)
+    return ranges
 
 
 def widest(first: Floats, second: Floats) -> Floats:

@@ -34,6 +34,7 @@ CUT = np.dtype(
         ("promise", np.float64),  # log evidence, less the price
         ("price", np.float64),  # of having picked it among its scan's cuts
         ("left_count", np.float64),
+        ("slots", np.float64),  # the occupied ones that go left
         ("scan", np.int64),
         ("place", np.int64),  # of the last slot that goes left
     ]
@@ -53,6 +54,13 @@ def _line_gain(sums: Floats, side: int, damping: float) -> float:
     weight, residual, x = sums[side, WEIGHT], sums[side, SUM_R], sums[side, SUM_X]
     slope = sums[side, SUM_RX] - residual * x / weight
     return residual * residual / weight + slope * slope / (abs(sums[side, SUM_XX] - x * x / weight) + damping)
+
+
+@step
+def _price_of_a_set(left: float, count: float, charged: float) -> float:
+    """A bound on the log of the number of ways to pick the smaller side's levels, if the scan is of levels."""
+    size = max(min(left, count - left), 1.0)
+    return size * (math.log(count / size) + 1) if charged > 0 else math.inf
 
 
 @kernel
@@ -76,10 +84,12 @@ def scan_cuts(
             mean = sums[_TOTAL, SUM_X] / weight
             damping = 0.5 * abs(squares / weight - mean * mean) + 1e-13 * squares + 1e-300
             unsplit, best_alone, best_together, choices = _line_gain(sums, _TOTAL, damping), -math.inf, -math.inf, 0.0
+            occupied = 1.0 * (histogram[sequence[scan.stop - 1], COUNT] > 0)
             for place in range(scan.start, scan.stop - 1):
                 slot = np.uint64(sequence[place])
                 if histogram[slot, COUNT] == 0:
                     continue
+                occupied += 1
                 add_scaled(sums, _LEFT, histogram, slot, 1.0, SLOT_WIDTH)
                 count, share = sums[_LEFT, COUNT], sums[_LEFT, WEIGHT] / weight
                 if (count < min_leaf) | (total - count < min_leaf) | (share * (1 - share) <= 1e-12):
@@ -99,13 +109,14 @@ def scan_cuts(
                     gain, price = gain + score * score * prior[view] / spread, price * spread
                 both, choices = gain / max(noise, usual) - math.log(price), choices + 1
                 if own > best_alone:
-                    best_alone, alone.place, alone.left_count = own, place, count
+                    best_alone, alone.place, alone.left_count, alone.slots = own, place, count, occupied
                 if both > best_together:
-                    best_together, together.place, together.left_count = both, place, count
+                    best_together, together.place, together.left_count, together.slots = both, place, count, occupied
             steps = max(choices - 1, 0.0)
             levels = max(min(steps, scan.most_charged) - _FREE_LEVELS, _LEAST_SHARE_CHARGED * scan.by_residual * steps)
             price = _PRICE_OF_A_LEVEL * levels + (1 - scan.by_residual) * math.log(steps + 1)
-            alone.promise = best_alone / 2 - price if alone.place != together.place else -math.inf
-            together.promise = best_together / 2 - price
-            alone.price = together.price = price
+            alone.price = min(price, _price_of_a_set(alone.slots, occupied, scan.most_charged))
+            together.price = min(price, _price_of_a_set(together.slots, occupied, scan.most_charged))
+            alone.promise = best_alone / 2 - alone.price if alone.place != together.place else -math.inf
+            together.promise = best_together / 2 - together.price
             alone.scan = together.scan = number

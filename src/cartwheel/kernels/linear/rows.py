@@ -92,6 +92,20 @@ def fill_histograms(
 
 
 @kernel
+def sum_excess_gains(
+    design: Design, order: Array, runs: Array, views: Floats, caps: Floats, excess: Floats, seen: Floats
+) -> None:
+    """For each run, how far its rows' gains exceed its cap. A gain is the second view's square less the first's."""
+    for run in range(len(runs)):
+        own_views, stop, total = views[run], runs[run, 1], 0.0
+        for place in range(runs[run, 0], stop):
+            prefetch_row(design.values, order[min(place + _TILE, stop - 1)])
+            _view(design, np.int64(order[place]), own_views, seen)
+            total += max((seen[0, 1] - seen[0, 0]) * (seen[0, 1] + seen[0, 0]) - caps[run], 0.0)
+        excess[run] = total
+
+
+@kernel
 def select_rows(
     codes: Array, order: Array, runs: Array, grid: Array, wanted: Mask, marks: Array, selected: Array, stops: Array
 ) -> None:
@@ -178,14 +192,3 @@ def choose_boundaries(found: Floats, least_rows: Floats, sides: Array, shortfall
                 rows, rest, last = rows + cells[at, ROWS], rest - cells[at, ROWS], at
                 saving += cells[at, SAVING]
         shortfalls[run] = least
-
-
-@kernel
-def widen_ranges(cells: Cells, target: Floats, leaves: Array, ranges: Floats) -> None:
-    """For each leaf, the range of each column and, last, of the target."""
-    for row in range(cells.row_count):
-        own = ranges[leaves[row]]
-        for column in range(cells.column_count + 1):
-            value = cell(cells, row, column) if column < cells.column_count else target[row]
-            own[column, 0] = value if value < own[column, 0] else own[column, 0]
-            own[column, 1] = value if value > own[column, 1] else own[column, 1]

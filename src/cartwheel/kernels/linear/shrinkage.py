@@ -57,6 +57,7 @@ class Freedom(NamedTuple):
     groups: Integers  # of the regressors
     is_flag: Array
     least_rows: Floats  # that must have an indicator; infinite if even a rescaling must leave it alone
+    least_variances: Floats  # below which a regressor varies only by the rounding of its values
     fewest: int  # changes allowed, however few the rows
     most: int
 
@@ -87,7 +88,7 @@ def inherit(
         for k in range(width):
             coefficient, mean, square = lines[COEFFICIENTS, k], matrix[CONSTANT, k] / weight, matrix[k, k] / weight
             variance, least_rows = square - mean * mean, freedom.least_rows[k]
-            variance *= (k >= FIRST) & (variance > 1e3 * ROUNDING * abs(square) + 1e-200)
+            variance *= (k >= FIRST) & (variance > 1e3 * ROUNDING * abs(square) + freedom.least_variances[k])
             lines[MEANS, k], lines[VARIANCES, k] = mean, variance
             residual = outlook[RESIDUAL, k] = (k == TARGET) - coefficient
             slope = outlook[RESCALING, k] = coefficient * ((variance > 0) & (least_rows < math.inf))

@@ -42,3 +42,14 @@ def _search_edges(edges: Floats, values: Floats, found: Array) -> None:
         for place in range(TILE):
             found[place] += np.uint64(probes[found[place]] < values[place]) * np.uint64(half)
         candidates -= half
+
+
+@kernel
+def widen_ranges(cells: Cells, target: Floats, leaves: Array, ranges: Floats) -> None:
+    """For each leaf, the range of each column and, last, of the target."""
+    for row in range(cells.row_count):
+        own = ranges[leaves[row]]
+        for column in range(cells.column_count + 1):
+            value = cell(cells, row, column) if column < cells.column_count else target[row]
+            own[column, 0] = value if value < own[column, 0] else own[column, 0]
+            own[column, 1] = value if value > own[column, 1] else own[column, 1]

@@ -15,6 +15,8 @@ from cartwheel.tree.pruning import pruning_path, strongest_splits, with_alphas
 HOPELESS = -5.0
 # In log evidence a row: a split that gains this much on one side needs no support from the pooled error.
 _DECISIVE = 0.35
+# In the parent's mean squared errors. Noise with light tails hardly ever reaches it.
+_MOST_GAIN_OF_A_ROW = 25.0
 # A tree must be about seven times as probable as the single equation, which is far easier to read.
 _LEAST_TOTAL_EVIDENCE = 2.0
 # A barely supported split changes the equation by this share too much. The share falls by e for so much log evidence.
@@ -44,6 +46,22 @@ def weighed(children: Array) -> tuple[Floats, Floats]:
     counts, before, after, unlike, price, gains = sides[:, ::2] + sides[:, 1::2]
     alike = counts * np.log(before / after)
     return np.maximum(np.minimum(alike, unlike), unlike - 2 * _DECISIVE * counts) / 2 - price, gains
+
+
+def gain_caps(children: Array) -> Floats:
+    """For each child, the most that one of its rows' gains may count for."""
+    return (_MOST_GAIN_OF_A_ROW * _pair_sums(children["inherited"]) / _pair_sums(children["count"])).repeat(2)
+
+
+def capped_log_bayes_factors(children: Array, excess: Floats) -> Floats:
+    """For each pair of children, the evidence that is left without the `excess` gains, or infinity if there are none."""
+    before, excess = _pair_sums(children["inherited"] * (1 - children["parent_forgone"])), _pair_sums(excess)
+    fit = _pair_sums(children["count"]) / 2 * np.log(before / (_pair_sums(children["penalised"]) + excess))
+    return np.where(excess > 0, fit - _pair_sums(children["price"]), np.inf)
+
+
+def _pair_sums(values: Floats) -> Floats:
+    return values[::2] + values[1::2]
 
 
 def overreach(fits: Fits, parents: Integers, evidence: Floats) -> Floats:

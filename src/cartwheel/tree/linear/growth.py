@@ -9,12 +9,12 @@ from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.blocks import Blocks
 from cartwheel.data.threads import Threads, spans
 from cartwheel.kernels.linear.shrinkage import CAPPED, COEFFICIENTS, MEANS
-from cartwheel.kernels.linear.vectors import TARGET
+from cartwheel.kernels.linear.vectors import TARGET, VIEWS
 from cartwheel.kernels.records import LEAF, NODE, OPEN
 from cartwheel.kernels.tree.criteria import TIE, Rule
 from cartwheel.tree.linear import row_sums
-from cartwheel.tree.linear.evidence import HOPELESS, Bar, overreach, weighed
-from cartwheel.tree.linear.node_fits import Fits, Fitter, joined_fits
+from cartwheel.tree.linear.evidence import HOPELESS, Bar, capped_log_bayes_factors, gain_caps, overreach, weighed
+from cartwheel.tree.linear.node_fits import Fits, Fitter, joined_fits, residual_of
 from cartwheel.tree.linear.row_sums import Level, Splits
 from cartwheel.tree.linear.splits import Nodes, Proposal, Splitter
 from cartwheel.tree.nodes import NO_LEVELS, Shoot, Tree
@@ -78,6 +78,13 @@ class LinearSearch:
         sides = (2 * kept[:, None] + (0, 1)).ravel()
         splits, fits, split, self._grids = splits.take(kept), fits.take(sides), split[kept], grids[sides]
         self._level = self._level.map(row_sums.next_level, splits)
+        evidence = evidence[kept]
+        if self._weighs:
+            views = np.zeros((len(sides), self._regressors.width, VIEWS))
+            views[..., 0] = residual_of(fits.vectors[:, CAPPED])
+            views[..., 1] = residual_of(self._newest.vectors[splits.places.repeat(2), CAPPED])
+            excess = self._level.reduce(row_sums.excess_gains, views, gain_caps(fits.records))
+            evidence = np.minimum(evidence, capped_log_bayes_factors(fits.records, excess) - prices[kept])
 
         nodes = np.zeros(len(frontier) + len(sides), NODE)
         nodes[: len(frontier)], children = parents, nodes[len(frontier) :]
@@ -90,9 +97,10 @@ class LinearSearch:
         nodes["missing_left"][split] |= heavier_left & ~splits.nodes["saw_missing"]
         children["depth"] = parents["depth"][0] + 1
         self._parents = np.concatenate([self._parents, frontier[split].repeat(2)])
-        self._support = np.concatenate([self._support, (evidence[kept] - self._price_of_a_column).repeat(2)])
+        self._support = np.concatenate([self._support, (evidence - self._price_of_a_column).repeat(2)])
         moments = [matrix for proposal in proposals for matrix in proposal.moments]
         new_values = self._add(children, fits, [moments[side] for side in sides.tolist()])
+        children["feature"][(evidence < bar.evidence[split]).repeat(2)] = LEAF
         return [Shoot(frontier, Tree(nodes, np.concatenate([values, new_values]), splits.levels))]
 
     def evidence(self, tree: Tree) -> Floats:

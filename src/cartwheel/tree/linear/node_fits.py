@@ -69,12 +69,12 @@ class Fitter:
     def __init__(self, regressors: Regressors, settings: TreeSettings) -> None:
         self.regressors, self.settings = regressors, settings
         groups, is_flag, width = regressors.groups, regressors.is_flag, regressors.width
-        self._of_root = Freedom(groups, is_flag, np.full(width, -np.inf), width, width)
+        self._of_root = Freedom(groups, is_flag, np.full(width, -np.inf), regressors.least_variances, width, width)
         # To fit rare levels again, on the same rows, would undo their shrinkage.
         self._of_parent = self._of_root._replace(least_rows=np.where(regressors.is_rare, np.inf, -np.inf))
         # Or a split could win by leaving an outlier alone in its level.
         least_rows = np.maximum(self._of_parent.least_rows, np.where(is_flag, LEAST_LEVEL_ROWS - 0.5, -np.inf))
-        self._of_child = Freedom(groups, is_flag, least_rows, _FEWEST_CHANGES, _MOST_CHANGES)
+        self._of_child = self._of_root._replace(least_rows=least_rows, fewest=_FEWEST_CHANGES, most=_MOST_CHANGES)
         self._of_trial = self._of_child._replace(most=_FEWEST_CHANGES)
         self._trial_prior = CHILD_PRIOR._replace(rounds=_TRIAL_ROUNDS)
         self._parts = np.array([regressors.is_level & ~regressors.is_rare, ~regressors.is_level, np.ones(width)])

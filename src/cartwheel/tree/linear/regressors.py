@@ -25,6 +25,7 @@ _FEW_LEVELS = 256
 _ENOUGH_ROWS = 20
 LEAST_LEVEL_ROWS = 3
 _MANY_RARE_LEVELS = 10
+_PRECISION = 1e-12  # far above that of a double, since a difference keeps the rounding errors of its larger parts
 _TARGET_SAMPLE = 4_000
 _CELLS_AT_ONCE = 1 << 16
 _CLASHING_WIDTH = 64  # at its multiples, a column of a matrix falls into few sets of the cache
@@ -46,6 +47,7 @@ class Regressors:
     is_rare: Mask  # of indicators with so few rows that only the root fits them; padded
     mean_weight: float
     target_spread: float  # a variance of the scaled target that outliers do not sway; 0 if most rows tie
+    precision: float  # values within this share of their size differ only by rounding
     bins: Bins
     recoded: Integers  # each bin's code in a `Design`, where the rare levels of a long list share one
     shared_codes: Integers  # that one, for each column, or -1
@@ -70,6 +72,14 @@ class Regressors:
         numeric = FIRST + np.flatnonzero(self.levels[FIRST:] == NUMERIC_TERM)
         own[self.features[numeric]] = numeric
         return own
+
+    @cached_property
+    def least_variances(self) -> Floats:
+        """Below these, a regressor varies only by the rounding of its column's values, as 0.3 and 0.1 + 0.2 do."""
+        variances, [numeric] = np.full(self.width, 1e-200), (self.levels[FIRST:] == NUMERIC_TERM).nonzero()
+        sizes = np.abs(self.bins.ranges[self.features[FIRST + numeric]]).max(axis=1)
+        variances[FIRST + numeric] = np.square(self.precision * sizes / self.scales[FIRST + numeric])
+        return variances
 
     @cached_property
     def group_starts(self) -> Integers:
@@ -148,10 +158,15 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
         is_rare,
         weight / row_count,
         float((upper - lower) / 1.35 / scales[-1]) ** 2,
+        max(_PRECISION, blocks.reduce(_epsilon, merge=max)),
         bins,
         *_recoded(bins, counts),
     )
     return regressors, binned.map(_designed, regressors)
+
+
+def _epsilon(rows: Rows) -> float:
+    return float(np.finfo(rows.matrix.dtype).eps)
 
 
 def _binned(rows: Rows, bins: Bins) -> _Binned:

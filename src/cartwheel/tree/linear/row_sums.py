@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.data.binning import ranges_by_group
 from cartwheel.data.blocks import Rows
 from cartwheel.kernels.lanes import LANES
 from cartwheel.kernels.linear import rows as kernels
@@ -100,6 +101,12 @@ def histograms_of(level: Level, places: Integers, views: Floats, grids: Integers
     return histograms
 
 
+def excess_gains(level: Level, views: Floats, caps: Floats) -> Floats:
+    excess = np.empty(len(caps))
+    kernels.sum_excess_gains(level.design, level.order, level.runs, views, caps, excess, np.empty((1, VIEWS)))
+    return excess
+
+
 def close_look(
     level: Level, places: Integers, features: Integers, windows: Floats, views: Floats, cells: int
 ) -> Floats:
@@ -119,9 +126,7 @@ def merge_looks(first: Floats, second: Floats) -> Floats:
 
 def leaf_ranges(rows: Rows, tree: Tree) -> Floats:
     """The range of each column, then of the target, by node. Only the leaves' are filled."""
-    ranges = np.tile([np.inf, -np.inf], (len(tree), rows.matrix.shape[1] + 1, 1))
-    kernels.widen_ranges(cells_of(rows.matrix), np.array(rows.target), leaves_of(tree, rows.matrix), ranges)
-    return ranges
+    return ranges_by_group(rows, leaves_of(tree, rows.matrix), len(tree))
 
 
 def node_errors(rows: Rows, tree: Tree) -> Floats:
