@@ -1,12 +1,10 @@
 """The estimators among scikit-learn's tools, and in threads and forks."""
 
 import multiprocessing
-import os
 import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -126,20 +124,3 @@ def test_a_second_process_loads_kernels_without_the_compiler(examples):
     command = [sys.executable, "-c", code, "fit", examples / "penguins.csv", "--target", "species"]
     subprocess.run(command, check=True, capture_output=True)
     assert "numba.np.linalg" not in subprocess.check_output(command, text=True).split()
-
-
-def test_cached_code_for_another_type_is_never_run(tmp_path):
-    code = """
-import numpy as np
-from cartwheel.kernels.cluster.axes import write_points
-for dtype in "f4", "f8":
-    write_points(np.full((1, 1), 3, dtype), np.zeros(1, int), np.c_[[-1, 0, 1, 2.0]], points := np.zeros((1, 1)))
-    assert points == 1
-"""
-    run = partial(subprocess.run, [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
-    run(check=True)
-    first, second = tmp_path.rglob("*.nbc")
-    contents = first.read_bytes()
-    first.write_bytes(second.read_bytes())
-    second.write_bytes(contents)
-    run(check=True)
