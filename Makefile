@@ -1,14 +1,20 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+KERNEL_TESTS ?= tests/tree tests/linear tests/cluster tests/data tests/test_saved_models.py \
+	tests/scaling/test_trees.py tests/scaling/test_model_trees.py tests/scaling/test_clusters.py
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-bounds lint benchmarks
 
 demo: $(VENV)/.installed
 	$(BIN)/cartwheel fit src/cartwheel/examples/concrete.csv
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# The setting is part of the compile cache's key, so checked and unchecked kernels never mix.
+test-bounds: $(VENV)/.test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(KERNEL_TESTS)
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
