@@ -1,7 +1,7 @@
 """`Blocks` as Dask futures.
 
 Every block is the result of a task, never scattered data, so the scheduler can make a lost one again.
-Tasks are pure, and merge in an order that the blocks' places alone decide: the result is the same
+Tasks are pure, and merge in an order that the blocks' indices alone decide: the result is the same
 whichever workers do the work, and however often.
 """
 
@@ -47,13 +47,13 @@ class DaskBlocks(Blocks[Block]):
         return DaskBlocks(runner, runner.start(graph, _add_calls(graph, function, inputs, args)))
 
     def map(self, function: Callable[..., Result], *args: Any) -> "DaskBlocks[Result]":
-        return self.made(self.runner, function, self._singly, *args)
+        return self.made(self.runner, function, self._one_input_each, *args)
 
     def reduce(
         self, function: Callable[..., Result], *args: Any, merge: Callable[[Result, Result], Result] = add
     ) -> Result:
         graph: Graph = {}
-        keys = _add_calls(graph, function, self._singly, args)
+        keys = _add_calls(graph, function, self._one_input_each, args)
         while len(keys) > 1:
             runs = [keys[start : start + _MERGED_AT_ONCE] for start in range(0, len(keys), _MERGED_AT_ONCE)]
             keys = _add_tasks(graph, _merged, [(merge, *map(TaskRef, run)) for run in runs])
@@ -66,31 +66,31 @@ class DaskBlocks(Blocks[Block]):
     def results(self) -> list[Block]:
         return self.runner.values(self.futures)
 
-    def regroup(self, deal: Callable[..., Mapping[int, Result]], *args: Any) -> "DaskBlocks[list[Result]]":
-        """`deal(block, *args)` addresses pieces to the places of blocks. A new block lists its pieces, in order.
+    def regroup(self, split: Callable[..., Mapping[int, Result]], *args: Any) -> "DaskBlocks[list[Result]]":
+        """A shuffle. `split(block, *args)` returns shards, by the index of the block that each should go to.
 
-        Pieces move in stages, each of which settles one digit of their address, so that tasks grow
-        little faster than blocks.
+        Each new block is a list of the shards sent to it, in the order of their sources. Shards move in stages,
+        one for each digit of their destination, so that tasks grow little faster than blocks.
         """
         graph: Graph = {}
         stages = max(1, math.ceil(math.log(len(self), _MOST_SOURCES)))
         base = math.ceil(len(self) ** (1 / stages))
         keys = _add_calls(
-            graph, _addressed, [(future, place) for place, future in enumerate(self.futures)], (deal, args)
+            graph, _addressed, [(future, index) for index, future in enumerate(self.futures)], (split, args)
         )
         holders = dict(enumerate(keys))
         for unit in (base**stage for stage in range(stages)):
-            routes = [(place, digit) for place in holders for digit in range(base)]
-            parts = _add_tasks(graph, _bound_for, [(TaskRef(holders[place]), unit, base, to) for place, to in routes])
+            routes = [(index, digit) for index in holders for digit in range(base)]
+            parts = _add_tasks(graph, _bound_for, [(TaskRef(holders[index]), unit, base, to) for index, to in routes])
             arrivals: dict[int, list[Any]] = {}
-            for (place, digit), part in zip(routes, parts, strict=True):
-                arrivals.setdefault(place + (digit - place // unit % base) * unit, []).append(TaskRef(part))
+            for (index, digit), part in zip(routes, parts, strict=True):
+                arrivals.setdefault(index + (digit - index // unit % base) * unit, []).append(TaskRef(part))
             holders = dict(zip(arrivals, _add_tasks(graph, _pooled, list(arrivals.values())), strict=True))
-        keys = _add_tasks(graph, _in_order, [(TaskRef(holders[place]),) for place in range(len(self))])
+        keys = _add_tasks(graph, _in_order, [(TaskRef(holders[index]),) for index in range(len(self))])
         return DaskBlocks(self.runner, self.runner.start(graph, keys))
 
     @property
-    def _singly(self) -> list[tuple[Any]]:
+    def _one_input_each(self) -> list[tuple[Any]]:
         return [(future,) for future in self.futures]
 
 
@@ -98,13 +98,13 @@ def _add_tasks(
     graph: Graph, function: Callable[..., Any], inputs: Sequence[Sequence[Any]], name: str = ""
 ) -> list[Any]:
     name = f"{(name or function.__name__).strip('_')}-{uuid.uuid4().hex}"
-    tasks = [Task((name, place), function, *own) for place, own in enumerate(inputs)]
+    tasks = [Task((name, index), function, *own) for index, own in enumerate(inputs)]
     graph.update((task.key, task) for task in tasks)
     return [task.key for task in tasks]
 
 
 def _add_calls(graph: Graph, function: Any, inputs: Sequence[Sequence[Any]], args: tuple[Any, ...]) -> list[Any]:
-    """The arguments are pickled now, so the caller may change them, and the scheduler never opens them."""
+    """Add a call for each input, and return the keys. `args` are pickled now, so the caller may then change them."""
     call: Any = cloudpickle.dumps((function, args))
     if len(call) > _MOST_INLINE_BYTES and len(inputs) > 1:
         key = f"arguments-{uuid.uuid4().hex}"
@@ -114,7 +114,7 @@ def _add_calls(graph: Graph, function: Any, inputs: Sequence[Sequence[Any]], arg
 
 @sizeof.register_lazy("polars")
 def _count_polars_bytes() -> None:
-    """A worker spills by these sizes."""
+    """Tell Dask the size of polars' objects, by which a worker decides when to spill."""
     import polars as pl
 
     sizeof.register((pl.DataFrame, pl.Series), lambda table: table.estimated_size())
@@ -126,24 +126,24 @@ def _called(call: bytes, *own: Any) -> Any:
 
 
 def _merged(merge: Callable[[Any, Any], Any], first: Any, *rest: Any) -> Any:
-    """`merge` may work in its first argument, which is a result that Dask could hand out again."""
+    """The merged results. `merge` may change its first argument, so it gets a copy: Dask may reuse the original."""
     return reduce(merge, rest, first if merge is add or not rest else deepcopy(first))
 
 
-Parcel = tuple[int, int, Any]  # to, from, and a piece
+Message = tuple[int, int, Any]  # destination, source, shard
 
 
-def _addressed(block: Any, place: int, deal: Callable[..., Mapping[int, Any]], args: tuple[Any, ...]) -> list[Parcel]:
-    return [(to, place, piece) for to, piece in deal(block, *args).items()]
+def _addressed(block: Any, index: int, split: Callable[..., Mapping[int, Any]], args: tuple[Any, ...]) -> list[Message]:
+    return [(to, index, shard) for to, shard in split(block, *args).items()]
 
 
-def _bound_for(parcels: list[Parcel], unit: int, base: int, digit: int) -> list[Parcel]:
-    return [parcel for parcel in parcels if parcel[0] // unit % base == digit]
+def _bound_for(messages: list[Message], unit: int, base: int, digit: int) -> list[Message]:
+    return [message for message in messages if message[0] // unit % base == digit]
 
 
-def _pooled(*parts: list[Parcel]) -> list[Parcel]:
-    return [parcel for part in parts for parcel in part]
+def _pooled(*parts: list[Message]) -> list[Message]:
+    return [message for part in parts for message in part]
 
 
-def _in_order(parcels: list[Parcel]) -> list[Any]:
-    return [piece for _, _, piece in sorted(parcels, key=lambda parcel: parcel[1])]
+def _in_order(messages: list[Message]) -> list[Any]:
+    return [shard for _, _, shard in sorted(messages, key=lambda message: message[1])]

@@ -19,7 +19,10 @@ _WIDER: dict[frozenset[str], Kind] = {
 
 
 def joined_schema(found: Sequence[tuple[Schema, list[bool]]]) -> tuple[Schema, set[int]]:
-    """Also the columns whose partitions hold kinds of value that only text can hold together."""
+    """The table's schema, and the indices of columns whose kind differs between partitions, so that they must be text.
+
+    `found` has each partition's schema, and for each of its columns whether every value is missing.
+    """
     if not found:
         raise CartwheelError(NO_ROWS)
     first = found[0][0]
@@ -31,17 +34,17 @@ def joined_schema(found: Sequence[tuple[Schema, list[bool]]]) -> tuple[Schema, s
                 if odd
                 else "The partitions' columns are not in one order."
             )
-    if all(all(vacant) for _, vacant in found):
+    if all(all(all_missing) for _, all_missing in found):
         raise CartwheelError(NO_VALUES)
     columns, mixed = [], set()
-    for place, name in enumerate(first.names):
-        filled = [schema[place] for schema, vacant in found if not vacant[place]] or [first[place]]
+    for index, name in enumerate(first.names):
+        filled = [schema[index] for schema, all_missing in found if not all_missing[index]] or [first[index]]
         kinds = frozenset(column.kind for column in filled)
         if len(kinds) > 1 and kinds not in _WIDER:
-            mixed.add(place)
+            mixed.add(index)
         levels = tuple(sorted({level for column in filled for level in column.levels}))
         refuse_many_levels(name, len(levels))
-        has_missing = any(schema[place].has_missing for schema, _ in found)
+        has_missing = any(schema[index].has_missing for schema, _ in found)
         columns.append(Column(name, _WIDER.get(kinds, filled[0].kind), levels, has_missing))
     return Schema(tuple(columns), first.named), mixed
 
@@ -49,7 +52,7 @@ def joined_schema(found: Sequence[tuple[Schema, list[bool]]]) -> tuple[Schema, s
 def joined_classes(found: list[Array], name: str | None) -> Array:
     is_mixed = len({own.dtype.kind in "OU" for own in found}) > 1
     classes: Any = np.concatenate(found, dtype=object if is_mixed else None)
-    if name:  # for an error to tell
+    if name:  # so that an error can name the column
         import pandas as pd
 
         classes = pd.Series(classes, name=name, dtype=classes.dtype)

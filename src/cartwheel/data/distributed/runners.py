@@ -11,17 +11,17 @@ import dask.threaded
 from dask.core import flatten
 from dask.task_spec import DataNode
 
-_TURNS = itertools.count(1)
+_PRIORITIES = itertools.count(1)
 
 
 class Runner(Protocol):
-    """A handle holds a task's result where it lies, and stands for it among the arguments of later tasks."""
+    """Runs task graphs. A handle, such as a future, refers to a result and can be an argument of later tasks."""
 
     def start(self, graph: dict[Any, Any], keys: list[Any]) -> list[Any]:
         """A handle for each key."""
 
-    def partitions(self, collections: list[Any]) -> list[list[Any]]:
-        """Handles for the partitions of each collection. What the collections share is computed once."""
+    def chunks(self, arrays: list[Any]) -> list[list[Any]]:
+        """Handles for the chunks of each Dask array. What the arrays share is computed once."""
 
     def values(self, handles: Sequence[Any]) -> list[Any]: ...
 
@@ -40,10 +40,10 @@ class OnCluster(NamedTuple):
         # Dask's advice on a large graph is to scatter, which would lose the lineage.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             # Later work goes first, so that a block is used, and freed, before more partitions are read.
-            return self.client.get(graph, keys, sync=False, priority=next(_TURNS))
+            return self.client.get(graph, keys, sync=False, priority=next(_PRIORITIES))
 
-    def partitions(self, collections: list[Any]) -> list[list[Any]]:
-        persisted = self.client.persist(collections)
+    def chunks(self, arrays: list[Any]) -> list[list[Any]]:
+        persisted = self.client.persist(arrays)
         return [sorted(self.client.futures_of(table), key=lambda future: future.key[1:]) for table in persisted]
 
     def values(self, handles: Sequence[Any]) -> list[Any]:
@@ -54,10 +54,10 @@ class OnThreads:
     def start(self, graph: dict[Any, Any], keys: list[Any]) -> list[Any]:
         return [DataNode(None, value) for value in dask.threaded.get(graph, keys)]
 
-    def partitions(self, collections: list[Any]) -> list[list[Any]]:
+    def chunks(self, arrays: list[Any]) -> list[list[Any]]:
         return [
             self.start(dict(table.__dask_graph__()), list(flatten(table.__dask_keys__())))
-            for table in dask.persist(*collections)
+            for table in dask.persist(*arrays)
         ]
 
     def values(self, handles: Sequence[Any]) -> list[Any]:

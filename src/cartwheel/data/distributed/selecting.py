@@ -11,7 +11,7 @@ from cartwheel.data.distributed.blocks import DaskBlocks
 
 
 def only(blocks: Blocks[Rows], keeps: Callable[..., Mask], *args: Any) -> tuple[DaskBlocks[Rows], int]:
-    """The rows that `keeps(rows, *args)` picks, placed as if the others had never been there, and their number."""
+    """The rows that `keeps(rows, *args)` picks, renumbered from 0, and their count."""
     assert isinstance(blocks, DaskBlocks)
     counts = blocks.each(_kept_count, keeps, args)
     firsts = np.cumsum([0, *counts]).tolist()
