@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cartwheel.cli.options import option
 from cartwheel.cli.output import note
 from cartwheel.errors import CartwheelError, import_extra, require_integer
+from cartwheel.files.signals import unwinding_on_termination
 
 if TYPE_CHECKING:
     from cartwheel.workflows.predicting import Predictions
@@ -30,7 +31,7 @@ def distributes(function: Callable[..., None]) -> Callable[..., None]:
         if workers is None and scheduler is None:
             function(distributed=False, **values)
         else:
-            with _cluster(workers, scheduler):
+            with unwinding_on_termination(), _cluster(workers, scheduler):
                 function(distributed=True, **values)
 
     return with_cluster
@@ -55,7 +56,7 @@ def _cluster(workers: int | None, scheduler: str | None) -> Iterator[None]:
             yield
         except dask.KilledWorker:
             raise CartwheelError(
-                "Workers died again and again on one piece of the table, most likely for lack of memory.\n"
+                "Workers died again and again on one partition of the table, most likely for lack of memory.\n"
                 "Give each worker more (as fewer --workers do), or cut zipped files into smaller ones."
             ) from None
 
@@ -73,7 +74,7 @@ def predictions_kind(distributed: bool) -> type["Predictions"]:
 def write_predictions(predictions: "Predictions", output: str | None) -> None:
     from cartwheel.files.writing.tables import write_table
 
-    if output is None or not (output.endswith(("/", os.sep)) or os.path.isdir(output)):
+    if output is None or not (output.endswith(("/", os.sep)) or os.path.isdir(os.path.expanduser(output))):
         write_table(predictions, output)
     elif hasattr(predictions, "write_parts"):
         predictions.write_parts(output)

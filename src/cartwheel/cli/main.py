@@ -7,6 +7,8 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import TextIO, cast
 
 import click
 
@@ -18,10 +20,10 @@ from cartwheel.cli.commands.export import export
 from cartwheel.cli.commands.fit import fit
 from cartwheel.cli.commands.predict import predict
 from cartwheel.cli.commands.prune import prune
-from cartwheel.cli.output import note
+from cartwheel.cli.output import StandardOutput, note
 from cartwheel.errors import ON_WORKERS, CartwheelError
 
-MISTAKE, INTERRUPTED, READER_LEFT = 2, 130, 141
+MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
 class _InOrder(click.Group):
@@ -49,11 +51,12 @@ def app(context: click.Context) -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
     try:
-        with app.make_context("cartwheel", list(arguments)) as context:
-            app.invoke(context)
-        return 0
-    except click.exceptions.Exit as done:
-        return done.exit_code
+        with redirect_stdout(cast(TextIO, StandardOutput(sys.stdout))):
+            code = _invoke(arguments)
+            sys.stdout.flush()
+        return code
+    except BrokenPipeError:
+        return PIPE_CLOSED
     except KeyboardInterrupt:
         return INTERRUPTED
     except CartwheelError as error:
@@ -68,6 +71,15 @@ def run(arguments: Sequence[str]) -> int:
     return MISTAKE
 
 
+def _invoke(arguments: Sequence[str]) -> int:
+    try:
+        with app.make_context("cartwheel", list(arguments)) as context:
+            app.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    return 0
+
+
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         note(record.getMessage())
@@ -77,16 +89,19 @@ def main() -> None:
     # Imports and compilation make millions of lasting objects, which the collector would walk again and again.
     gc.set_threshold(200_000)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # A stream that was closed before the start is None.
+    sys.stdout, sys.stderr = sys.stdout or io.TextIOWrapper(io.FileIO(os.devnull, "w")), sys.stderr or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.getLogger("cartwheel").addHandler(_Notes())
     logging.getLogger("cartwheel").setLevel(logging.INFO)
+    code = run(sys.argv[1:])
     try:
-        code = run(sys.argv[1:])
         sys.stdout.flush()
-    except BrokenPipeError:
-        code = READER_LEFT
-    if code in (INTERRUPTED, READER_LEFT):
+        sys.stderr.flush()
+    except OSError:
+        os._exit(code)  # or Python would try again as it exits, print the error and change the code
+    if code in (INTERRUPTED, PIPE_CLOSED):
         os._exit(code)  # without waiting for threads that are still at work
     gc.freeze()
     sys.exit(code)

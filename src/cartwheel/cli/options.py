@@ -66,7 +66,7 @@ def reads_table(function: Callable[..., None]) -> Callable[..., None]:
     """An option for each field of `ReadOptions`, which the command gets as `options`."""
 
     @_reading("--encoding", metavar="NAME", help="The encoding, if not UTF-8: cp1252, gbk, utf-16, ...")
-    @_reading("--sheet", metavar="NAME", help="The sheet of a workbook, by name or by place from 1.")
+    @_reading("--sheet", metavar="NAME", help="The sheet of a workbook, by name or by number from 1.")
     @_reading("--separator", metavar="MARK", help="comma, semicolon, tab, bar, space, or any one character.")
     @_reading("--header/--no-header", default=None, help="Whether the first row holds the column names.")
     @_reading("--skip-rows", type=int, help="The number of lines above the table.")

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import sys
 import zlib
 from contextlib import suppress
@@ -17,11 +16,12 @@ from cartwheel.files.reading.formats.choice import is_parquet
 # The peak of reading a table and fitting a model to it.
 _BYTES_PER_CELL, _BYTES_PER_ROW = 40, 80
 _HEAD_BYTES = 1 << 18
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _MOST_PROBED = 16  # files, which then stand for the rest by their size
 
 
 def refuse_too_large(path: PathLike) -> None:
-    """The system would kill the process without a word, and perhaps others with it."""
+    """Raise if the table would not fit in memory, where the system would kill the process without a message."""
     files = list((table_files(path) or {"": os.path.expanduser(path)}).values())
     if path == "-" or not all(map(os.path.isfile, files)):
         return
@@ -37,29 +37,24 @@ def refuse_too_large(path: PathLike) -> None:
 
 def free_bytes() -> float:
     """The least of what the machine, a container's limit and the limit on address space leave."""
-    limits = [float("inf")]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    limits.append(_figure("/proc/meminfo", "MemAvailable:", limits[-1]) * 1024)
-    used = _figure("/proc/self/status", "VmRSS:", 0) * 1024
-    for group_limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        limits.append(_figure(group_limit, "", limits[0]) - used)
+    import psutil
+
+    machine, process = psutil.virtual_memory(), psutil.Process().memory_info()
+    # macOS and Windows page other programs out, where Linux may kill one.
+    limits = [machine.available if sys.platform == "linux" else machine.total]
+    for limit_file in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # no container, or the word "max"
+            limits.append(int(Path(limit_file).read_bytes()) - process.rss)
     if sys.platform != "win32":
         import resource
 
         if (space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-            limits.append(space - _figure("/proc/self/status", "VmSize:", 0) * 1024)
+            limits.append(space - process.vms)
     return max(0, min(limits))
 
 
-def _figure(path: str, label: str, otherwise: float) -> float:
-    with suppress(OSError):
-        if found := re.search(rf"(?m)^{label}\s*(\d+)", Path(path).read_text(errors="replace")):
-            return int(found[1])
-    return otherwise
-
-
 def _needed(path: str) -> float:
+    """The bytes that reading one file and fitting a model would take, estimated from its head."""
     with open(path, "rb") as file:
         head = file.read(_HEAD_BYTES)
         if is_parquet(head[:8]):

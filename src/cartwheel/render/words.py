@@ -1,8 +1,10 @@
 """Numbers, dates, names and levels as a reader sees them."""
 
 import json
+import locale
 import math
 import re
+import sys
 from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Decimal
 from functools import lru_cache
@@ -15,6 +17,7 @@ from cartwheel.errors import counted as counted
 # Control characters, line separators and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NEEDS_QUOTES = re.compile(r'[,{}"]|^\s|\s$|^$|^not |\bmissing\b| and | or ')
+_ASCII_SIGNS = {"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "…": "...", "±": "+/-", "²": "^2"}
 
 
 def printable(text: str) -> str:
@@ -24,9 +27,31 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def printable_lines(text: str) -> str:
+    """As `printable`, but line breaks stay."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def encodable(text: str) -> str:
+    """Text that `print` can write: with ASCII for our signs, and escapes for letters, that the encoding lacks."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    file_encoding = locale.getpreferredencoding(False)  # of `open(path, "w")`, which `print` may be given instead
+    for sign, plain in _ASCII_SIGNS.items():
+        if not (sign.encode(encoding, "ignore") and sign.encode(file_encoding, "ignore")):
+            text = text.replace(sign, plain)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+class PrintableText(str):
+    """A string that keeps every character, and that `print` can write in any encoding."""
+
+    def __str__(self) -> str:
+        return encodable(super().__str__())
+
+
 @lru_cache(1 << 16)
 def level_text(level: str) -> str:
-    """Quoted where it could be mistaken for part of a rule."""
+    """A level, in quotes if it could be mistaken for part of a rule."""
     return printable(json.dumps(level, ensure_ascii=False) if _NEEDS_QUOTES.search(level) else level)
 
 
@@ -36,9 +61,9 @@ def exact(number: float) -> str:
 
 
 def rounded(number: float, digits: int = 4) -> str:
-    """So many significant digits, but never fewer than the whole part has."""
+    """The number to `digits` significant digits, or to a whole number if that takes more."""
     size = abs(number)
-    if size < 10 ** min(digits, 3) - 1 or not size < 1e15:  # with no thousands to part
+    if size < 10 ** min(digits, 3) - 1 or not size < 1e15:  # no thousands separator is needed
         return f"{number + 0.0:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(size)))
     text = f"{number:,.{decimals}f}"
@@ -51,7 +76,7 @@ def digits_for(magnitude: float, spread: float, digits: int = 4) -> int:
 
 
 def value_text(column: Column, value: float) -> str:
-    """An encoded value in its column's own terms. A date is the last one at or before it."""
+    """An encoded value as its column's number, level, boolean or date. Dates are rounded down."""
     if column.kind == "number":
         return exact(value)
     if column.kind == "text":
@@ -82,13 +107,13 @@ def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
 
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
-    def padded(place: int, text: str) -> str:
-        padding = " " * (widths[place] - cell_len(text))
-        return text + padding if place < text_columns else padding + text
+    def padded(index: int, text: str) -> str:
+        padding = " " * (widths[index] - cell_len(text))
+        return text + padding if index < text_columns else padding + text
 
-    return "\n".join("  ".join(padded(place, text) for place, text in enumerate(row)).rstrip() for row in rows)
+    return "\n".join("  ".join(padded(index, text) for index, text in enumerate(row)).rstrip() for row in rows)
 
 
 def percent(share: float) -> str:
-    """Only the whole reads 100%, and only nothing 0%."""
+    """A whole percentage, which is 100% or 0% only if the share is exactly that."""
     return "<1%" if 0 < share <= 0.005 else f"{min(share, 0.99) if share < 1 else share:.0%}"

@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -37,23 +37,36 @@ def export(
     from cartwheel.files.atomic import refuse_overwriting, replacing
     from cartwheel.files.models import load_model
 
-    refuse_overwriting(output, model_file)
+    output = None if output == "-" else output
+    refuse_overwriting(output or "-", model_file)
     format = _chosen_format(format, output)
     for_sql, limits = given(**sql), given(max_leaves=max_leaves, max_depth=max_depth)
     if for_sql and format != "sql":
         raise CartwheelError(f"--{next(iter(for_sql))} goes with --format sql.")
     if limits and format in ("sql", "onnx"):
         raise CartwheelError(f"An export to {format} holds the whole model. For a smaller tree, run cartwheel prune.")
-    if output is None and format in _BINARY and sys.stdout.isatty():
-        raise CartwheelError(f"{format.upper()} is not text. Name a file for it, as in: -o model.{format}")
 
     content = _content(load_model(model_file), format, for_sql | limits)
     if output is None:
-        sys.stdout.buffer.write(content)
+        _write(content, format, sys.stdout.buffer)
         return
-    with replacing(output) as draft:
-        draft.write_bytes(content)
+    with replacing(output) as draft, open(draft, "wb") as stream:
+        _write(content, format, stream)
     note(f"Saved {output}.")
+
+
+def _write(content: bytes, format: str, stream: BinaryIO) -> None:
+    """A file or a pipe gets the exact bytes. A terminal would obey control characters, so it gets escapes."""
+    from cartwheel.render.words import printable_lines
+
+    if not stream.isatty():
+        stream.write(content)
+        return
+    if format in _BINARY:
+        raise CartwheelError(f"{format.upper()} is not text. Name a file for it, as in: -o model.{format}")
+    stream.write(shown := printable_lines(content.decode()).encode())
+    if shown != content:
+        note("Control characters are shown here as escapes. For the exact text, add -o FILE.")
 
 
 def _chosen_format(format: str | None, output: str | None) -> str:

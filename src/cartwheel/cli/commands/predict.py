@@ -39,7 +39,7 @@ def predict(
     from cartwheel.files.models import load_model
 
     output = None if output == "-" else output
-    refuse_overwriting(output, model_file, "/dev/stdin" if file == "-" else file)
+    refuse_overwriting(output or "-", model_file, file)
     predictions = predictions_kind(distributed)(load_model(model_file), file, options, probabilities, jobs)
     result: dict[str, Any] = {"output": output}
     if as_json and output is None:
