@@ -1,4 +1,4 @@
-"""The error that a user's mistake raises, and checks that word it."""
+"""The exception for a user's mistake, and checks of parameters that raise it."""
 
 import difflib
 import math
@@ -15,7 +15,7 @@ class CartwheelError(ValueError):
 
 
 class RowError(CartwheelError):
-    """A mistake in `count` rows. A partition of a table knows only its own rows, so the numbers can be mended."""
+    """A mistake in `count` rows. It keeps the first one's number, so that a partition's error can be renumbered."""
 
     def __init__(self, before: str, row: int, after: str, count: int = 0) -> None:
         super().__init__(before, row, after, count)
@@ -26,6 +26,7 @@ class RowError(CartwheelError):
         return f"{self.before} row {self.row + 1:,} (counting from 1){others}{self.after}"
 
     def moved(self, rows_before: int, count: int) -> "RowError":
+        """The same error, numbered within a table that has `rows_before` earlier rows and `count` such mistakes."""
         return RowError(self.before, rows_before + self.row, self.after, count)
 
     def within(self, part: str) -> "RowError":

@@ -1,4 +1,4 @@
-"""How long work tells a progress bar, or the explorer, where it is."""
+"""Progress reports from long-running work, for a progress bar or the explorer."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -34,7 +34,7 @@ def listening(listener: Listener) -> AbstractContextManager[None]:
 
 
 def stage(label: str, start: float = 0, stop: float = 1) -> AbstractContextManager[None]:
-    """Name a piece of work that fills `start` to `stop` of the piece around it."""
+    """Name a stage of the work, which covers the shares `start` to `stop` of the enclosing stage."""
     if not (outer := _stage.get()):
         return nullcontext()
     return _entered(_Stage(outer.listener, label, outer.start + start * outer.width, (stop - start) * outer.width))

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    """Kept between jobs, since starting a thread takes as long as predicting thousands of rows."""
+    """The process's one pool. Starting a thread takes as long as predicting thousands of rows."""
     return ThreadPoolExecutor(2 * (os.cpu_count() or 1), "cartwheel")
 
 
@@ -57,10 +57,10 @@ class Threads:
             try:
                 while True:
                     try:
-                        place, item = waiting.popleft()
+                        index, item = waiting.popleft()
                     except IndexError:
                         return
-                    results[place] = function(item)
+                    results[index] = function(item)
             finally:
                 waiting.clear()  # after a failure, the other threads take no more
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class _Helper(logging.Handler):
-    """Starts when Cartwheel logs that it is compiling."""
+class _CompilerStarter(logging.Handler):
+    """Starts the second process when Cartwheel logs that it is compiling."""
 
     process: subprocess.Popen[bytes] | None = None
 
@@ -23,7 +23,7 @@ class _Helper(logging.Handler):
 
 @contextmanager
 def compiling_ahead() -> Iterator[None]:
-    logging.getLogger("cartwheel").addHandler(helper := _Helper())
+    logging.getLogger("cartwheel").addHandler(helper := _CompilerStarter())
     try:
         yield
     finally:
@@ -34,7 +34,7 @@ def compiling_ahead() -> Iterator[None]:
 
 
 def fit_one_of_each() -> None:
-    """A stump comes first: it soon reaches the kernels that a fit needs last."""
+    """Fit each kind of model. A stump comes first, to compile the kernels that the page's own fit reaches last."""
     from cartwheel.explorer.forms import Form
     from cartwheel.explorer.sources import Sources
     from cartwheel.explorer.tabs import Tab

@@ -29,7 +29,7 @@ class Server:
         self._is_stopped = threading.Event()
 
     def run(self, opens_browser: bool = False) -> None:
-        """Until interrupted, or until `stop`."""
+        """Serve until interrupted, or until `stop` is called."""
         # Other users can read a browser's command line, so it gets an address that works only once.
         ticket = secrets.token_urlsafe(24) if opens_browser else None
         if ticket:

@@ -51,7 +51,7 @@ def _equation_lines(target: str, equation: Equation) -> Iterator[str]:
 
 
 def _wrapped(label: str, parts: list[str], separator: str) -> Iterator[str]:
-    """Breaks lines only between parts."""
+    """The label and the parts as lines, which break only between parts. No parts give no lines."""
     if parts:
         line = f"{label} {parts[0]}"
         for part in parts[1:]:
