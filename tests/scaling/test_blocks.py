@@ -8,7 +8,7 @@ from cartwheel.data.distributed.runners import current_runner
 
 
 def numbered(count):
-    return DaskBlocks.made(current_runner(), np.full, [(3, float(place)) for place in range(count)])
+    return DaskBlocks.made(current_runner(), np.full, [(3, float(index)) for index in range(count)])
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 17])
@@ -30,10 +30,10 @@ def test_arguments_are_taken_as_they_are_at_the_call(client):
 
 
 @pytest.mark.parametrize("count", [1, 3, 16, 17, 40])
-def test_regrouped_pieces_arrive_in_the_order_of_their_sources(count):
-    def deal(block):
+def test_regrouped_shards_arrive_in_the_order_of_their_sources(count):
+    def split(block):
         source = int(block[0])
         return {to: (source, to) for to in range(count) if (source + to) % 3}
 
     expected = [[(source, to) for source in range(count) if (source + to) % 3] for to in range(count)]
-    assert numbered(count).regroup(deal).results() == expected
+    assert numbered(count).regroup(split).results() == expected

@@ -71,9 +71,9 @@ def test_an_array_may_be_cut_across_its_columns_and_have_unknown_lengths():
     np.testing.assert_array_equal(np.concatenate([rows.matrix for rows in blocks]), X[::2])
 
 
-def spoilt(values, places, value):
+def spoilt(values, indices, value):
     values = values.astype(object if isinstance(value, str) else float)
-    values[places] = value
+    values[indices] = value
     return values
 
 

@@ -48,18 +48,18 @@ def export(
 
     content = _content(load_model(model_file), format, for_sql | limits)
     if output is None:
-        _write(content, format, sys.stdout.buffer)
+        _write(content, format, sys.stdout.buffer, sys.stdout.isatty())
         return
     with replacing(output) as draft, open(draft, "wb") as stream:
-        _write(content, format, stream)
+        _write(content, format, stream, stream.isatty())
     note(f"Saved {output}.")
 
 
-def _write(content: bytes, format: str, stream: BinaryIO) -> None:
+def _write(content: bytes, format: str, stream: BinaryIO, is_terminal: bool) -> None:
     """A file or a pipe gets the exact bytes. A terminal would obey control characters, so it gets escapes."""
     from cartwheel.render.words import printable_lines
 
-    if not stream.isatty():
+    if not is_terminal:
         stream.write(content)
         return
     if format in _BINARY:
