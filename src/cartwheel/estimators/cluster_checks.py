@@ -8,6 +8,7 @@ from cartwheel.cluster.fitting import choose_for_table, silhouettes_of_table
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.estimators.base import seed_of
 from cartwheel.render.text.choice import choice_text
+from cartwheel.render.words import encodable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +24,7 @@ class KChoice(Choice):
         return shown(plot_choice(self, ax=ax), ax)
 
     def __repr__(self) -> str:
-        return choice_text(self)
+        return encodable(choice_text(self))
 
 
 def choose_k(

@@ -17,6 +17,7 @@ from cartwheel.estimators.plotting import TreePlots
 from cartwheel.files.atomic import PathLike
 from cartwheel.render.exports import to_dot
 from cartwheel.render.text.rules import rules
+from cartwheel.render.words import PrintableText
 from cartwheel.tree.fitting import fit_tree
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
@@ -111,7 +112,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
 
     def rules(self, max_leaves: int | None = None, max_depth: int | None = None) -> str:
         """The tree as text: all of it or, under a limit, its top."""
-        return rules(self._model, max_leaves, max_depth)
+        return PrintableText(rules(self._model, max_leaves, max_depth))
 
     def to_dot(self, max_leaves: int | None = None, max_depth: int | None = None) -> str:
         """The tree in Graphviz's DOT language: all of it or, under a limit, its top."""
@@ -168,4 +169,4 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
         return self._repr_mimebundle_().get("text/html")
 
     def __str__(self) -> str:
-        return self.rules() if "model_" in vars(self) else repr(self)
+        return str(self.rules()) if "model_" in vars(self) else repr(self)

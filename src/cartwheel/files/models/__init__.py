@@ -34,7 +34,7 @@ def model_document(model: Model) -> Document:
 def load_model(path: PathLike) -> Model:
     name = os.fspath(path)
     try:
-        document = members_of(text := Path(path).read_bytes())
+        document = members_of(text := Path(os.path.expanduser(path)).read_bytes())
     except OSError as error:
         raise CartwheelError(f"Cannot read {name}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

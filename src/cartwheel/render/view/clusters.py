@@ -12,7 +12,17 @@ from cartwheel.cluster.profiles import Rule
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Schema
 from cartwheel.render.view.conditions import Condition, all_of
-from cartwheel.render.words import aligned, counted, digits_for, level_text, percent, printable, rounded, value_text
+from cartwheel.render.words import (
+    aligned,
+    counted,
+    digits_for,
+    encodable,
+    level_text,
+    percent,
+    printable,
+    rounded,
+    value_text,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,6 +60,9 @@ class ClusterProfile:
         return f"finds {percent(self.recall)} of the cluster; {percent(self.precision)} of its rows belong"
 
     def __str__(self) -> str:
+        return encodable(self.text())
+
+    def text(self) -> str:
         lines = [f"Cluster {self.cluster}: {counted(self.size, 'row')} ({percent(self.share)})"]
         lines += [f"  {trait.text}" for trait in self.traits]
         if self.rule:
@@ -118,7 +131,7 @@ class Profile(Sequence[ClusterProfile]):
         return [asdict(cluster) | {"traits": list(map(asdict, cluster.traits))} for cluster in self]
 
     def text(self, most_clusters: int | None = None) -> str:
-        blocks = [self.title, *map(str, self[:most_clusters])]
+        blocks = [self.title, *(cluster.text() for cluster in self[:most_clusters])]
         if len(blocks) <= len(self):
             blocks.append(f"… and {counted(len(self) - len(blocks) + 1, 'more cluster')}.")
         if len(self) > 1 and 0 < (used := self.model.profiles.rows_used) < self.model.sizes.sum():
@@ -169,7 +182,7 @@ class Profile(Sequence[ClusterProfile]):
             yield Trait(column.name, level, *figures, f"{printable(column.name)} {words}")
 
     def __repr__(self) -> str:
-        return self.text()
+        return encodable(self.text())
 
 
 def rule_text(rule: Rule, schema: Schema) -> str:
