@@ -11,7 +11,7 @@ from cartwheel.data.sampling import one_in
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.kernels.tree.bin_codes import assign_bins, widen_ranges
-from cartwheel.kernels.tree.routing import cells_of
+from cartwheel.kernels.tree.routing import flat_matrix
 from cartwheel.kernels.tree.thresholds import midpoints
 
 MOST_BINS = 65_535
@@ -59,7 +59,7 @@ class Coded(NamedTuple):
 def bin_rows(
     blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int, threads: Threads, midpoint: bool = True
 ) -> tuple[Bins, Blocks[Rows]]:
-    """Learn bins, and code every block."""
+    """Bins learnt from a sample, and the blocks with bin codes in place of values."""
     return code_blocks(blocks, learn_bins(blocks, schema, row_count, max_bins, threads, midpoint))
 
 
@@ -78,7 +78,7 @@ def learn_bins(
 def sample_columns(
     blocks: Blocks[Rows], schema: Schema, row_count: int, max_bins: int | None, least_rows: int = _SAMPLE_ROWS
 ) -> Floats:
-    """A line of sampled values for each column that is not text, in sorted runs."""
+    """Shape (columns that are not text, sampled rows). Each line is sorted within each block."""
     period = max(1, row_count // max(least_rows, _SAMPLE_ROWS_PER_BIN * (max_bins or 0)))
     return np.concatenate(blocks.reduce(_sampled_columns, period, np.flatnonzero(schema.level_counts == 0)), axis=1)
 
@@ -86,9 +86,10 @@ def sample_columns(
 def bins_of(
     sample: Floats, schema: Schema, max_bins: int, threads: Threads, midpoint: bool, fine_tails: bool = False
 ) -> Bins:
-    """Their ranges are empty. An edge is a midpoint, or else a bin's greatest value. Sorts the sample's lines.
+    """Bins with empty ranges, from the result of `sample_columns`, whose lines it sorts.
 
-    With `fine_tails`, bins hold ever fewer rows toward both ends, where a few rows can hold much of the error.
+    An edge is a midpoint, or else a bin's greatest value. With `fine_tails`, bins hold ever fewer rows toward both
+    ends, where a few rows can hold much of the error.
     """
     is_text = schema.level_counts > 0
     numeric_ends = iter(threads.map(lambda line: _ends_of_bins(line, max_bins, fine_tails), sample))
@@ -130,7 +131,7 @@ def _ends_of_bins(sample: Floats, max_bins: int, fine_tails: bool) -> tuple[Floa
 def code_rows(rows: Rows, bins: Bins) -> Coded:
     codes = np.empty(rows.matrix.shape[::-1], np.min_scalar_type(bins.most_per_feature - 1))
     ranges = bins.ranges.copy()
-    assign_bins(cells_of(rows.matrix), bins.edges, bins.offsets, bins.is_text, codes, ranges)
+    assign_bins(flat_matrix(rows.matrix), bins.edges, bins.offsets, bins.is_text, codes, ranges)
     return Coded(rows._replace(matrix=codes.T), ranges)
 
 
@@ -150,9 +151,10 @@ def _rows_of(coded: Coded) -> Rows:
 def ranges_by_group(rows: Rows, groups: Integers, group_count: int) -> Floats:
     """Shape (groups, features + 1, 2): the least and the greatest value of each feature, and last of the target."""
     ranges = np.tile([np.inf, -np.inf], (group_count, rows.matrix.shape[1] + 1, 1))
-    widen_ranges(cells_of(rows.matrix), np.array(rows.target), groups, ranges)
+    widen_ranges(flat_matrix(rows.matrix), np.array(rows.target), groups, ranges)
     return ranges
 
 
 def widest(first: Floats, second: Floats) -> Floats:
+    """The ranges that take in both, where the last axis holds a least and a greatest value."""
     return np.stack([np.minimum(first[..., 0], second[..., 0]), np.maximum(first[..., 1], second[..., 1])], axis=-1)

@@ -25,13 +25,16 @@ class Rows(NamedTuple):
     matrix: Array
     target: Floats | None  # numbers, or class codes
     weight: Floats | None  # None where every row weighs 1
-    first: int = 0  # the place of the first row in the whole table
+    first: int = 0  # the index of the first row in the whole table
 
     def take(self, index: slice | Array) -> "Rows":
-        """Some of the rows. A slice keeps its place in the table; other picks keep the block's."""
+        """Some of the rows. `first` follows a slice, and stays as it is for any other index."""
         target, weight = (None if values is None else values[index] for values in (self.target, self.weight))
         skipped = (index.start or 0) if isinstance(index, slice) else 0
         return Rows(self.matrix[index], target, weight, self.first + skipped)
+
+    def reweighted(self, factors: Floats) -> "Rows":
+        return self._replace(weight=factors if self.weight is None else factors * self.weight)
 
 
 def add(first: Any, second: Any) -> Any:

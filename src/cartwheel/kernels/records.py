@@ -16,10 +16,11 @@ NODE = np.dtype(
         ("level_stop", np.int32),
         ("missing_left", np.bool_),
         ("saw_missing", np.bool_),  # whether training rows taught that direction
+        ("serial", np.int32),  # a model tree's nodes in the order they were grown; pruning renumbers, but keeps this
         ("gain", np.float64),  # the drop in cost that the search found
         # The training rows that reach the node.
         ("depth", np.int32),
-        ("first_row", np.int32),  # where a search keeps them while the tree grows
+        ("first_row", np.int32),  # where the exact search keeps them while the tree grows
         ("count", np.int64),
         ("weight", np.float64),
         ("cost", np.float64),  # total weighted error of the node's own model

@@ -1,1 +1,1 @@
-"""Trees: their arrays, the searches that grow them, and pruning."""
+"""Trees: their arrays, losses and leaf models, the searches that grow them, and pruning."""

@@ -8,22 +8,22 @@ from cartwheel import progress
 from cartwheel.arrays import Integers, Mask
 from cartwheel.kernels.records import OPEN
 from cartwheel.kernels.tree.structure import take_best_first
-from cartwheel.tree.nodes import Shoot, Tree
+from cartwheel.tree.nodes import Subtrees, Tree
 
 
-class Search(Protocol):
+class Grower(Protocol):
     def root(self) -> Tree:
         """One node for all the rows: OPEN if it may be split."""
 
-    def expand(self, tree: Tree, frontier: Integers) -> list[Shoot]:
+    def expand(self, tree: Tree, frontier: Integers) -> list[Subtrees]:
         """Search open nodes. Each becomes a LEAF, or a split with new nodes below it, which may be OPEN.
 
         Open nodes that are not in `frontier` will never be asked for.
         """
 
 
-def grow(search: Search, max_leaf_nodes: int | None) -> Tree:
-    """Grow a level or more at a time. Under a cap on leaves, the result is that of best-first growth."""
+def grow(search: Grower, max_leaf_nodes: int | None) -> Tree:
+    """Grow a depth or more at a time. Under a cap on leaves, the result is that of best-first growth."""
     tree = search.root()
     while True:
         [frontier] = (tree.nodes["feature"] == OPEN).nonzero()

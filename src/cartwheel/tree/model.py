@@ -1,39 +1,39 @@
-"""A fitted tree with all that it needs to meet a user's table."""
+"""A fitted tree with all that it needs to predict from a user's table."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.data.blocks import Blocks, Rows, in_blocks
 from cartwheel.data.distributed import is_distributed, lazily
 from cartwheel.data.encoding import encode_lazily, refuse_infinite
-from cartwheel.data.schema import Schema
-from cartwheel.data.scores import Outcomes, Scores, summed_class_scores, summed_regression_scores
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import require_integer
+from cartwheel.tree.leaf_models import LeafModel
 from cartwheel.tree.nodes import Tree
-from cartwheel.tree.pruning import PruningPath, splits_that_help, strongest_splits, with_alphas
-from cartwheel.tree.routing import InfiniteValueError, leaves_of, numbers_at
+from cartwheel.tree.pruning import PruningPath, strongest_splits, with_alphas
+from cartwheel.tree.routing import InfiniteValueError, leaves_of
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.tree.training import encoded_like, with_class_weights
+from cartwheel.tree.training import Task
 
-# Work in steps down the tree, each of which takes about as long as checking four cells.
+# Work in steps down the tree, each of which takes about as long as checking four values.
 _LEAST_SHARED_STEPS, _STEPS_PER_TASK = 1 << 17, 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
-class TreeModel:
-    schema: Schema
+class TreeModel(Task):
     tree: Tree
-    target: str
-    classes: Array | None
     settings: TreeSettings
     path: PruningPath  # of the tree as it was grown
     class_weights: Floats | None = None
+    rare_levels: Mapping[int, Integers] = field(default_factory=dict)  # by feature: see `sharing`
+
+    @property
+    def leaf_model(self) -> LeafModel:
+        return self.settings.leaf_model
 
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
         if is_distributed(X):
@@ -42,43 +42,52 @@ class TreeModel:
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
         if is_distributed(X):
-            like = np.empty(0) if self.classes is None else self.classes[:0]
-            return lazily(X, self.schema, self.predict, like, "prediction")
-        if self.classes is not None:
-            return self.classes.take(self._at_leaves(X, n_jobs, lambda _, leaves: self.node_classes.take(leaves)))
-        return self._at_leaves(X, n_jobs, lambda matrix, leaves: numbers_at(self.tree, matrix, leaves))
+            return lazily(X, self.schema, self.predict, self.classes[:0], "prediction")
+        encoded = self._at_leaves(X, n_jobs, self.predictions_at)
+        return self.classes.take(encoded) if self.loss.predicts_classes else encoded
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
-        if is_distributed(X) and self.classes is not None:
+        if is_distributed(X):
             return lazily(X, self.schema, self.predict_proba, self.tree.values[:0], self.classes.tolist())
-        return self.tree.values.take(self.apply(X, n_jobs), axis=0)
+        return self._at_leaves(X, n_jobs, self.outputs_at)
+
+    def outputs_at(self, matrix: Array, nodes: Integers) -> Floats:
+        """Shape (rows, width): the number, or each class's probability, that the given nodes predict."""
+        return self.leaf_model.outputs(self.tree, matrix, nodes)
+
+    def predictions_at(self, matrix: Array, nodes: Integers) -> Array:
+        """Shape (rows,): the number, or the code of the class, that the given nodes predict."""
+        return self.node_classes.take(nodes) if self.loss.predicts_classes else self.outputs_at(matrix, nodes)[:, 0]
+
+    def predict_encoded(self, matrix: Array) -> Array:
+        return self.predictions_at(matrix, leaves_of(self.tree, matrix))
 
     @cached_property
     def node_classes(self) -> Integers:
-        """The place in `classes` of what each node predicts: the first of those with the largest share."""
+        """The code of the class that each node predicts: the first of those with the largest weighted share."""
         return self.tree.values.argmax(axis=1)
+
+    @cached_property
+    def unweighted(self) -> Tree:
+        """The tree with the weights and shares that its nodes have without the class weights."""
+        if (class_weights := self.class_weights) is None:
+            return self.tree
+        totals = self.tree.values * self.tree.nodes["weight"][:, None] / np.where(class_weights > 0, class_weights, 1)
+        weights = totals.sum(axis=1)
+        return replace(self.tree.with_field("weight", weights), values=totals / weights[:, None])
 
     @property
     def importances(self) -> Floats:
-        """Each column's share of the drop in training cost over the splits.
-
-        In a model tree, it is of the variation in the predictions: between the sides of splits, and along terms.
-        """
-        tree, nodes, splits = self.tree, self.tree.nodes, self.tree.splits
-        lefts = nodes["left"][splits]
-        features = nodes["feature"][splits]
-        drops = np.maximum(nodes["cost"][splits] - nodes["cost"][lefts] - nodes["cost"][lefts + 1], 0)
-        if tree.terms is not None:
-            weights, means = nodes["weight"], tree.values[:, 0]
-            drops = weights[lefts] * weights[lefts + 1] / weights[splits] * (means[lefts] - means[lefts + 1]) ** 2
-            term_weights = np.repeat(weights * ~tree.is_split, nodes["term_stop"] - nodes["term_start"])
-            features = np.append(features, tree.terms["feature"])
-            drops = np.append(drops, term_weights * (tree.terms["coefficient"] * tree.terms["deviation"]) ** 2)
-        totals = np.bincount(features, drops, len(self.schema)).astype(float)
+        """Each column's share of what the tree explains, as its leaf model credits it."""
+        totals = np.bincount(*self.leaf_model.credits(self.tree), len(self.schema)).astype(float)
         return totals / (totals.sum() or 1)
 
     def keeping(self, splits: Mask) -> "TreeModel":
         return replace(self, tree=self.tree.keeping(splits))
+
+    def cut_back(self, splits: Mask) -> "TreeModel":
+        """As `keeping`, for a subtree that is not on the pruning path, and so needs prices of its own."""
+        return replace(self, tree=with_alphas(self.tree.keeping(splits)))
 
     def pruned_to(self, leaf_count: int) -> "TreeModel":
         require_integer("n_leaves", leaf_count, 1)
@@ -89,39 +98,10 @@ class TreeModel:
         for node in nodes if np.iterable(nodes) else [nodes]:
             require_integer("Each of nodes", node, 0, len(splits) - 1)
             splits[node] = False
-        return replace(self, tree=with_alphas(self.tree.keeping(splits)))
-
-    def pruned_on(self, rows: Blocks[Rows]) -> "TreeModel":
-        splits = splits_that_help(self.tree, rows, self.classes is not None)
-        return replace(self, tree=with_alphas(self.tree.keeping(splits)))
-
-    def scores_on(self, rows: Blocks[Rows]) -> Scores:
-        outcomes = rows.map(self.outcomes)
-        if self.classes is None:
-            return summed_regression_scores(outcomes)
-        return summed_class_scores(outcomes, len(self.classes))
-
-    def outcomes(self, rows: Rows) -> Outcomes:
-        assert rows.target is not None
-        leaves = leaves_of(self.tree, rows.matrix)
-        found = numbers_at(self.tree, rows.matrix, leaves) if self.classes is None else self.node_classes.take(leaves)
-        return Outcomes(rows.target, found, rows.weight)
-
-    def blocks_of(self, X: Any, y: Any, sample_weight: Any = None, n_jobs: int | None = None) -> Blocks[Rows]:
-        """As `rows_of`, for a table that may lie on a cluster."""
-        if not is_distributed(X):
-            return in_blocks(self.rows_of(X, y, sample_weight), Threads(n_jobs))
-        from cartwheel.data.distributed.learning import encode_distributed
-
-        blocks = encode_distributed(X, y, sample_weight, self.schema, self.classes)
-        return blocks if self.class_weights is None else blocks.map(with_class_weights, self.class_weights)
-
-    def rows_of(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
-        """New rows, encoded and weighted as the training rows were. An unknown class has the code -1."""
-        rows = encoded_like(self, X, y, sample_weight)
-        return rows if self.class_weights is None else with_class_weights(rows, self.class_weights)
+        return self.cut_back(splits)
 
     def _at_leaves(self, X: Any, n_jobs: int | None, answer: Callable[[Array, Integers], Array]) -> Array:
+        """`answer(matrix, leaves)` for all the rows of a table, on as many threads as pay."""
         encoded = encode_lazily(X, self.schema, n_jobs)
         row_count, column_count = encoded.shape
 

@@ -1,14 +1,12 @@
-"""Encoded rows down a tree, to their leaves, predictions and losses."""
+"""Encoded rows down a tree: the leaves that they reach, and their ranges at each node."""
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.data.blocks import Rows
-from cartwheel.kernels.records import TERM
+from cartwheel.data.binning import ranges_by_group, widest
+from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.kernels.tree import routing as kernels
 from cartwheel.tree.nodes import Tree
-
-_NO_TERMS = np.empty(0, TERM)
 
 
 class InfiniteValueError(ArithmeticError):
@@ -17,33 +15,27 @@ class InfiniteValueError(ArithmeticError):
 
 def leaves_of(tree: Tree, matrix: Array) -> Integers:
     leaves = np.empty(len(matrix), np.int64)
-    room = np.empty((3, kernels.TILE), np.uint64)
-    if not kernels.find_leaves(*tree.routes, kernels.cells_of(matrix), leaves, room):
+    workspace = np.empty((3, kernels.TILE), np.uint64)
+    if not kernels.find_leaves(*tree.routes, kernels.flat_matrix(matrix), leaves, workspace):
         raise InfiniteValueError
     return leaves
 
 
-def numbers_at(tree: Tree, matrix: Array, nodes: Integers) -> Floats:
-    """What the given node of a tree with a numeric target predicts for each row."""
-    if tree.terms is None:
-        return tree.values.ravel().take(nodes)
-    predictions = np.empty(len(matrix))
-    kernels.evaluate_equations(tree.nodes, tree.terms, kernels.cells_of(matrix), nodes, predictions)
-    return predictions
+def node_ranges(tree: Tree, blocks: Blocks[Rows]) -> Floats:
+    """Shape (nodes, features + 1, 2): the least and the greatest value of each feature, and last of the target."""
+    ranges = blocks.reduce(_leaf_ranges, tree, merge=widest)
+    ranges[..., 0] *= -1  # so that one maximum serves both ends
+    for node, left in zip(tree.splits[::-1].tolist(), tree.nodes["left"][tree.splits[::-1]].tolist(), strict=True):
+        np.maximum(ranges[left], ranges[left + 1], out=ranges[node])
+    ranges[..., 0] *= -1
+    return ranges
 
 
-def node_losses(rows: Rows, chosen: Integers, tree: Tree, class_losses: Floats | None, unit: float = 1.0) -> Floats:
-    """For each node as a leaf, the weighted sum over the chosen rows of the loss, and of (loss / unit)².
+def set_seen_ranges(tree: Tree, ranges: Floats) -> None:
+    """Fill in each node's range in the column that its parent splits, from those of `node_ranges`."""
+    seen = ranges[np.arange(1, len(tree)), tree.nodes["feature"][tree.parents[1:]]].T
+    tree.nodes["seen_low"][1:], tree.nodes["seen_high"][1:] = np.where(seen[0] <= seen[1], seen, [[-np.inf], [np.inf]])
 
-    The loss is the squared error, or `class_losses[node, true class]`.
-    """
-    if class_losses is not None:
-        values, loss = class_losses, kernels.CLASS_LOSS
-    else:
-        values, loss = tree.values, kernels.MEAN_LOSS if tree.terms is None else kernels.EQUATION_LOSS
-    terms = _NO_TERMS if tree.terms is None else tree.terms
-    judged = kernels.Judged(tree.nodes, tree.levels, terms, values, loss, unit)
-    target, weight = (np.array(() if column is None else column, float) for column in (rows.target, rows.weight))
-    losses = np.zeros((len(tree), 2))
-    kernels.add_losses(judged, kernels.cells_of(rows.matrix), chosen, target, weight, losses)
-    return losses
+
+def _leaf_ranges(rows: Rows, tree: Tree) -> Floats:
+    return ranges_by_group(rows, leaves_of(tree, rows.matrix), len(tree))

@@ -10,13 +10,20 @@ import numpy as np
 
 from cartwheel.data.binning import MOST_BINS
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
-from cartwheel.kernels.tree.criteria import ENTROPY, GINI, SQUARED, Rule
+from cartwheel.kernels.tree.criteria import SplitParams
+from cartwheel.tree.leaf_models import CONSTANT_LEAVES, LINEAR_LEAVES, LeafModel
+from cartwheel.tree.losses import CLASS_LOSSES, NUMBER_LOSSES, Loss
 
 TreeKind = Literal["regression", "classification", "model"]
 
 OF_MODEL_TREES = ("max_terms", "drop_terms", "split_features", "linear_features", "ridge", "extrapolation", "splitter")
 
-_CLASS_CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
+# What each kind of tree is made of: its leaf model, and the losses that it can be fitted by.
+_KINDS: dict[str, tuple[LeafModel, Mapping[str, Loss]]] = {
+    "model": (LINEAR_LEAVES, {"squared_error": NUMBER_LOSSES["squared_error"]}),
+    "regression": (CONSTANT_LEAVES, NUMBER_LOSSES),
+    "classification": (CONSTANT_LEAVES, CLASS_LOSSES),
+}
 _UNLIMITED = 1 << 62
 
 
@@ -48,8 +55,8 @@ class TreeSettings:
     splitter: str = "screened"
 
     def __post_init__(self) -> None:
-        require_choice("kind", self.kind, ("model", "regression", "classification"))
-        criteria = list(_CLASS_CRITERIA) if self.classifies else ["squared_error"]
+        require_choice("kind", self.kind, _KINDS)
+        criteria = list(_KINDS[self.kind][1])
         object.__setattr__(self, "criterion", self.criterion or criteria[0])
         require_choice("criterion", self.criterion, criteria)
         require_choice("split_point", self.split_point, ("midpoint", "value"))
@@ -68,7 +75,7 @@ class TreeSettings:
         require_number("min_gain", self.min_gain, 0)
         require_number("ccp_alpha", self.ccp_alpha, 0)
         require_integer("random_state", self.random_state, 0, 2**63)
-        if self.class_weight is not None and not self.classifies:
+        if self.class_weight is not None and not self.loss.predicts_classes:
             raise CartwheelError("class_weight applies only to classification trees.")
         if not isinstance(self.class_weight, Mapping):
             require_choice("class_weight", self.class_weight, ("balanced", None))
@@ -86,15 +93,30 @@ class TreeSettings:
             raise CartwheelError('splitter="exhaustive" tries every value, so it does not go with max_bins.')
 
     @property
-    def classifies(self) -> bool:
-        return self.kind == "classification"
+    def leaf_model(self) -> LeafModel:
+        return _KINDS[self.kind][0]
 
-    def rule(self, row_count: int) -> Rule:
+    @property
+    def loss(self) -> Loss:
+        return _KINDS[self.kind][1][self.criterion]
+
+    @property
+    def chooses_size(self) -> bool:
+        """Whether the data is to say how far the tree is pruned."""
+        return self.pruning is not None and not self.ccp_alpha
+
+    @property
+    def resists_wild_values(self) -> bool:
+        """Unpruned CART, least squares and plain ridge regression are exact, and so take every row as it is."""
+        adapts = isinstance(self.ridge, str) if self.leaf_model.has_equations else self.chooses_size
+        return adapts and not self.loss.predicts_classes
+
+    def split_params(self, row_count: int) -> SplitParams:
         # By default a leaf has 5 rows, or a twentieth of a table too small for that.
         least = min(5, max(1, row_count // 20)) if self.min_samples_leaf is None else self.min_samples_leaf
         min_leaf = _row_limit("min_samples_leaf", least, 1, row_count)
-        return Rule(
-            _CLASS_CRITERIA[self.criterion] if self.classifies else SQUARED,
+        return SplitParams(
+            self.loss.criterion,
             min_leaf,
             max(2 * min_leaf, _row_limit("min_samples_split", self.min_samples_split, 2, row_count)),
             _UNLIMITED if self.max_depth is None else min(int(self.max_depth), _UNLIMITED),

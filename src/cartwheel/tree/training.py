@@ -1,123 +1,159 @@
-"""From a user's table, target and weights to the rows that a tree is fitted on."""
+"""From a user's table, target and weights to the rows that a tree is fitted or scored on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats
+from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.data.blocks import Blocks, Rows, in_blocks
 from cartwheel.data.distributed import is_distributed
 from cartwheel.data.encoding import encode, learn
 from cartwheel.data.schema import Schema
-from cartwheel.data.targets import class_codes, class_target, numeric_target, row_weights, target_name
+from cartwheel.data.targets import class_codes, row_weights, target_name
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_number
+from cartwheel.tree.losses import NO_CLASSES, Loss
 from cartwheel.tree.settings import TreeSettings
-
-if TYPE_CHECKING:
-    from cartwheel.tree.model import TreeModel
 
 # Within these magnitudes, no sum of weighted squares overflows or vanishes.
 _TARGET_LIMIT = 1e100
 _WEIGHT_LIMIT = 1e20
 
 
-@dataclass(frozen=True)
-class Training:
-    """Rows of weight zero are left out, as if they had never been there."""
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What is predicted from what. It encodes new rows as the training rows were, but with no class weights."""
 
     schema: Schema
     target: str
-    classes: Array | None
-    class_weights: Floats | None
+    loss: Loss
+    classes: Array  # sorted; empty unless the loss predicts classes
+
+    def rows_of(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+        matrix = encode(X, self.schema)
+        target = self.loss.encode_target(y, len(matrix), self.classes)
+        return Rows(matrix, target, row_weights(sample_weight, len(matrix)))
+
+    def blocks_of(self, X: Any, y: Any, sample_weight: Any = None, n_jobs: int | None = None) -> Blocks[Rows]:
+        """The same for a table that may lie on a cluster."""
+        if not is_distributed(X):
+            return in_blocks(self.rows_of(X, y, sample_weight), Threads(n_jobs))
+        from cartwheel.data.distributed.learning import encode_distributed
+
+        return encode_distributed(X, y, sample_weight, self.schema, self.classes if self.loss.predicts_classes else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Task):
+    """A task with its encoded rows, and the threads to work on them."""
+
     row_count: int
     blocks: Blocks[Rows]
     rows: Rows | None  # all of them, where they lie in this process
+    threads: Threads
 
     @property
     def width(self) -> int:
-        """Of a node's value."""
-        return 1 if self.classes is None else len(self.classes)
+        """Of a node's value: 1, or the number of classes."""
+        return max(len(self.classes), 1)
 
-    def on(self, rows: Rows, threads: Threads) -> "Training":
+    def on(self, rows: Rows) -> "Training":
         """With other rows of the same encoding, which lie in this process."""
-        return replace(self, row_count=len(rows.matrix), blocks=in_blocks(rows, threads), rows=rows)
+        return replace(self, row_count=len(rows.matrix), blocks=in_blocks(rows, self.threads), rows=rows)
+
+    def mapped(self, function: Callable[..., Rows], *args: Any) -> "Training":
+        """With `function(rows, *args)`, which may change their target or weights, in place of the rows."""
+        if self.rows is None:
+            return replace(self, blocks=self.blocks.map(function, *args))
+        return self.on(function(self.rows, *args))
+
+    def where(self, keeps: Callable[[Rows], Mask]) -> "Training":
+        """With only the rows that `keeps` picks, as if the others had never been there."""
+        if self.rows is not None:
+            return self if (kept := keeps(self.rows)).all() else self.on(self.rows.take(kept))
+        from cartwheel.data.distributed.selecting import filter_rows
+
+        blocks, row_count = filter_rows(self.blocks, keeps)
+        return replace(self, blocks=blocks, row_count=row_count)
+
+    def without_weightless(self) -> "Training":
+        return self.where(_has_weight) if self.has_weights else self
+
+    @property
+    def has_weights(self) -> bool:
+        return self.blocks.reduce(_has_weights, merge=max) if self.rows is None else _has_weights(self.rows)
 
 
 def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads: Threads) -> Training:
-    rows = None
+    """All the rows, with those of weight zero, so that their numbers are the user's."""
+    rows, loss = None, settings.loss
     blocks: Blocks[Rows]
     if is_distributed(X):
         from cartwheel.data.distributed.learning import learn_distributed
 
-        kind = "classes" if settings.classifies else "numbers"
+        kind = "classes" if loss.predicts_classes else "numbers"
         schema, blocks, count, classes, name = learn_distributed(
             X, y, sample_weight, settings.categorical_features, kind
         )
+        magnitudes = blocks.reduce(_magnitudes, merge=np.maximum)
     else:
         schema, matrix = learn(X, settings.categorical_features, n_jobs=threads.count)
         count, name, weight = len(matrix), target_name(y), row_weights(sample_weight, len(matrix))
-        classes, target = class_target(y, count) if settings.classifies else (None, numeric_target(y, count))
-        blocks = in_blocks(rows := Rows(matrix, target, weight), threads)
-    training = Training(schema, name or "y", classes, None, count, blocks, rows)
-    return weighed(_checked(training, sample_weight is not None, threads), settings, threads)
+        classes, target = loss.learn_target(y, count)
+        blocks, magnitudes = in_blocks(rows := Rows(matrix, target, weight), threads), _magnitudes(rows)
+    _refuse_extreme("The target", magnitudes[0], _TARGET_LIMIT)
+    refuse_weights(magnitudes[1])
+    return Training(schema, name or "y", loss, NO_CLASSES if classes is None else classes, count, blocks, rows, threads)
 
 
-def encoded_like(known: "Training | TreeModel", X: Any, y: Any, weight: Any = None) -> Rows:
-    """Rows to score on, which have no class weights. An unknown class has the code -1."""
-    matrix = encode(X, known.schema)
-    target = numeric_target(y, len(matrix)) if known.classes is None else class_codes(y, known.classes, len(matrix))
-    return Rows(matrix, target, row_weights(weight, len(matrix)))
+def apply_class_weights(training: Training, setting: Mapping[Any, float] | str) -> tuple[Training, Floats]:
+    """The rows with their weights multiplied by those of their classes, and the weight of each class."""
+    weights = _class_weights(setting, training.classes, class_totals(training))
+    training = training.mapped(with_class_weights, weights)
+    if not (heaviest := training.blocks.reduce(_magnitudes, merge=np.maximum)[1]):
+        raise CartwheelError("Every row has weight zero once class_weight is applied.")
+    refuse_weights(heaviest)
+    return training.without_weightless(), weights
 
 
-def weighed(training: Training, settings: TreeSettings, threads: Threads) -> Training:
-    """With the weights of the classes."""
-    if (classes := training.classes) is None or settings.class_weight is None:
-        return training
-    of_classes = class_weights(settings.class_weight, classes, training.blocks.reduce(class_totals, len(classes)))
-    if training.rows is None:
-        training = replace(training, blocks=training.blocks.map(with_class_weights, of_classes))
-    else:
-        training = training.on(with_class_weights(training.rows, of_classes), threads)
-    return _checked(replace(training, class_weights=of_classes), True, threads)
+def with_class_weights(rows: Rows, class_weights: Floats) -> Rows:
+    """Rows of an unknown class, with the code -1, keep their weight."""
+    assert rows.target is not None
+    return rows.reweighted(np.append(class_weights, 1.0)[rows.target.astype(np.intp)])
 
 
-def _checked(training: Training, has_weights: bool, threads: Threads) -> Training:
-    """Without the rows of weight zero."""
-    if (rows := training.rows) is not None:
-        _refuse_magnitudes(_magnitudes(rows))
-        return (
-            training if rows.weight is None or rows.weight.all() else training.on(rows.take(rows.weight > 0), threads)
-        )
-    from cartwheel.data.distributed.selecting import without_weightless
-
-    _refuse_magnitudes(training.blocks.reduce(_magnitudes, merge=np.maximum))
-    blocks, row_count = without_weightless(training.blocks) if has_weights else (training.blocks, training.row_count)
-    return replace(training, blocks=blocks, row_count=row_count)
+def class_totals(training: Training) -> Floats:
+    """The weight of the rows of each class."""
+    return training.blocks.reduce(_class_totals, len(training.classes))
 
 
-def class_totals(rows: Rows, class_count: int) -> Array:
+def refuse_weights(heaviest: float) -> None:
+    _refuse_extreme("sample_weight", heaviest, _WEIGHT_LIMIT)
+
+
+def _class_totals(rows: Rows, class_count: int) -> Array:
     assert rows.target is not None
     return np.bincount(rows.target.astype(np.intp), rows.weight, class_count)
 
 
+def _has_weights(rows: Rows) -> bool:
+    return rows.weight is not None
+
+
+def _has_weight(rows: Rows) -> Mask:
+    assert rows.weight is not None
+    return rows.weight > 0
+
+
 def _magnitudes(rows: Rows) -> Floats:
-    """The greatest of the target and of the weights."""
+    """The greatest size of a target, and the greatest weight."""
     assert rows.target is not None
     return np.array([max(rows.target.max(), -rows.target.min()), 1 if rows.weight is None else rows.weight.max()])
 
 
-def _refuse_magnitudes(magnitudes: Floats) -> None:
-    refuse_extreme("The target", magnitudes[0], _TARGET_LIMIT)
-    refuse_weights(magnitudes[1])
-    if not magnitudes[1]:
-        raise CartwheelError("Every row has weight zero once class_weight is applied.")
-
-
-def class_weights(setting: Mapping[Any, float] | str, classes: Array, totals: Array) -> Floats:
-    """The weight of each class, given the total weight of its rows."""
+def _class_weights(setting: Mapping[Any, float] | str, classes: Array, totals: Array) -> Floats:
     if isinstance(setting, str):
         return np.divide(totals.sum(), np.count_nonzero(totals) * totals, out=np.zeros(len(totals)), where=totals > 0)
     weights = np.ones(len(classes))
@@ -131,18 +167,7 @@ def class_weights(setting: Mapping[Any, float] | str, classes: Array, totals: Ar
     return weights
 
 
-def with_class_weights(rows: Rows, of_classes: Floats) -> Rows:
-    """Rows of an unknown class, with the code -1, keep their weight."""
-    assert rows.target is not None
-    weight = np.append(of_classes, 1.0)[rows.target.astype(np.intp)]
-    return rows._replace(weight=weight if rows.weight is None else weight * rows.weight)
-
-
-def refuse_weights(heaviest: float) -> None:
-    refuse_extreme("sample_weight", heaviest, _WEIGHT_LIMIT)
-
-
-def refuse_extreme(subject: str, magnitude: float, limit: float) -> None:
+def _refuse_extreme(subject: str, magnitude: float, limit: float) -> None:
     if magnitude and not 1 / limit <= magnitude <= limit:
         raise CartwheelError(
             f"{subject} reaches {magnitude:.3g} in size. Rescale it to lie between {1 / limit:g} and {limit:g}."

@@ -10,7 +10,7 @@ from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.distributed.blocks import DaskBlocks
 
 
-def only(blocks: Blocks[Rows], keeps: Callable[..., Mask], *args: Any) -> tuple[DaskBlocks[Rows], int]:
+def filter_rows(blocks: Blocks[Rows], keeps: Callable[..., Mask], *args: Any) -> tuple[DaskBlocks[Rows], int]:
     """The rows that `keeps(rows, *args)` picks, renumbered from 0, and their count."""
     assert isinstance(blocks, DaskBlocks)
     counts = blocks.each(_kept_count, keeps, args)
@@ -20,7 +20,7 @@ def only(blocks: Blocks[Rows], keeps: Callable[..., Mask], *args: Any) -> tuple[
 
 
 def without_weightless(blocks: Blocks[Rows]) -> tuple[DaskBlocks[Rows], int]:
-    return only(blocks, _has_weight)
+    return filter_rows(blocks, _has_weight)
 
 
 def _has_weight(rows: Rows) -> Mask:

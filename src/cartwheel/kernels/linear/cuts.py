@@ -9,18 +9,18 @@ from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.linear.vectors import (
     COUNT,
     SCORES,
-    SLOT_WIDTH,
+    BIN_SUMS,
     SUM_R,
     SUM_RX,
     SUM_X,
     SUM_XX,
-    VIEWS,
+    PROJECTIONS,
     WEIGHT,
     add_scaled,
     copy_row,
 )
 
-# An ordering of one column's slots.
+# An ordering of one column's node bins.
 SCAN = np.dtype(
     [
         ("start", np.int64),  # in the sequence of all scans
@@ -29,14 +29,14 @@ SCAN = np.dtype(
         ("most_charged", np.float64),  # of its levels
     ]
 )
-CUT = np.dtype(
+SCORED_CUT = np.dtype(
     [
-        ("promise", np.float64),  # log evidence, less the price
+        ("score", np.float64),  # log evidence, less the price
         ("price", np.float64),  # of having picked it among its scan's cuts
         ("left_count", np.float64),
-        ("slots", np.float64),  # the occupied ones that go left
+        ("left_bins", np.float64),  # the occupied ones that go left
         ("scan", np.int64),
-        ("place", np.int64),  # of the last slot that goes left
+        ("position", np.int64),  # of the last node bin that goes left
     ]
 )
 SCAN_SUMS = 4
@@ -67,35 +67,38 @@ def _price_of_a_set(left: float, count: float, charged: float) -> float:
 def scan_cuts(
     histograms: Floats, sequences: Integers, scans: Array, priors: Floats, min_leaf: int, cuts: Array, sums: Floats
 ) -> None:
-    """The best cut of each scan by two measures: a bend or a jump in the column, alone and with other slopes changing.
+    """Write to `cuts`, of shape (nodes, 2 × scans), the best cut of each scan by two measures.
 
-    `priors[n]` has the noise variance, and then the prior variance of a change in each view over that.
+    The first is for a bend or a jump in the column itself, and the second lets the other slopes change too.
+    `histograms` is (nodes, node bins, BIN_SUMS), and `sequences` has each node's bins in the order of the scans.
+    `priors` is (nodes, PROJECTIONS): the noise variance, then the prior variance of a change along each projection,
+    as a multiple of that.
     """
     for node in range(len(histograms)):
         histogram, sequence, prior = histograms[node], sequences[node], priors[node]
         usual = prior[0]
         for number in range(len(scans)):
             scan, alone, together = scans[number], cuts[node, 2 * number], cuts[node, 2 * number + 1]
-            copy_row(sums, _LEFT, sums, _ZERO, SLOT_WIDTH)
-            copy_row(sums, _TOTAL, sums, _ZERO, SLOT_WIDTH)
-            for place in range(scan.start, scan.stop):
-                add_scaled(sums, _TOTAL, histogram, sequence[place], 1.0, SLOT_WIDTH)
+            copy_row(sums, _LEFT, sums, _ZERO, BIN_SUMS)
+            copy_row(sums, _TOTAL, sums, _ZERO, BIN_SUMS)
+            for position in range(scan.start, scan.stop):
+                add_scaled(sums, _TOTAL, histogram, sequence[position], 1.0, BIN_SUMS)
             weight, total, squares = sums[_TOTAL, WEIGHT], sums[_TOTAL, COUNT], sums[_TOTAL, SUM_XX]
             mean = sums[_TOTAL, SUM_X] / weight
             damping = 0.5 * abs(squares / weight - mean * mean) + 1e-13 * squares + 1e-300
             unsplit, best_alone, best_together, choices = _line_gain(sums, _TOTAL, damping), -math.inf, -math.inf, 0.0
             occupied = 1.0 * (histogram[sequence[scan.stop - 1], COUNT] > 0)
-            for place in range(scan.start, scan.stop - 1):
-                slot = np.uint64(sequence[place])
-                if histogram[slot, COUNT] == 0:
+            for position in range(scan.start, scan.stop - 1):
+                node_bin = np.uint64(sequence[position])
+                if histogram[node_bin, COUNT] == 0:
                     continue
                 occupied += 1
-                add_scaled(sums, _LEFT, histogram, slot, 1.0, SLOT_WIDTH)
+                add_scaled(sums, _LEFT, histogram, node_bin, 1.0, BIN_SUMS)
                 count, share = sums[_LEFT, COUNT], sums[_LEFT, WEIGHT] / weight
                 if (count < min_leaf) | (total - count < min_leaf) | (share * (1 - share) <= 1e-12):
                     continue
-                copy_row(sums, _RIGHT, sums, _TOTAL, SLOT_WIDTH)
-                add_scaled(sums, _RIGHT, sums, _LEFT, -1.0, SLOT_WIDTH)
+                copy_row(sums, _RIGHT, sums, _TOTAL, BIN_SUMS)
+                add_scaled(sums, _RIGHT, sums, _LEFT, -1.0, BIN_SUMS)
                 left, right = _line_gain(sums, _LEFT, damping), _line_gain(sums, _RIGHT, damping)
                 gain, information = left + right - unsplit, weight * share * (1 - share)
                 # In the second measure the smaller side's own noise counts most, lest a few outliers pass for a change.
@@ -103,20 +106,25 @@ def scan_cuts(
                 noise += share * (sums[_RIGHT, SCORES] - right + _USUAL_ROWS * usual) / (total - count + _USUAL_ROWS)
                 price = 1 + information * prior[1]
                 own = gain / usual - math.log(price)
-                for view in range(1, VIEWS):
-                    score = sums[_LEFT, SCORES + view] - share * sums[_TOTAL, SCORES + view]
-                    spread = 1 + information * prior[view]
-                    gain, price = gain + score * score * prior[view] / spread, price * spread
+                for direction in range(1, PROJECTIONS):
+                    score = sums[_LEFT, SCORES + direction] - share * sums[_TOTAL, SCORES + direction]
+                    spread = 1 + information * prior[direction]
+                    gain, price = gain + score * score * prior[direction] / spread, price * spread
                 both, choices = gain / max(noise, usual) - math.log(price), choices + 1
                 if own > best_alone:
-                    best_alone, alone.place, alone.left_count, alone.slots = own, place, count, occupied
+                    best_alone, alone.position, alone.left_count, alone.left_bins = own, position, count, occupied
                 if both > best_together:
-                    best_together, together.place, together.left_count, together.slots = both, place, count, occupied
+                    best_together, together.position, together.left_count, together.left_bins = (
+                        both,
+                        position,
+                        count,
+                        occupied,
+                    )
             steps = max(choices - 1, 0.0)
             levels = max(min(steps, scan.most_charged) - _FREE_LEVELS, _LEAST_SHARE_CHARGED * scan.by_residual * steps)
             price = _PRICE_OF_A_LEVEL * levels + (1 - scan.by_residual) * math.log(steps + 1)
-            alone.price = min(price, _price_of_a_set(alone.slots, occupied, scan.most_charged))
-            together.price = min(price, _price_of_a_set(together.slots, occupied, scan.most_charged))
-            alone.promise = best_alone / 2 - alone.price if alone.place != together.place else -math.inf
-            together.promise = best_together / 2 - together.price
+            alone.price = min(price, _price_of_a_set(alone.left_bins, occupied, scan.most_charged))
+            together.price = min(price, _price_of_a_set(together.left_bins, occupied, scan.most_charged))
+            alone.score = best_alone / 2 - alone.price if alone.position != together.position else -math.inf
+            together.score = best_together / 2 - together.price
             alone.scan = together.scan = number

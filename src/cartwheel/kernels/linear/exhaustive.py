@@ -1,4 +1,4 @@
-"""Least squares on every beginning of a sequence of rows, for eight sequences at once."""
+"""Least squares on every prefix of a sequence of rows, for eight sequences at once."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import kernel
 from cartwheel.kernels.lanes import DOUBLE, LANES, Lanes, emitted
 from cartwheel.kernels.linear.rows import Design, indicator
-from cartwheel.kernels.linear.vectors import CONSTANT, FIRST, TARGET
+from cartwheel.kernels.linear.vectors import CONSTANT, FIRST_TERM, TARGET
 
 
 @emitted
@@ -27,10 +27,10 @@ def _rotate_in(lanes: Lanes, triangle: Any, row: Any) -> None:
         inverse = build.fdiv(lanes.constant(DOUBLE, 1.0), after)
         cosine, sine = build.fmul(before, inverse), build.fmul(weighted, inverse)
         lanes.store(after, line, at)
-        with lanes.loop(lanes.plus(at, LANES), lanes.times(size, LANES), LANES) as place:
-            item, factor = lanes.load(row.data, place), lanes.load(line, place)
-            lanes.store(lanes.multiply_add(build.fneg(lead), factor, item), row.data, place)
-            lanes.store(lanes.multiply_add(cosine, factor, build.fmul(sine, item)), line, place)
+        with lanes.loop(lanes.plus(at, LANES), lanes.times(size, LANES), LANES) as position:
+            item, factor = lanes.load(row.data, position), lanes.load(line, position)
+            lanes.store(lanes.multiply_add(build.fneg(lead), factor, item), row.data, position)
+            lanes.store(lanes.multiply_add(cosine, factor, build.fmul(sine, item)), line, position)
         return [build.fmul(weight, cosine)]
 
     lanes.fold(0, size, [lanes.constant(DOUBLE, 1.0)], rotate)
@@ -40,19 +40,20 @@ def _rotate_in(lanes: Lanes, triangle: Any, row: Any) -> None:
 def running_errors(
     design: Design, sequences: Array, start: int, stop: int, triangle: Floats, row: Floats, errors: Floats
 ) -> None:
-    """The least squared error of each sequence's rows up to each place. `triangle` holds those before `start`.
+    """Fill `errors[:, start:stop]` with the least squared error of each sequence's rows up to each position.
 
-    Its columns are the regressors, but with the target last.
+    `sequences` and `errors` are (at most LANES, rows). `triangle`, of shape (regressors, regressors, LANES), holds the
+    factor of the rows before `start`, with the target last.
     """
     size = len(row)
-    for place in range(start, stop):
+    for position in range(start, stop):
         for k in range(design.used - 1, size - 1):
             for lane in range(LANES):
                 row[k, lane] = 0
         for lane in range(len(sequences)):
-            number = np.int64(sequences[lane, place])
+            number = np.int64(sequences[lane, position])
             values = design.values[number]
-            for k in range(FIRST, design.used):
+            for k in range(FIRST_TERM, design.used):
                 row[k - 1, lane] = values[k]
             row[0, lane], row[size - 1, lane] = values[CONSTANT], values[TARGET]
             for text in range(len(design.text_columns)):
@@ -61,4 +62,4 @@ def running_errors(
                     row[regressor - 1, lane] = values[CONSTANT]
         _rotate_in(triangle, row)
         for lane in range(len(sequences)):
-            errors[lane, place] = triangle[size - 1, size - 1, lane]
+            errors[lane, position] = triangle[size - 1, size - 1, lane]

@@ -11,13 +11,16 @@ COLLINEAR = 1e-10
 
 
 @kernel
-def solve_all(systems: Floats, bars: Floats, zeros: Floats) -> None:
-    """Sweep in each regressor whose remaining variance exceeds its bar. The others get the coefficient 0."""
-    size = bars.shape[1]
+def solve_all(systems: Floats, least_variances: Floats, zeros: Floats) -> None:
+    """Solve `systems` of centred sums of products in place, which leaves the coefficients in their first columns.
+
+    A regressor gets the coefficient 0 if those before it leave no more than its `least_variances`.
+    """
+    size = least_variances.shape[1]
     for node in range(len(systems)):
         matrix = systems[node]
         for k in range(1, size):
-            if matrix[k, k] > bars[node, k]:
+            if matrix[k, k] > least_variances[node, k]:
                 sweep(matrix, k, size)
             else:
                 copy_row(matrix, k, zeros, 0, size)
@@ -35,7 +38,10 @@ def _multiply_all(vectors: Floats, matrices: Floats, found: Floats) -> None:
 
 
 def products(vectors: Floats, matrices: Floats) -> Floats:
-    """vectors @ matrices. BLAS would wake threads of its own, and not skip zeros."""
+    """vectors @ matrices, for the shapes (nodes, lines, width) and (nodes, width, width).
+
+    BLAS would wake threads of its own, and would not skip zeros.
+    """
     found = np.zeros(vectors.shape)
     _multiply_all(vectors, matrices, found)
     return found

@@ -1,4 +1,8 @@
-"""The passes over rows. Each works on runs of row numbers, `order[start:stop]`, one run for each node."""
+"""A model tree's passes over rows. Each takes the rows of some nodes as `order` and `runs`: see `tree.partition`.
+
+`projections`, of shape (runs, regressors, PROJECTIONS), holds linear functions of a row, the first of which is its
+residual. `projected`, of shape (1, PROJECTIONS), is workspace.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,20 +12,19 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.linear.vectors import (
-    VIEWS,
+    PROJECTIONS,
     add_products,
     add_scaled,
-    add_to_slots,
-    append_marked,
+    add_to_bins,
     mirror,
     prefetch_item,
     prefetch_row,
     project,
-    slot_of,
+    node_bin_of,
 )
-from cartwheel.kernels.tree.routing import Cells, cell, child_of
+from cartwheel.kernels.tree.routing import FlatMatrix, value_at
 
-# What a cell of a close look at a cut holds.
+# What a cell of the window around a cut holds.
 CELL_FIELDS = 5
 ROWS, SAVING, SQUARED_SAVING, LEAST, GREATEST = range(CELL_FIELDS)
 
@@ -35,29 +38,30 @@ class Design(NamedTuple):
     The indicators of levels come last, and are not stored: each row has at most one for each text column.
     """
 
-    values: Floats  # 1, the target, and the numeric regressors
+    values: Floats  # (rows, padded): 1, the target, and the numeric regressors
     used: int  # columns of `values` before its padding
-    codes: Array  # of each row's bin in each column
-    text_columns: Array
+    codes: Array  # (rows, features): each value's bin
+    text_columns: Array  # the features that have indicators
     text_offsets: Array  # where each one's codes start in `indicators`
     indicators: Array  # the regressor of each level, or 0 if it has none
 
 
 @step
 def indicator(design: Design, row: int, text: int) -> int:
+    """The regressor that is 1 for a row's level in one of the text columns, or 0 if there is none."""
     return design.indicators[design.text_offsets[text] + design.codes[row, design.text_columns[text]]]
 
 
 @kernel
 def sum_moments(design: Design, order: Array, runs: Array, moments: Floats, active: Array) -> None:
-    """The weighted sums of products of the regressors over each run."""
+    """Add to `moments`, of shape (runs, regressors, regressors), the weighted products of the regressors."""
     for run in range(len(runs)):
         own, last = moments[run], runs[run, 1] - 1
         for start in range(runs[run, 0], last + 1, _TILE):
             stop = min(start + _TILE, last + 1)
-            for place in range(start, stop):
-                prefetch_row(design.values, order[np.uint64(min(place + _TILE, last))])
-                row, count = np.int64(order[np.uint64(place)]), 0
+            for position in range(start, stop):
+                prefetch_row(design.values, order[np.uint64(min(position + _TILE, last))])
+                row, count = np.int64(order[np.uint64(position)]), 0
                 for text in range(len(design.text_columns)):
                     regressor = active[count] = indicator(design, row, text)
                     if regressor:
@@ -70,100 +74,85 @@ def sum_moments(design: Design, order: Array, runs: Array, moments: Floats, acti
 
 
 @step
-def _view(design: Design, row: int, views: Floats, seen: Floats) -> None:
-    project(seen, views, design.values, row, design.used)
+def _project_row(design: Design, row: int, projections: Floats, projected: Floats) -> None:
+    project(projected, projections, design.values, row, design.used)
     for text in range(len(design.text_columns)):
         regressor = indicator(design, row, text)
-        add_scaled(seen, 0, views, regressor, design.values[row, 0] * (regressor > 0), VIEWS)
+        add_scaled(projected, 0, projections, regressor, design.values[row, 0] * (regressor > 0), PROJECTIONS)
 
 
 @kernel
 def fill_histograms(
-    design: Design, order: Array, runs: Array, views: Floats, grids: Array, histograms: Floats, seen: Floats
+    design: Design, order: Array, runs: Array, projections: Floats, grids: Array, histograms: Floats, projected: Floats
 ) -> None:
+    """Add each row to its node bin in every column. `histograms` is (runs, node bins, BIN_SUMS)."""
     for run in range(len(runs)):
-        own_views, grid, histogram, stop = views[run], grids[run], histograms[run], runs[run, 1]
-        for place in range(runs[run, 0], stop):
-            coming, row = order[min(place + _AHEAD, stop - 1)], np.int64(order[place])
+        own_projections, grid, histogram, stop = projections[run], grids[run], histograms[run], runs[run, 1]
+        for position in range(runs[run, 0], stop):
+            coming, row = order[min(position + _AHEAD, stop - 1)], np.int64(order[position])
             prefetch_row(design.values, coming)
             prefetch_row(design.codes, coming)
-            _view(design, row, own_views, seen)
-            add_to_slots(histogram, seen, design.values, design.codes, row, grid)
+            _project_row(design, row, own_projections, projected)
+            add_to_bins(histogram, projected, design.values, design.codes, row, grid)
 
 
 @kernel
 def sum_excess_gains(
-    design: Design, order: Array, runs: Array, views: Floats, caps: Floats, excess: Floats, seen: Floats
+    design: Design, order: Array, runs: Array, projections: Floats, caps: Floats, excess: Floats, projected: Floats
 ) -> None:
-    """For each run, how far its rows' gains exceed its cap. A gain is the second view's square less the first's."""
+    """For each run, how far its rows' gains exceed its cap. A gain is the second projection's square less the first's."""
     for run in range(len(runs)):
-        own_views, stop, total = views[run], runs[run, 1], 0.0
-        for place in range(runs[run, 0], stop):
-            prefetch_row(design.values, order[min(place + _TILE, stop - 1)])
-            _view(design, np.int64(order[place]), own_views, seen)
-            total += max((seen[0, 1] - seen[0, 0]) * (seen[0, 1] + seen[0, 0]) - caps[run], 0.0)
+        own_projections, stop, total = projections[run], runs[run, 1], 0.0
+        for position in range(runs[run, 0], stop):
+            prefetch_row(design.values, order[min(position + _TILE, stop - 1)])
+            _project_row(design, np.int64(order[position]), own_projections, projected)
+            total += max((projected[0, 1] - projected[0, 0]) * (projected[0, 1] + projected[0, 0]) - caps[run], 0.0)
         excess[run] = total
 
 
 @kernel
-def select_rows(
-    codes: Array, order: Array, runs: Array, grid: Array, wanted: Mask, marks: Array, selected: Array, stops: Array
-) -> None:
-    """From each run, the rows whose slot is wanted, and where they stop. Each has a line of `grid` and of `wanted`."""
-    count = np.int64(0)
+def sides_by_node_bin(order: Array, runs: Array, codes: Array, grid: Array, goes_left: Mask, sides: Array) -> None:
+    """As the kernels of `tree.partition` do. Each run has a line of `grid`, and one of `goes_left` over the node bins."""
     for run in range(len(runs)):
         start, size = runs[run, 0], runs[run, 1] - runs[run, 0]
-        for place in range(size):
-            marks[place] = wanted[run, np.uint64(slot_of(grid, run, codes, order[np.uint64(start + place)]))]
-        count = stops[run] = append_marked(selected, count, order, start, marks, size, 1)
+        for position in range(size):
+            node_bin = node_bin_of(grid, run, codes, order[np.uint64(start + position)])
+            sides[position] = not goes_left[run, np.uint64(node_bin)]
+        sides = sides[size:]
 
 
 @kernel
-def divide_runs(
-    cells: Cells, order: Array, runs: Array, splits: Array, levels: Array, marks: Array, divided: Array, stops: Array
-) -> None:
-    """Each run's left rows and then its right rows, in their old order, and where they stop."""
-    count = np.int64(0)
-    for run in range(len(runs)):
-        split, start, size = splits[run], runs[run, 0], runs[run, 1] - runs[run, 0]
-        for place in range(size):
-            value = cell(cells, np.int64(order[np.uint64(start + place)]), np.int64(split.feature))
-            marks[place] = child_of(split, levels, value) - split.left
-        for side in range(2):
-            count = stops[2 * run + side] = append_marked(divided, count, order, start, marks, size, side)
-
-
-@kernel
-def look_closely(
+def sum_window_cells(
     design: Design,
-    cells: Cells,
+    matrix: FlatMatrix,
     order: Array,
     runs: Array,
     features: Array,
     windows: Floats,
-    views: Floats,
+    projections: Floats,
     found: Floats,
-    seen: Floats,
+    projected: Floats,
 ) -> None:
-    """Sum, in even cells across a window of one column, the error saved by the first view's residual over the second's.
+    """Sum, in even cells across a window of one column, the second projection's square less the first's.
 
-    The first and the last cell take the rows outside the window, and save nothing.
+    That is the error saved by sending a row left. `windows` is (runs, 2), and `found` is (runs, cells, CELL_FIELDS).
+    The first and the last cell count the rows outside the window.
     """
     inner = found.shape[1] - 2
     for run in range(len(runs)):
         low, high = windows[run, 0], windows[run, 1]
         width, below, above, greatest, least = max(high / 2 - low / 2, 5e-324), 0, 0, -math.inf, math.inf
         feature, stop = features[run], runs[run, 1]
-        for place in range(runs[run, 0], stop):
-            coming, row = order[np.uint64(min(place + _TILE, stop))], np.int64(order[np.uint64(place)])
-            prefetch_item(cells.flat, coming * cells.row_step + feature * cells.column_step)
-            value = cell(cells, row, feature)
+        for position in range(runs[run, 0], stop):
+            coming, row = order[np.uint64(min(position + _TILE, stop))], np.int64(order[np.uint64(position)])
+            prefetch_item(matrix.flat, coming * matrix.row_step + feature * matrix.column_step)
+            value = value_at(matrix, row, feature)
             below, above = below + (value < low), above + (value > high)
             greatest = max(greatest, value if value < low else -math.inf)
             least = min(least, value if value > high else math.inf)
             if min(value - low, high - value) >= 0:  # one branch, which is seldom taken
-                _view(design, row, views[run], seen)
-                saving = (seen[0, 1] - seen[0, 0]) * (seen[0, 1] + seen[0, 0])
+                _project_row(design, row, projections[run], projected)
+                saving = (projected[0, 1] - projected[0, 0]) * (projected[0, 1] + projected[0, 0])
                 sums = found[run, 1 + min(np.int64((value / 2 - low / 2) / width * inner), inner - 1)]
                 sums[ROWS] += 1
                 sums[SAVING] += saving
@@ -175,9 +164,10 @@ def look_closely(
 
 @kernel
 def choose_boundaries(found: Floats, least_rows: Floats, sides: Array, shortfalls: Floats) -> None:
-    """The occupied cells beside the boundary that saves most, among those that come closest to leaving enough rows.
+    """Write to `sides`, of shape (runs, 2), the occupied cells beside the boundary that saves the most error.
 
-    Where all rows share a cell, it is on both sides and the shortfall is infinite.
+    It is chosen among those that fall least short of leaving `least_rows` on each side. Where all rows share a cell,
+    it is on both sides and the shortfall is infinite.
     """
     for run in range(len(found)):
         cells, last, least, best = found[run], 0, math.inf, -math.inf

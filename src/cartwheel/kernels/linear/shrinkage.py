@@ -1,4 +1,8 @@
-"""A node's equation as its parent's plus a ridge regression of the residuals. Three kernels make it, in this order."""
+"""A node's equation as its parent's plus a ridge regression of the residuals. Three kernels make it, in this order.
+
+`moments` is (nodes, regressors, regressors), `fits` has a FIT record a node, `vectors` is (nodes, FIT_LINES,
+regressors), and `change_priors` is (nodes, CHANGE_PRIOR_LINES, regressors).
+"""
 
 import math
 from typing import NamedTuple
@@ -8,7 +12,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.kernels.compiler import kernel
 from cartwheel.kernels.linear.matrices import COLLINEAR
-from cartwheel.kernels.linear.vectors import CONSTANT, FIRST, TARGET, add_scaled, copy_row, dot, sweep
+from cartwheel.kernels.linear.vectors import CONSTANT, FIRST_TERM, TARGET, add_scaled, copy_row, dot, sweep
 
 # Sums of squares carry rounding errors of about this share of their size.
 ROUNDING = 1e-14
@@ -19,15 +23,15 @@ FIT = np.dtype(
         for name in (
             "count",
             "weight",
-            "spent",  # degrees of freedom, with its share of its ancestors'
+            "degrees",  # of freedom, with its share of its ancestors'
             "noise",  # variance
             "rounding",  # the least error that can be told from 0
-            "inherited",  # the weighted squared error of the parent's equation on these rows
+            "parent_error",  # the weighted squared error of the parent's equation on these rows
             "error",  # that of its own
             "penalised",  # the same with the ridge penalty
-            "price",  # of the fit's freedom, in log evidence
-            "forgone",  # the share of the error that would go if the shrinkage were undone
-            "parent_forgone",
+            "price",  # the Occam factor: what the fit's freedom costs in log evidence
+            "shrinkage_loss",  # the share of the error that would go if the shrinkage were undone
+            "parent_shrinkage_loss",
         )
     ]
 )
@@ -36,12 +40,12 @@ FIT = np.dtype(
 FIT_LINES = 5
 COEFFICIENTS, UNCERTAINTY, CAPPED, MEANS, VARIANCES = range(FIT_LINES)
 
-# The lines of an outlook. The first three are weights on the regressors, and lead each ridge system.
-OUTLOOK_LINES = 10
+# The lines of a change prior. The first three are weights on the regressors, and lead each ridge system.
+CHANGE_PRIOR_LINES = 10
 RESIDUAL, STEP, RESCALING, LEAD = range(4)
 CROSSED = LEAD  # then the products of those three with the moments
 # The expected variance of each coefficient's change, and what it adds to that of the predictions.
-SHARES, RELEVANCE, _GROUP_EFFECTS, _GROUP_VARIANCES = range(2 * LEAD, OUTLOOK_LINES)
+SHARES, RELEVANCE, _GROUP_EFFECTS, _GROUP_VARIANCES = range(2 * LEAD, CHANGE_PRIOR_LINES)
 
 # Of a change's prior variance: the part that is spread evenly over the columns, and that of a step.
 # A rescaling, and the slope in the column that was split, each get 1.
@@ -51,7 +55,7 @@ _FLAG_VARIANCE = 0.1  # added to an indicator's, so that a rare one is not taken
 _ROWS_PER_CHANGE = 20
 
 
-class Freedom(NamedTuple):
+class ChangeLimits(NamedTuple):
     """Which coefficients a node may change."""
 
     groups: Integers  # of the regressors
@@ -63,7 +67,7 @@ class Freedom(NamedTuple):
 
 
 class Prior(NamedTuple):
-    """What is believed before the rows are seen. A strength counts as that many observations."""
+    """The prior for the variances of a ridge regression. A strength counts as that many observations."""
 
     scale: float  # the variance of a typical change to an equation, over the noise
     scale_strength: float
@@ -73,70 +77,90 @@ class Prior(NamedTuple):
 
 
 @kernel
-def inherit(
-    moments: Floats, own: Integers, freedom: Freedom, fits: Array, vectors: Floats, outlooks: Floats, sizes: Integers
+def start_from_parents(
+    moments: Floats,
+    own: Integers,
+    limits: ChangeLimits,
+    fits: Array,
+    vectors: Floats,
+    change_priors: Floats,
+    sizes: Integers,
 ) -> None:
-    """Try copies of the parents' fits on new rows, and say where change is to be expected. `own` was split on.
+    """Score copies of the parents' fits on the children's rows, and fill in the prior for changing each coefficient.
 
-    Columns that matter to an equation are the likeliest to matter differently in a part of it.
+    Columns that matter to an equation are the likeliest to matter differently in a part of it. So is `own`, the
+    regressor that was split on. `sizes` gets the size of each node's ridge system.
     """
-    width, groups = moments.shape[1], freedom.groups
+    width, groups = moments.shape[1], limits.groups
     for node in range(len(fits)):
-        fit, lines, outlook, matrix = fits[node], vectors[node], outlooks[node], moments[node]
+        fit, lines, change_prior, matrix = fits[node], vectors[node], change_priors[node], moments[node]
         weight = fit.weight = max(matrix[CONSTANT, CONSTANT], 1e-300)
         centre = rounding = free = total_effect = columns = 0.0
         for k in range(width):
             coefficient, mean, square = lines[COEFFICIENTS, k], matrix[CONSTANT, k] / weight, matrix[k, k] / weight
-            variance, least_rows = square - mean * mean, freedom.least_rows[k]
-            variance *= (k >= FIRST) & (variance > 1e3 * ROUNDING * abs(square) + freedom.least_variances[k])
+            variance, least_rows = square - mean * mean, limits.least_rows[k]
+            variance *= (k >= FIRST_TERM) & (variance > 1e3 * ROUNDING * abs(square) + limits.least_variances[k])
             lines[MEANS, k], lines[VARIANCES, k] = mean, variance
-            residual = outlook[RESIDUAL, k] = (k == TARGET) - coefficient
-            slope = outlook[RESCALING, k] = coefficient * ((variance > 0) & (least_rows < math.inf))
+            residual = change_prior[RESIDUAL, k] = (k == TARGET) - coefficient
+            slope = change_prior[RESCALING, k] = coefficient * ((variance > 0) & (least_rows < math.inf))
             centre, rounding = centre + slope * mean, rounding + residual * residual * square
-            add_scaled(outlook, CROSSED + RESIDUAL, matrix, k, residual, width * (square != 0))
-            add_scaled(outlook, CROSSED + RESCALING, matrix, k, slope, width * (slope != 0))
-            variance = outlook[SHARES, k] = variance * (mean * fit.count >= least_rows)
-            outlook[_GROUP_EFFECTS, groups[k]] += (coefficient * coefficient + lines[UNCERTAINTY, k]) * variance
-            outlook[_GROUP_VARIANCES, groups[k]] += variance
+            add_scaled(change_prior, CROSSED + RESIDUAL, matrix, k, residual, width * (square != 0))
+            add_scaled(change_prior, CROSSED + RESCALING, matrix, k, slope, width * (slope != 0))
+            variance = change_prior[SHARES, k] = variance * (mean * fit.count >= least_rows)
+            change_prior[_GROUP_EFFECTS, groups[k]] += (coefficient * coefficient + lines[UNCERTAINTY, k]) * variance
+            change_prior[_GROUP_VARIANCES, groups[k]] += variance
             free += variance > 0
-        outlook[STEP, CONSTANT], outlook[RESCALING, CONSTANT] = 1, -centre
-        copy_row(outlook, CROSSED + STEP, matrix, CONSTANT, width)
-        add_scaled(outlook, CROSSED + RESCALING, matrix, CONSTANT, -centre, width)
-        fit.rounding, fit.parent_forgone = ROUNDING * abs(rounding) * weight + 1e-100, fit.forgone
-        fit.inherited = max(dot(outlook, RESIDUAL, outlook, CROSSED + RESIDUAL, width), fit.rounding)
+        change_prior[STEP, CONSTANT], change_prior[RESCALING, CONSTANT] = 1, -centre
+        copy_row(change_prior, CROSSED + STEP, matrix, CONSTANT, width)
+        add_scaled(change_prior, CROSSED + RESCALING, matrix, CONSTANT, -centre, width)
+        fit.rounding, fit.parent_shrinkage_loss = ROUNDING * abs(rounding) * weight + 1e-100, fit.shrinkage_loss
+        fit.parent_error = max(dot(change_prior, RESIDUAL, change_prior, CROSSED + RESIDUAL, width), fit.rounding)
         for group in range(width):
-            total_effect += math.sqrt(outlook[_GROUP_EFFECTS, group])
-            columns += outlook[_GROUP_VARIANCES, group] > 0
-        most = min(max(fit.count // _ROWS_PER_CHANGE, float(freedom.fewest)), float(freedom.most))
+            total_effect += math.sqrt(change_prior[_GROUP_EFFECTS, group])
+            columns += change_prior[_GROUP_VARIANCES, group] > 0
+        most = min(max(fit.count // _ROWS_PER_CHANGE, float(limits.fewest)), float(limits.most))
         sizes[node] = LEAD + min(free, most)
         noise, chance = weight * (fit.noise + fit.rounding), 2 * math.log(width) + 4
         for k in range(width):
-            variance, spread, is_own = outlook[SHARES, k], outlook[_GROUP_VARIANCES, groups[k]], k == own[node]
+            variance, spread, is_own = (
+                change_prior[SHARES, k],
+                change_prior[_GROUP_VARIANCES, groups[k]],
+                k == own[node],
+            )
             if variance > 0:
-                share = math.sqrt(outlook[_GROUP_EFFECTS, groups[k]]) / (total_effect + 1e-300)
+                share = math.sqrt(change_prior[_GROUP_EFFECTS, groups[k]]) / (total_effect + 1e-300)
                 share = (1 - _EVEN_SHARE) * share + _EVEN_SHARE / columns
-                outlook[SHARES, k] = share / (spread + _FLAG_VARIANCE * freedom.is_flag[k]) + is_own / variance
+                change_prior[SHARES, k] = share / (spread + _FLAG_VARIANCE * limits.is_flag[k]) + is_own / variance
                 # Where not all may change, a regressor that the residuals plainly follow gets in.
-                followed = outlook[CROSSED, k] - outlook[CROSSED, CONSTANT] * lines[MEANS, k]
+                followed = change_prior[CROSSED, k] - change_prior[CROSSED, CONSTANT] * lines[MEANS, k]
                 excess = max(followed * followed / (variance * noise) - chance, 0.0) * (free > most)
-                outlook[RELEVANCE, k] = share * variance / spread + is_own + excess
+                change_prior[RELEVANCE, k] = share * variance / spread + is_own + excess
 
 
 @kernel
-def gather_systems(moments: Floats, outlooks: Floats, chosen: Integers, sizes: Integers, systems: Floats) -> None:
-    """The products of the leading directions and the chosen regressors, centred. A last row holds their shares."""
+def gather_systems(moments: Floats, change_priors: Floats, chosen: Integers, sizes: Integers, systems: Floats) -> None:
+    """Fill `systems` with the centred sums of products of the leading directions and each node's `chosen` regressors.
+
+    The last row of each gets their shares of the prior variance.
+    """
     for node in range(len(moments)):
-        system, matrix, outlook, picks, size = systems[node], moments[node], outlooks[node], chosen[node], sizes[node]
+        system, matrix, change_prior, picks, size = (
+            systems[node],
+            moments[node],
+            change_priors[node],
+            chosen[node],
+            sizes[node],
+        )
         weight = max(matrix[CONSTANT, CONSTANT], 1e-300)
         for line in range(size):
-            source, at = (outlook, CROSSED + line) if line < LEAD else (matrix, picks[line - LEAD])
+            source, at = (change_prior, CROSSED + line) if line < LEAD else (matrix, picks[line - LEAD])
             mean = source[at, CONSTANT] / weight
             for k in range(max(line, LEAD), size):
                 pick = picks[k - LEAD]
                 system[line, k] = system[k, line] = source[at, pick] - mean * matrix[CONSTANT, pick]
             for k in range(LEAD * (line < LEAD)):
-                system[line, k] = dot(outlook, CROSSED + line, outlook, k, len(matrix))
-            system[-1, line] = _STEP_SHARE if line < LEAD else outlook[SHARES, at]
+                system[line, k] = dot(change_prior, CROSSED + line, change_prior, k, len(matrix))
+            system[-1, line] = _STEP_SHARE if line < LEAD else change_prior[SHARES, at]
         system[RESCALING, RESCALING] = abs(system[RESCALING, RESCALING])
         system[-1, RESCALING] = weight / max(system[RESCALING, RESCALING], 1e-100)
 
@@ -144,7 +168,7 @@ def gather_systems(moments: Floats, outlooks: Floats, chosen: Integers, sizes: I
 @kernel
 def fit_changes(
     systems: Floats,
-    outlooks: Floats,
+    change_priors: Floats,
     chosen: Integers,
     sizes: Integers,
     groups: Integers,
@@ -162,7 +186,7 @@ def fit_changes(
     squares, freedoms, factors, priors = pools[0], pools[1], pools[2], pools[3]
     for node in range(len(fits)):
         fit, lines, system, picks, size = fits[node], vectors[node], systems[node], chosen[node], sizes[node]
-        rows, inherited, scale, total_freedom = fit.count - fit.spent, fit.noise, prior.scale, 0.0
+        rows, parent_error, scale, total_freedom = fit.count - fit.degrees, fit.noise, prior.scale, 0.0
         least_noise = fit.rounding / fit.count
         for k in range(1, size):
             group[k] = k - 1 if k < LEAD else groups[picks[k - LEAD]]
@@ -184,7 +208,7 @@ def fit_changes(
             fit.penalised, fit.error = max(work[0, 0], least_noise * rows), max(work[0, 0] - penalty, 0.0)
             spare = max(rows - total_freedom, 0.01)
             # Rows that fit far better than the parent's did overrule it, so that exact data is fitted exactly.
-            expected = min(inherited, 100 * fit.error / spare) if spare > 2 else inherited
+            expected = min(parent_error, 100 * fit.error / spare) if spare > 2 else parent_error
             fit.noise = max((fit.error + prior.noise_strength * expected) / (spare + prior.noise_strength), least_noise)
             belief = prior.scale_strength * prior.scale / scale
             growth = (belief + penalty / fit.noise) / (prior.scale_strength + total_freedom)
@@ -198,10 +222,10 @@ def fit_changes(
                     factors[at], freedoms[at] = factor, -1.0
             if change < 0.1:
                 break
-        fit.spent += total_freedom
+        fit.degrees += total_freedom
         lines[COEFFICIENTS, CONSTANT] += work[STEP, 0]
         for k in range(lines.shape[1]):
-            slope = outlooks[node, RESCALING, k]
+            slope = change_priors[node, RESCALING, k]
             lines[COEFFICIENTS, k] += work[RESCALING, 0] * slope
             lines[UNCERTAINTY, k] += work[RESCALING, RESCALING] * fit.noise * slope * slope
         for k in range(LEAD, size):

@@ -1,4 +1,8 @@
-"""The few terms that best stand in for a long equation."""
+"""Stepwise selection of the few terms that best stand in for a long equation.
+
+`systems` is (nodes, regressors, regressors), with the response first. A term's price is the least drop in squared
+error for which it is kept.
+"""
 
 import math
 
@@ -15,7 +19,7 @@ _PATIENCE = 12  # terms in a row that are worth less
 
 @kernel
 def add_covariances(moments: Floats, shares: Floats, systems: Floats) -> None:
-    """Add a share of each row of the sums of products about the means."""
+    """Add to each row of `systems` its share of that row of `moments`, taken about the means."""
     for node in range(len(systems)):
         matrix, system = moments[node], systems[node]
         for line in range(len(matrix)):
@@ -59,7 +63,7 @@ def add_terms(systems: Floats, prices: Floats, slack: Floats, left: Floats, chos
 
 @kernel
 def drop_terms(systems: Floats, sizes: Array, prices: Floats, zeros: Floats) -> None:
-    """Sweep in all terms, and then take out those that do not pay their price, whose rows become 0."""
+    """Backward elimination: sweep in all terms, then take out those that do not pay their price, whose rows become 0."""
     for node in range(len(systems)):
         matrix, size = systems[node], sizes[node]
         for k in range(1, size):
@@ -78,6 +82,7 @@ def drop_terms(systems: Floats, sizes: Array, prices: Floats, zeros: Floats) -> 
 
 @step
 def _column_loss(matrix: Floats, columns: Array, column: int, members: Array, work: Floats) -> float:
+    """The rise in error from dropping all of one column's terms from a swept system."""
     count = 1
     for k in range(1, len(columns)):
         if matrix[k, k] and columns[k] == column:

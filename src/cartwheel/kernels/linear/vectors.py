@@ -11,22 +11,22 @@ from cartwheel.kernels.lanes import DOUBLE, INT64, LANES, Lanes, emitted, emitte
 
 # Every vector over the regressors begins with these two.
 CONSTANT, TARGET = 0, 1
-FIRST = 2
-# A row is seen through eight linear functions: its residual, and the directions in which slopes are screened.
-VIEWS = 8
-# A histogram slot holds these sums. x is the slot's own column, r the residual and p the prediction.
+FIRST_TERM = 2
+# Each row is projected on eight linear functions: its residual, and the directions in which slopes are screened.
+PROJECTIONS = 8
+# A node bin holds these sums. x is the node bin's own column, r the residual and p the prediction.
 COUNT, WEIGHT, SUM_R, SUM_P, SUM_X, SUM_XX, SUM_RX = range(7)
-SCORES = LANES  # then r times each view, beginning with r itself
-SLOT_WIDTH = SCORES + VIEWS
-# A grid has a line for each column: its slots, the codes that they share out, its regressor and its place in the table.
+SCORES = LANES  # then r times each projection, beginning with r itself
+BIN_SUMS = SCORES + PROJECTIONS
+# A grid has a line for each column: its node bins, the codes that they share out, its regressor and its feature.
 GRID_FIELDS = 8
-FIRST_SLOT, MISSING_SLOT, LOW_CODE, HIGH_CODE, FACTOR, MISSING_CODE, OWN, FEATURE = range(GRID_FIELDS)
-# Binary places in the factor that takes a bin's code to its slot.
-SLOT_SHIFT = 16
+FIRST_BIN, MISSING_BIN, LOW_CODE, HIGH_CODE, FACTOR, MISSING_CODE, OWN, FEATURE = range(GRID_FIELDS)
+# Fractional bits in the factor that takes a bin's code to its node bin.
+BIN_SHIFT = 16
 
 _STRIP = 4  # rows of a moment matrix that are summed in registers together
-_COLUMNS_AHEAD = 2  # slots are found early, so that no store waits for its address
-_CHUNKS = range(0, VIEWS, LANES)
+_COLUMNS_AHEAD = 2  # node bins are found early, so that no store waits for its address
+_CHUNKS = range(0, PROJECTIONS, LANES)
 
 
 def padded(size: int) -> int:
@@ -34,11 +34,11 @@ def padded(size: int) -> int:
 
 
 def aligned_zeros(*shape: int) -> Floats:
-    """No vector in them straddles two cache lines."""
+    """Zeros that start on a cache line, so that no vector in them straddles two."""
     size = math.prod(shape)
-    room = np.zeros(size + LANES)
-    skipped = -ctypes.addressof(ctypes.c_char.from_buffer(room)) // room.itemsize % LANES
-    return room[skipped : skipped + size].reshape(shape)
+    workspace = np.zeros(size + LANES)
+    skipped = -ctypes.addressof(ctypes.c_char.from_buffer(workspace)) // workspace.itemsize % LANES
+    return workspace[skipped : skipped + size].reshape(shape)
 
 
 def _row(lanes: Lanes, matrix: Any, row: Any) -> Any:
@@ -47,8 +47,10 @@ def _row(lanes: Lanes, matrix: Any, row: Any) -> Any:
 
 def _add_scaled(lanes: Lanes, into: Any, items: Any, factor: Any, length: Any) -> None:
     factors = lanes.spread(factor)
-    with lanes.loop(0, length, LANES) as place:
-        lanes.store(lanes.multiply_add(factors, lanes.load(items, place), lanes.load(into, place)), into, place)
+    with lanes.loop(0, length, LANES) as position:
+        lanes.store(
+            lanes.multiply_add(factors, lanes.load(items, position), lanes.load(into, position)), into, position
+        )
 
 
 @emitted
@@ -60,23 +62,23 @@ def add_scaled(lanes: Lanes, out: Any, out_row: Any, source: Any, source_row: An
 @emitted
 def copy_row(lanes: Lanes, out: Any, out_row: Any, source: Any, source_row: Any, length: Any) -> None:
     into, items = _row(lanes, out, out_row), _row(lanes, source, source_row)
-    with lanes.loop(0, length, LANES) as place:
-        lanes.store(lanes.load(items, place), into, place)
+    with lanes.loop(0, length, LANES) as position:
+        lanes.store(lanes.load(items, position), into, position)
 
 
 @emitted_number
 def dot(lanes: Lanes, first: Any, first_row: Any, second: Any, second_row: Any, length: Any) -> Any:
     ones, others = _row(lanes, first, first_row), _row(lanes, second, second_row)
 
-    def update(place: Any, sums: Any) -> list[Any]:
-        return [lanes.multiply_add(lanes.load(ones, place), lanes.load(others, place), sums)]
+    def update(position: Any, sums: Any) -> list[Any]:
+        return [lanes.multiply_add(lanes.load(ones, position), lanes.load(others, position), sums)]
 
     return lanes.total(lanes.fold(0, length, [lanes.constant(DOUBLE, 0.0)], update, LANES)[0])
 
 
 @emitted
 def sweep(lanes: Lanes, matrix: Any, pivot: Any, size: Any) -> None:
-    """Bring a regressor into a regression, or take it out again. Its row then holds its coefficients."""
+    """The sweep operator: bring a regressor into a regression, or take it out. Its row then holds its coefficients."""
     build, own = lanes.builder, _row(lanes, matrix, pivot)
     inverse = build.fdiv(DOUBLE(1.0), lanes.item(own, pivot))
     with lanes.loop(0, size) as line:
@@ -86,8 +88,8 @@ def sweep(lanes: Lanes, matrix: Any, pivot: Any, size: Any) -> None:
         with build.if_then(wanted):
             _add_scaled(lanes, other, own, factor, size)
             build.store(factor, lanes.at(other, pivot))
-    with lanes.loop(0, size, LANES) as place:
-        lanes.store(build.fmul(lanes.spread(inverse), lanes.load(own, place)), own, place)
+    with lanes.loop(0, size, LANES) as position:
+        lanes.store(build.fmul(lanes.spread(inverse), lanes.load(own, position)), own, position)
     build.store(inverse, lanes.at(own, pivot))
 
 
@@ -99,8 +101,8 @@ def prefetch_row(lanes: Lanes, matrix: Any, row: Any) -> None:
 
 
 @emitted
-def prefetch_item(lanes: Lanes, vector: Any, place: Any) -> None:
-    lanes.prefetch(lanes.at(vector.data, place))
+def prefetch_item(lanes: Lanes, vector: Any, position: Any) -> None:
+    lanes.prefetch(lanes.at(vector.data, position))
 
 
 @emitted
@@ -109,8 +111,8 @@ def add_products(lanes: Lanes, moments: Any, values: Any, used: Any, rows: Any, 
     with lanes.loop(0, used, _STRIP) as top, lanes.loop(0, lanes.plus(top, 1), LANES) as left:
         lines = [_row(lanes, moments, lanes.plus(top, line)) for line in range(_STRIP)]
 
-        def update(place: Any, *sums: Any) -> list[Any]:
-            row = _row(lanes, values, lanes.item(rows.data, place))
+        def update(position: Any, *sums: Any) -> list[Any]:
+            row = _row(lanes, values, lanes.item(rows.data, position))
             vector = lanes.load(row, left)
             factors = [lanes.spread(lanes.item(row, lanes.plus(top, line))) for line in range(_STRIP)]
             return [lanes.multiply_add(factor, vector, total) for factor, total in zip(factors, sums, strict=True)]
@@ -133,66 +135,47 @@ def mirror(lanes: Lanes, matrix: Any) -> None:
 
 
 @emitted
-def project(lanes: Lanes, seen: Any, views: Any, values: Any, row: Any, used: Any) -> None:
-    """seen[0] = values[row, :used] @ views[:used]"""
+def project(lanes: Lanes, projected: Any, projections: Any, values: Any, row: Any, used: Any) -> None:
+    """projected[0] = values[row, :used] @ projections[:used]"""
     items = _row(lanes, values, row)
 
-    def update(place: Any, *sums: Any) -> list[Any]:
+    def update(position: Any, *sums: Any) -> list[Any]:
         updated: list[Any] = []
         for ahead in range(2):  # two running sums, so that one addition need not wait for the last
-            line = lanes.plus(place, ahead)
-            factor, view = lanes.spread(lanes.item(items, line)), _row(lanes, views, line)
+            line = lanes.plus(position, ahead)
+            factor, direction = lanes.spread(lanes.item(items, line)), _row(lanes, projections, line)
             updated += [
-                lanes.multiply_add(factor, lanes.load(view, at), sums[len(updated) + at // LANES]) for at in _CHUNKS
+                lanes.multiply_add(factor, lanes.load(direction, at), sums[len(updated) + at // LANES])
+                for at in _CHUNKS
             ]
         return updated
 
     sums = lanes.fold(0, used, [lanes.constant(DOUBLE, 0.0)] * (2 * len(_CHUNKS)), update, 2)
     for chunk, at in enumerate(_CHUNKS):
-        lanes.store(lanes.builder.fadd(sums[chunk], sums[chunk + len(_CHUNKS)]), seen.data, at)
+        lanes.store(lanes.builder.fadd(sums[chunk], sums[chunk + len(_CHUNKS)]), projected.data, at)
 
 
-def _slot(lanes: Lanes, line: Any, codes: Any) -> Any:
-    """The slot of a row with these codes, in the column of a grid's line."""
+def _node_bin(lanes: Lanes, line: Any, codes: Any) -> Any:
+    """The node bin of a row with these codes, in the column of a grid's line."""
     build, code = lanes.builder, lanes.whole(lanes.item(codes, lanes.item(line, FEATURE)))
     scaled = build.mul(build.sub(code, lanes.item(line, LOW_CODE)), lanes.item(line, FACTOR))
-    slot = build.add(lanes.item(line, FIRST_SLOT), build.lshr(scaled, INT64(SLOT_SHIFT)))
+    node_bin = build.add(lanes.item(line, FIRST_BIN), build.lshr(scaled, INT64(BIN_SHIFT)))
     is_missing = build.icmp_unsigned("==", code, lanes.item(line, MISSING_CODE))
-    return build.select(is_missing, lanes.item(line, MISSING_SLOT), slot)
+    return build.select(is_missing, lanes.item(line, MISSING_BIN), node_bin)
 
 
 @emitted
-def slot_of(lanes: Lanes, grid: Any, column: Any, codes: Any, row: Any) -> Any:
-    return _slot(lanes, _row(lanes, grid, column), _row(lanes, codes, row))
+def node_bin_of(lanes: Lanes, grid: Any, column: Any, codes: Any, row: Any) -> Any:
+    return _node_bin(lanes, _row(lanes, grid, column), _row(lanes, codes, row))
 
 
 @emitted
-def append_marked(lanes: Lanes, out: Any, count: Any, rows: Any, start: Any, marks: Any, size: Any, mark: Any) -> Any:
-    """Put after `out[:count]` those of `rows[start:][:size]` that have this mark, and give the new count.
-
-    All three arrays need a vector's room to spare. Loads come before stores, for which some processors make them wait.
-    """
-    build = lanes.builder
-
-    def update(first: Any, count: Any) -> list[Any]:
-        places = [lanes.plus(first, lane) for lane in range(LANES)]
-        items = [(lanes.item(rows.data, lanes.plus(start, at)), lanes.item(marks.data, at)) for at in places]
-        for place, (row, own_mark) in zip(places, items, strict=True):
-            build.store(row, lanes.at(out.data, count))
-            is_marked = build.icmp_signed("==", lanes.whole(own_mark), mark)
-            count = lanes.plus(count, build.and_(is_marked, build.icmp_signed("<", place, size)))
-        return [count]
-
-    return lanes.fold(0, size, [count], update, LANES)[0]
-
-
-@emitted
-def add_to_slots(lanes: Lanes, histogram: Any, seen: Any, values: Any, codes: Any, row: Any, grid: Any) -> None:
-    """Add a row to its slot in every column."""
+def add_to_bins(lanes: Lanes, histogram: Any, projected: Any, values: Any, codes: Any, row: Any, grid: Any) -> None:
+    """Add a row to its node bin in every column."""
     build, zero, one = lanes.builder, DOUBLE(0.0), DOUBLE(1.0)
     items, own_codes = _row(lanes, values, row), _row(lanes, codes, row)
-    root, residual, prediction = lanes.item(items, 0), lanes.item(seen.data, 0), lanes.item(seen.data, 1)
-    scores = [build.fmul(lanes.spread(residual), lanes.load(seen.data, at)) for at in _CHUNKS]
+    root, residual, prediction = lanes.item(items, 0), lanes.item(projected.data, 0), lanes.item(projected.data, 1)
+    scores = [build.fmul(lanes.spread(residual), lanes.load(projected.data, at)) for at in _CHUNKS]
     plain = lanes.gather([one, *(build.fmul(root, item) for item in (root, residual, prediction)), *[zero] * 4])
     by_x = lanes.gather([*[zero] * 4, root, zero, residual, zero])
     by_square = lanes.gather([*[zero] * 5, one, zero, zero])
@@ -201,7 +184,7 @@ def add_to_slots(lanes: Lanes, histogram: Any, seen: Any, values: Any, codes: An
 
     def find(column: Any) -> list[Any]:
         line = _row(lanes, grid, build.select(build.icmp_signed("<", column, columns), column, INT64(0)))
-        return [_row(lanes, histogram, _slot(lanes, line, own_codes)), lanes.item(items, lanes.item(line, OWN))]
+        return [_row(lanes, histogram, _node_bin(lanes, line, own_codes)), lanes.item(items, lanes.item(line, OWN))]
 
     def add(column: Any, sums: Any, value: Any, *coming: Any) -> list[Any]:
         found = find(lanes.plus(column, _COLUMNS_AHEAD))

@@ -1,7 +1,7 @@
-"""What a split is worth, and the limits on it: one rule for every search.
+"""The gain of a split, and the limits on it, for every search of a tree with constant leaves.
 
-Rows are summarised by an additive vector, their *sums*: the count, the weight, and then either the
-weighted sum of the centred target or the weight of each class.
+A set of rows is summarised by an additive vector, its *sums*: the count, the weight, and then the *amounts*. These
+are the weighted sum of the target less the node's mean or, for classes, the weight of each class.
 """
 
 import math
@@ -11,16 +11,16 @@ from cartwheel.arrays import Floats
 from cartwheel.kernels.compiler import step
 from cartwheel.kernels.records import LEAF, OPEN
 
-SQUARED, GINI, ENTROPY = range(3)
+GINI, ENTROPY, SQUARED_ERROR = range(3)  # those for classes come first
 COUNT, WEIGHT, AMOUNTS = range(3)
 
-# Gains closer than this share of the node's cost are tied, and the earlier candidate keeps its place.
+# Gains closer than this share of the node's cost are tied, and the earlier candidate wins.
 TIE = 1e-10
 # A side lighter than this share of its node cannot be told from rounding.
 LEAST_SHARE = 1e-13
 
 
-class Rule(NamedTuple):
+class SplitParams(NamedTuple):
     criterion: int
     min_leaf: int
     min_split: int
@@ -29,14 +29,28 @@ class Rule(NamedTuple):
 
 
 @step
-def gain_of(criterion: int, left: Floats, total: Floats) -> float:
-    """The drop in cost when the rows in `left` part from the rest of `total`."""
+def counts_classes(criterion: int) -> bool:
+    return criterion <= ENTROPY
+
+
+@step
+def deviance(criterion: int, residual: float, mean: float) -> float:
+    """The loss of predicting `mean` for the number `mean + residual`. A loss for numbers needs only its case here."""
+    return residual * residual if criterion == SQUARED_ERROR else math.nan
+
+
+@step
+def gain_of(criterion: int, left: Floats, total: Floats, mean: float) -> float:
+    """The drop in cost when the rows summed in `left` part from the rest of `total`, whose mean target is `mean`."""
     weight, left_weight = total[WEIGHT], left[WEIGHT]
     right_weight = weight - left_weight
     if min(left_weight, right_weight) <= LEAST_SHARE * weight:
         return -math.inf
     share = left_weight / weight
     gain = 0.0
+    if criterion > SQUARED_ERROR:  # for any deviance, the gain is that of the sides' means about the node's
+        gain = left_weight * deviance(criterion, left[AMOUNTS] / left_weight, mean)
+        return gain + right_weight * deviance(criterion, -left[AMOUNTS] / right_weight, mean)
     if criterion == ENTROPY:
         for k in range(AMOUNTS, len(total)):
             right = total[k] - left[k]
@@ -54,23 +68,24 @@ def gain_of(criterion: int, left: Floats, total: Floats) -> float:
 
 @step
 def bound_scale(criterion: int, share: float) -> float:
-    """Weighs a class's squared error so that the sum is the Gini gain, or chi-squared, which exceeds entropy's."""
+    """The factor on a class's squared error that makes their sum the Gini gain, or chi-squared, which bounds entropy's."""
     return 1 / (math.log(2.0) * share) if criterion == ENTROPY and share > 0 else 1.0
 
 
 @step
-def sizes_allowed(rule: Rule, left: Floats, total: Floats) -> bool:
-    return rule.min_leaf <= left[COUNT] <= total[COUNT] - rule.min_leaf
+def sizes_allowed(params: SplitParams, left: Floats, total: Floats) -> bool:
+    return params.min_leaf <= left[COUNT] <= total[COUNT] - params.min_leaf
 
 
 @step
-def first_bar(rule: Rule, node: Any) -> float:
+def least_gain(params: SplitParams, node: Any) -> float:
     """The gain that the first candidate must exceed."""
-    return rule.min_gain - TIE * node.cost
+    return params.min_gain - TIE * node.cost
 
 
 @step
 def impurity(criterion: int, shares: Floats) -> float:
+    """Gini's index or the entropy in bits, from the share of each class."""
     total = 0.0
     for share in shares:
         if share > 0:
@@ -79,18 +94,18 @@ def impurity(criterion: int, shares: Floats) -> float:
 
 
 @step
-def mark_leaf(rule: Rule, node: Any) -> None:
-    """Leave a new node open if the limits allow it a split."""
-    may_split = node.count >= rule.min_split and node.depth < rule.max_depth and node.cost > 0
-    node.feature = OPEN if may_split and node.cost * (1 + TIE) >= rule.min_gain else LEAF
+def mark_leaf(params: SplitParams, node: Any) -> None:
+    """Make a new node OPEN if the limits allow it a split, and else a LEAF."""
+    may_split = node.count >= params.min_split and node.depth < params.max_depth and node.cost > 0
+    node.feature = OPEN if may_split and node.cost * (1 + TIE) >= params.min_gain else LEAF
 
 
 @step
 def load_total(criterion: int, node: Any, value: Floats, total: Floats) -> None:
-    """The sums of a node whose target is centred on its own mean."""
+    """Fill `total` with the sums of all the rows of a node, from its record and its value."""
     total[COUNT], total[WEIGHT] = node.count, node.weight
     for k in range(len(value)):
-        total[AMOUNTS + k] = 0.0 if criterion == SQUARED else value[k] * node.weight
+        total[AMOUNTS + k] = value[k] * node.weight if counts_classes(criterion) else 0.0
 
 
 @step

@@ -9,9 +9,10 @@ from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.kernels.compiler import step
 from cartwheel.kernels.tree.criteria import (
     AMOUNTS,
+    SQUARED_ERROR,
     TIE,
     WEIGHT,
-    Rule,
+    SplitParams,
     add_to,
     bound_scale,
     clear,
@@ -39,6 +40,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(most_levels: int, width: int) -> Scratch:
+    """`width` is that of a node's value: 1, or the number of classes."""
     size = most_levels + 1
     vectors = np.empty((3, AMOUNTS + width))
     return Scratch(
@@ -47,21 +49,25 @@ def new_scratch(most_levels: int, width: int) -> Scratch:
 
 
 @step
-def best_level_set(rule: Rule, scratch: Scratch, node: Any, level_count: int, group_count: int, bar: float) -> float:
-    """The gain of the best split if it exceeds `bar`, with its sides in `scratch.goes_left`; else -inf.
+def best_level_set(
+    params: SplitParams, scratch: Scratch, node: Any, mean: float, level_count: int, group_count: int, to_beat: float
+) -> float:
+    """The gain of the best split of the levels summed in `scratch.groups[:group_count]`, or -inf unless above `to_beat`.
 
-    A column of very many levels would win on noise, so its gain is cut by what chance would give it.
+    Writes its sides to `scratch.goes_left`. A column of very many levels would win on noise, so its gain is cut by
+    what chance would give it.
     """
     share = _BY_SIGN + (1 - _BY_SIGN) * group_count / node.count  # rows that are alone in their levels part perfectly
     by_chance = share * (group_count - 1) * node.cost / node.count * (level_count > MANY_LEVELS)
-    gain = _best_subset(rule, scratch, group_count, min(bar + by_chance, max(bar / _LEAST_KEPT, bar)), TIE * node.cost)
+    gain = _best_subset(params, scratch, mean, group_count, min(to_beat + by_chance, max(to_beat / _LEAST_KEPT, to_beat)), TIE * node.cost
+    )
     return max(gain - by_chance, gain * _LEAST_KEPT) if by_chance else gain
 
 
 @step
-def _best_subset(rule: Rule, scratch: Scratch, group_count: int, bar: float, tie: float) -> float:
+def _best_subset(params: SplitParams, scratch: Scratch, mean: float, group_count: int, to_beat: float, tie: float) -> float:
     groups, total, left = scratch.groups, scratch.total, scratch.left
-    if _most_gain(rule.criterion, scratch, group_count) < bar:
+    if _most_gain(params.criterion, scratch, group_count) < to_beat and params.criterion <= SQUARED_ERROR:
         return -math.inf
     amounts_present = 0
     for k in range(AMOUNTS, len(total)):
@@ -69,24 +75,24 @@ def _best_subset(rule: Rule, scratch: Scratch, group_count: int, bar: float, tie
     # With a numeric target or two classes, the best split is a cut in the order of the means.
     one_dimensional = amounts_present <= 2
     few = group_count <= MOST_LEVELS_TO_ENUMERATE
-    best = barred = -math.inf
+    best = best_forbidden = -math.inf
     if one_dimensional or not few:
         _score_groups(scratch, group_count, 0 if one_dimensional else _POWER_ITERATIONS)
         _rank(scratch.scores, scratch.ranking[:group_count])
         clear(left)
         last_left = -1
-        for place in range(group_count - 1):
-            add_to(left, groups[scratch.ranking[place]], 1.0)
-            gain = gain_of(rule.criterion, left, total)
-            if gain > bar and sizes_allowed(rule, left, total):
-                best, bar, last_left = gain, gain + tie, place
-            elif gain > bar:
-                barred = max(barred, gain)
+        for position in range(group_count - 1):
+            add_to(left, groups[scratch.ranking[position]], 1.0)
+            gain = gain_of(params.criterion, left, total, mean)
+            if gain > to_beat and sizes_allowed(params, left, total):
+                best, to_beat, last_left = gain, gain + tie, position
+            elif gain > to_beat:
+                best_forbidden = max(best_forbidden, gain)
         if last_left >= 0:
-            for place in range(group_count):
-                scratch.goes_left[scratch.ranking[place]] = place <= last_left
+            for position in range(group_count):
+                scratch.goes_left[scratch.ranking[position]] = position <= last_left
     # Where the leaf size forbids the best cut, the next best need not be a cut at all.
-    if few and (barred > bar or not one_dimensional):
+    if few and (best_forbidden > to_beat or not one_dimensional):
         clear(left)
         members = winners = 0
         for counter in range(1, 1 << (group_count - 1)):
@@ -95,10 +101,10 @@ def _best_subset(rule: Rule, scratch: Scratch, group_count: int, bar: float, tie
                 flipped += 1
             members ^= 1 << flipped
             add_to(left, groups[flipped], 1.0 if members >> flipped & 1 else -1.0)
-            if sizes_allowed(rule, left, total):
-                gain = gain_of(rule.criterion, left, total)
-                if gain > bar:
-                    best, bar, winners = gain, gain + tie, members
+            if sizes_allowed(params, left, total):
+                gain = gain_of(params.criterion, left, total, mean)
+                if gain > to_beat:
+                    best, to_beat, winners = gain, gain + tie, members
         if winners:
             for group in range(group_count):
                 scratch.goes_left[group] = winners >> group & 1
@@ -128,7 +134,10 @@ def orient(scratch: Scratch, group_count: int, has_missing: bool) -> bool:
 
 @step
 def _most_gain(criterion: int, scratch: Scratch, group_count: int) -> float:
-    """No split gains more than parting all the levels would. Leaves each amount's spread in `scratch.axis`."""
+    """A bound on the gain in Gini, entropy or squared error: that of parting all the levels.
+
+    Also writes each amount's variation between the levels to `scratch.axis`.
+    """
     groups, total = scratch.groups, scratch.total
     most = 0.0
     for k in range(AMOUNTS, len(total)):
@@ -171,17 +180,17 @@ def _projection(sums: Floats, axis: Floats) -> float:
 
 @step
 def _rank(scores: Floats, ranking: Array) -> None:
-    """Shell sort. Scores that differ only by rounding stay in the order of their levels."""
+    """Fill `ranking` with an argsort of the scores, by Shell sort. Those that differ only by rounding keep their order."""
     size = len(ranking)
     tie = 0.0
-    for place in range(size):
-        ranking[place] = place
-        tie = max(tie, TIE * abs(scores[place]))
+    for position in range(size):
+        ranking[position] = position
+        tie = max(tie, TIE * abs(scores[position]))
     gap = size
     while gap > 1:
         gap = max(1, gap * 5 // 13)
-        for place in range(gap, size):
-            moving, hole = ranking[place], place
+        for position in range(gap, size):
+            moving, hole = ranking[position], position
             while hole >= gap:
                 other = ranking[hole - gap]
                 lead = scores[other] - scores[moving]

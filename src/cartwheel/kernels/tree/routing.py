@@ -8,14 +8,14 @@ import numpy as np
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
+from cartwheel.kernels.tree.criteria import counts_classes, deviance
 from cartwheel.kernels.tree.sorted_columns import all_ones_if_below
 
 TILE = 128
 _STEPS_AT_A_TIME = 4
-MEAN_LOSS, EQUATION_LOSS, CLASS_LOSS = range(3)
 
 
-class Cells(NamedTuple):
+class FlatMatrix(NamedTuple):
     """A matrix as one read-only run of memory, so that a kernel compiles once for both layouts."""
 
     flat: Array
@@ -25,18 +25,19 @@ class Cells(NamedTuple):
     column_step: int
 
 
-class Judged(NamedTuple):
-    """A tree, with the loss by which rows judge it."""
+class ScoredTree(NamedTuple):
+    """A tree, with the loss to score it by."""
 
     nodes: Array
     levels: Array
     terms: Array
-    values: Floats  # for CLASS_LOSS, the loss of each class at each node
-    loss: int
+    values: Floats  # (nodes, width): each node's mean or, for classes, its loss on a row of each class
+    has_equations: bool
+    criterion: int
     unit: float  # a typical loss: squares are summed in this unit, so that they cannot overflow
 
 
-def cells_of(matrix: Array) -> Cells:
+def flat_matrix(matrix: Array) -> FlatMatrix:
     """A view of any slice of a contiguous matrix; a copy of anything else."""
     rows, columns = matrix.shape
     if matrix.flags.c_contiguous:
@@ -46,27 +47,28 @@ def cells_of(matrix: Array) -> Cells:
         length = (rows - 1) * row_step + (columns - 1) * column_step + 1
         flat = np.lib.stride_tricks.as_strided(matrix, (length,), (matrix.itemsize,))
     else:
-        return cells_of(matrix.copy())
+        return flat_matrix(matrix.copy())
     flat.flags.writeable = False
-    return Cells(flat, rows, columns, row_step, column_step)
+    return FlatMatrix(flat, rows, columns, row_step, column_step)
 
 
 @step
-def cell(cells: Cells, row: int, feature: int) -> float:
-    return np.float64(cells.flat[np.uint64(row * cells.row_step + feature * cells.column_step)])
+def value_at(matrix: FlatMatrix, row: int, feature: int) -> float:
+    return np.float64(matrix.flat[np.uint64(row * matrix.row_step + feature * matrix.column_step)])
 
 
 @step
 def child_of(node: Any, levels: Array, value: float) -> int:
+    """The node that a row goes to, given its value in the column of the split."""
     goes_right = value > node.threshold
     if node.level_stop > node.level_start:
-        place, size = np.int64(node.level_start), np.int64(node.level_stop - node.level_start)
+        position, size = np.int64(node.level_start), np.int64(node.level_stop - node.level_start)
         code = np.int64(value if value > -1 else -1)
         while size > 1:
             half = size >> 1
-            place += half & all_ones_if_below(levels[np.uint64(place + half)], code + 1)
+            position += half & all_ones_if_below(levels[np.uint64(position + half)], code + 1)
             size -= half
-        goes_right = (levels[np.uint64(place)] != code) & (value == value)
+        goes_right = (levels[np.uint64(position)] != code) & (value == value)
     return np.int64(node.left) + (goes_right | ((value != value) > node.missing_left))
 
 
@@ -79,40 +81,49 @@ def term_input(term: Any, value: float) -> float:
 
 
 @step
-def equation_value(node: Any, terms: Array, cells: Cells, row: int) -> float:
+def equation_value(node: Any, terms: Array, matrix: FlatMatrix, row: int) -> float:
     total = node.intercept
     for index in range(node.term_start, node.term_stop):
         term = terms[index]
-        total += term.coefficient * term_input(term, cell(cells, row, term.feature))
+        total += term.coefficient * term_input(term, value_at(matrix, row, term.feature))
     return min(max(total, node.floor), node.ceiling)
 
 
 @kernel
-def find_leaves(routes: Array, levels: Array, words: Array, cells: Cells, leaves: Array, room: Array) -> bool:
-    """The leaf of each row; False if a value is infinite. Rows descend a tile at a time, to overlap their loads."""
-    rows, offsets, reached = room[0], room[1], room[2]
-    for start in range(0, cells.row_count, TILE):
-        size = min(TILE, cells.row_count - start)
-        has_gaps, has_infinite = _oddities(cells, start, size)
+def find_leaves(
+    routes: Array, levels: Array, words: Array, matrix: FlatMatrix, leaves: Array, workspace: Array
+) -> bool:
+    """Fill in the leaf of each row, and return False if a value is infinite. The first three are `Tree.routes`.
+
+    Rows descend a tile at a time, to overlap their loads. `workspace` is (3, TILE).
+    """
+    rows, offsets, reached = workspace[0], workspace[1], workspace[2]
+    for start in range(0, matrix.row_count, TILE):
+        size = min(TILE, matrix.row_count - start)
+        has_gaps, has_infinite = _has_nan_or_infinite(matrix, start, size)
         if has_infinite:
             return False
-        for place in range(size):
-            rows[place], offsets[place], reached[place] = start + place, (start + place) * cells.row_step, 0
+        for position in range(size):
+            rows[position], offsets[position], reached[position] = (
+                start + position,
+                (start + position) * matrix.row_step,
+                0,
+            )
         while size > 0:
             for _ in range(_STEPS_AT_A_TIME):
-                for place in range(size):
-                    route = routes[reached[place]]
-                    value = cells.flat[offsets[place] + route.feature * np.uint64(cells.column_step)]
+                for position in range(size):
+                    route = routes[reached[position]]
+                    value = matrix.flat[offsets[position] + route.feature * np.uint64(matrix.column_step)]
                     if not (has_gaps or len(levels)):
-                        reached[place] = route.left + np.uint32(value > route.threshold)
+                        reached[position] = route.left + np.uint32(value > route.threshold)
                     elif route.word_count and 0 <= value < 64 * route.word_count:
                         code = np.int64(value)
-                        reached[place] = route.left + (~words[route.word_start + (code >> 6)] >> (code & 63) & 1)
+                        reached[position] = route.left + (~words[route.word_start + (code >> 6)] >> (code & 63) & 1)
                     else:
-                        reached[place] = child_of(route, levels, np.float64(value))
+                        reached[position] = child_of(route, levels, np.float64(value))
             still = 0
-            for place in range(size):
-                row, offset, index = rows[place], offsets[place], reached[place]
+            for position in range(size):
+                row, offset, index = rows[position], offsets[position], reached[position]
                 leaves[row] = index
                 rows[np.uint64(still)], offsets[np.uint64(still)], reached[np.uint64(still)] = row, offset, index
                 still += routes[index].left != index
@@ -121,43 +132,42 @@ def find_leaves(routes: Array, levels: Array, words: Array, cells: Cells, leaves
 
 
 @step
-def _oddities(cells: Cells, start: int, size: int) -> tuple[bool, bool]:
+def _has_nan_or_infinite(matrix: FlatMatrix, start: int, size: int) -> tuple[bool, bool]:
     """Whether some rows have a missing value, and whether they have an infinite one."""
-    run_count, run_step, length = cells.column_count, cells.column_step, (size - 1) * cells.row_step + 1
-    if cells.column_step == 1:
-        run_count, run_step, length = size, cells.row_step, cells.column_count
+    run_count, run_step, length = matrix.column_count, matrix.column_step, (size - 1) * matrix.row_step + 1
+    if matrix.column_step == 1:
+        run_count, run_step, length = size, matrix.row_step, matrix.column_count
         if run_step == length:
             run_count, length = 1, size * length
     gaps = infinites = 0
     for line in range(run_count):
-        offset = start * cells.row_step + line * run_step
-        run = cells.flat[offset : offset + length]
-        for place in range(len(run)):
-            gaps |= -np.int64(run[place] != run[place])
-            infinites |= -np.int64(abs(run[place]) == math.inf)
+        offset = start * matrix.row_step + line * run_step
+        run = matrix.flat[offset : offset + length]
+        for position in range(len(run)):
+            gaps |= -np.int64(run[position] != run[position])
+            infinites |= -np.int64(abs(run[position]) == math.inf)
     return gaps != 0, infinites != 0
 
 
 @kernel
-def evaluate_equations(nodes: Array, terms: Array, cells: Cells, leaves: Array, predictions: Floats) -> None:
-    for row in range(cells.row_count):
-        predictions[row] = equation_value(nodes[leaves[row]], terms, cells, row)
+def evaluate_equations(nodes: Array, terms: Array, matrix: FlatMatrix, leaves: Array, predictions: Floats) -> None:
+    for row in range(matrix.row_count):
+        predictions[row] = equation_value(nodes[leaves[row]], terms, matrix, row)
 
 
 @kernel
-def add_losses(tree: Judged, cells: Cells, rows: Array, target: Floats, weight: Floats, losses: Floats) -> None:
-    """Add each row's weighted loss and squared loss to every node on its path, as if that were its leaf."""
+def add_losses(tree: ScoredTree, matrix: FlatMatrix, rows: Array, target: Floats, weight: Floats, losses: Floats) -> None:
+    """Add each row's weighted loss and squared loss to `losses`, of shape (nodes, 2), at every node on its path."""
     for row in rows:
         row_weight = weight[row] if len(weight) else 1.0
         index = np.int64(0)
         while index >= 0:
             node = tree.nodes[index]
-            if tree.loss == CLASS_LOSS:
+            if counts_classes(tree.criterion):
                 loss = tree.values[index, int(target[row])]
-            elif tree.loss == EQUATION_LOSS:
-                loss = (target[row] - equation_value(node, tree.terms, cells, row)) ** 2
             else:
-                loss = (target[row] - tree.values[index, 0]) ** 2
+                mean = equation_value(node, tree.terms, matrix, row) if tree.has_equations else tree.values[index, 0]
+                loss = deviance(tree.criterion, target[row] - mean, mean)
             losses[index, 0] += row_weight * loss
             losses[index, 1] += row_weight * (loss / tree.unit) ** 2
-            index = child_of(node, tree.levels, cell(cells, row, node.feature)) if node.feature >= 0 else -1
+            index = child_of(node, tree.levels, value_at(matrix, row, node.feature)) if node.feature >= 0 else -1

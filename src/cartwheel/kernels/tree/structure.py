@@ -12,13 +12,13 @@ from cartwheel.kernels.tree.criteria import TIE
 @kernel
 def breadth_first(nodes: Array, splits: Mask, order: Array) -> int:
     """List the nodes that can be reached through `splits`, and return how many they are."""
-    order[0], size, place = 0, 1, 0
-    while place < size:
-        if splits[order[place]]:
-            left = nodes[order[place]].left
+    order[0], size, position = 0, 1, 0
+    while position < size:
+        if splits[order[position]]:
+            left = nodes[order[position]].left
             order[size], order[size + 1] = left, left + 1
             size += 2
-        place += 1
+        position += 1
     return size
 
 

@@ -1,39 +1,49 @@
 """One pass along a node's sorted column, trying a cut between every two distinct values.
 
-A sweep starts with the sums in `left` on the left, and tries the cuts before entries `first` to
-`last`. It returns the best gain above `bar` with its place, or the place -1.
+A sweep starts with the sums in `left` on the left, and tries the cut before each of `entries[first:]`. It returns the
+best gain above `to_beat` and the number of entries left of that cut, which is -1 if there is none.
 """
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import step
-from cartwheel.kernels.tree.criteria import AMOUNTS, LEAST_SHARE, WEIGHT, bound_scale, gain_of
+from cartwheel.kernels.tree.criteria import AMOUNTS, LEAST_SHARE, SQUARED_ERROR, WEIGHT, bound_scale, gain_of
 from cartwheel.kernels.tree.sorted_columns import ROW, TIED
 
 
 @step
 def sweep_numbers(
-    entries: Array, amount: Floats, weight: Floats, first: int, left: Floats, total: Floats, bar: float, tie: float
+    criterion: int,
+    mean: float,
+    entries: Array, amount: Floats, weight: Floats, first: int, left: Floats, total: Floats, to_beat: float, tie: float
 ) -> tuple[float, int]:
-    """`gain_of` for a centred target, rearranged so that only a winner costs a division."""
+    """For a numeric target. Squared error has a loop of its own, in which only a winner costs a division."""
     weighted = len(weight) > 0
     left_sum, left_weight, node_weight = left[AMOUNTS], left[WEIGHT], total[WEIGHT]
     least = LEAST_SHARE * node_weight
-    for place in range(first):
-        row = entries[place] & ROW
+    for position in range(first):
+        row = entries[position] & ROW
         left_sum += amount[row]
         left_weight += weight[row] if weighted else 1.0
-    best, best_place = 0.0, -1
-    scaled_bar = bar / node_weight
+    best, best_position = 0.0, -1
+    scaled_to_beat = to_beat / node_weight
     candidates = entries[first:]
-    for place in range(len(candidates)):
-        entry = candidates[place]
+    if criterion != SQUARED_ERROR:
+        for position in range(len(candidates)):
+            entry, left[AMOUNTS], left[WEIGHT] = candidates[position], left_sum, left_weight
+            if not entry & TIED and (gain := gain_of(criterion, left, total, mean)) > to_beat:
+                best, best_position, to_beat = gain, first + position, gain + tie
+            left_sum += amount[entry & ROW]
+            left_weight += weight[entry & ROW] if weighted else 1.0
+        return best, best_position
+    for position in range(len(candidates)):
+        entry = candidates[position]
         balance = left_weight * (node_weight - left_weight)
-        if left_sum * left_sum > scaled_bar * balance and not entry & TIED and balance > least * node_weight:
-            best, best_place = left_sum * left_sum / balance * node_weight, first + place
-            scaled_bar = (best + tie) / node_weight
+        if left_sum * left_sum > scaled_to_beat * balance and not entry & TIED and balance > least * node_weight:
+            best, best_position = left_sum * left_sum / balance * node_weight, first + position
+            scaled_to_beat = (best + tie) / node_weight
         left_sum += amount[entry & ROW]
         left_weight += weight[entry & ROW] if weighted else 1.0
-    return best, best_place
+    return best, best_position
 
 
 @step
@@ -46,7 +56,7 @@ def sweep_classes(
     left: Floats,
     total: Floats,
     scale: Floats,
-    bar: float,
+    to_beat: float,
     tie: float,
 ) -> tuple[float, int]:
     """Screens each cut in constant time by a bound on its gain, whatever the number of classes.
@@ -64,17 +74,21 @@ def sweep_classes(
         baseline += scale[k] * share * share
     baseline *= 1 + 1e-9  # covers the rounding in the running sums
     twice_inverse = 2 / node_weight
-    best, best_place = 0.0, -1
-    scaled_bar = bar / node_weight
-    for place in range(len(entries)):
-        entry = entries[place]
+    best, best_position = 0.0, -1
+    scaled_to_beat = to_beat / node_weight
+    for position in range(len(entries)):
+        entry = entries[position]
         bound = squares + left_weight * (left_weight * baseline - twice_inverse * cross)
-        if place >= first and bound >= scaled_bar * left_weight * (node_weight - left_weight) and not entry & TIED:
+        if (
+            position >= first
+            and bound >= scaled_to_beat * left_weight * (node_weight - left_weight)
+            and not entry & TIED
+        ):
             left[WEIGHT] = left_weight
-            gain = gain_of(criterion, left, total)
-            if gain > bar:
-                best, best_place, bar = gain, place, gain + tie
-                scaled_bar = bar / node_weight
+            gain = gain_of(criterion, left, total, 0.0)
+            if gain > to_beat:
+                best, best_position, to_beat = gain, position, gain + tie
+                scaled_to_beat = to_beat / node_weight
         k = (AMOUNTS + int(labels[entry & ROW])) & ROW
         row_weight = weight[entry & ROW] if weighted else 1.0
         scaled = scale[k] * row_weight
@@ -82,4 +96,4 @@ def sweep_classes(
         cross += scaled * total[k]
         left[k] += row_weight
         left_weight += row_weight
-    return best, best_place
+    return best, best_position

@@ -1,1 +1,1 @@
-"""Trees with a constant in each leaf: their searches, and the cross-validation that sizes them."""
+"""Trees with a constant in each leaf. `fitting` picks a search: `exact`, `binned` or `distributed`."""

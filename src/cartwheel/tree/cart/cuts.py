@@ -7,10 +7,11 @@ from cartwheel.data.binning import Bins
 from cartwheel.kernels.tree.thresholds import midpoints
 
 
-def place_cuts(nodes: Array, splits: Integers, ends: Floats, midpoint: bool, bins: Bins | None) -> None:
-    """Finish splits on ordered values. `ends` has each one's least and greatest value left, then right.
+def set_thresholds(nodes: Array, splits: Integers, ends: Floats, midpoint: bool, bins: Bins | None) -> None:
+    """Fill in the thresholds of `splits`, and their children's ranges.
 
-    With bins, those values are codes. The right side's least is NaN where only missing values go right.
+    `ends`, of shape (splits, 4), has the least and the greatest value on the left, then on the right. With `bins`,
+    they are bin codes. The right side's least is NaN where only missing values go right.
     """
     features, lefts = nodes["feature"][splits], nodes["left"][splits]
     only_missing = np.isnan(ends[:, 2])
@@ -23,6 +24,5 @@ def place_cuts(nodes: Array, splits: Integers, ends: Floats, midpoint: bool, bin
         thresholds = bins.thresholds(features, codes[1], codes[2], midpoint)
         sides = [bins.bounds(features, codes[0], codes[1]), bins.bounds(features, codes[2], codes[3])]
     nodes["threshold"][splits] = np.where(only_missing, np.inf, thresholds)
-    nodes["level_stop"][splits] = nodes["level_start"][splits]
     for side, (low, high) in enumerate(sides):
         nodes["seen_low"][lefts + side], nodes["seen_high"][lefts + side] = low, high

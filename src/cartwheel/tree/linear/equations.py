@@ -8,13 +8,15 @@ from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.schema import Schema
 from cartwheel.kernels.linear.shrinkage import CAPPED, MEANS, VARIANCES
-from cartwheel.kernels.linear.vectors import FIRST, TARGET
+from cartwheel.kernels.linear.vectors import FIRST_TERM, TARGET
 from cartwheel.kernels.records import MISSING_TERM, NODE, NUMERIC_TERM, TERM
 from cartwheel.tree.linear import row_sums
-from cartwheel.tree.linear.limits import node_ranges, rounded, set_limits
-from cartwheel.tree.linear.node_fits import Fits
+from cartwheel.tree.linear.limits import rounded, set_limits
+from cartwheel.tree.linear.node_fits import NodeFits
 from cartwheel.tree.linear.regressors import Regressors
 from cartwheel.tree.nodes import Tree, as_bytes
+from cartwheel.tree.routing import node_ranges, set_seen_ranges
+from cartwheel.tree.training import Training
 from cartwheel.tree.settings import TreeSettings
 
 # A number is rounded where that moves predictions by less than this share of the noise's standard deviation.
@@ -25,16 +27,15 @@ _FAR = 1_000
 _DAY = {"date": 1.0, "datetime": 86_400.0}
 
 
-def with_equations(
-    tree: Tree, fits: Fits, regressors: Regressors, blocks: Blocks[Rows], schema: Schema, settings: TreeSettings
-) -> Tree:
+def with_equations(tree: Tree, fits: NodeFits, regressors: Regressors, training: Training, settings: TreeSettings) -> Tree:
     """The tree with an equation at each node, the ranges of its rows, and its exact error on them."""
     coefficients, means, variances = (fits.vectors[:, line, : len(regressors)] for line in (CAPPED, MEANS, VARIANCES))
+    blocks, schema = training.blocks, training.schema
     ranges = node_ranges(tree, blocks)
     least, spans = ranges[:, -1, 0], ranges[:, -1, 1] - ranges[:, -1, 0]
-    owners, used = ((coefficients[:, FIRST:] != 0) & (spans > 0)[:, None] & _reachable(tree, regressors)).nonzero()
-    in_order = np.lexsort((regressors.features[used + FIRST], owners))
-    owners, used = owners[in_order], used[in_order] + FIRST
+    owners, used = ((coefficients[:, FIRST_TERM:] != 0) & (spans > 0)[:, None] & _reachable(tree, regressors)).nonzero()
+    in_order = np.lexsort((regressors.features[used + FIRST_TERM], owners))
+    owners, used = owners[in_order], used[in_order] + FIRST_TERM
     terms = _described_terms(regressors, used, means[owners, used], ranges[owners, regressors.features[used]], schema)
     terms["deviation"] = np.sqrt(variances[owners, used]) * regressors.scales[used]
 
@@ -46,14 +47,13 @@ def with_equations(
     averages = np.vecdot(coefficients, means) * unit + regressors.centres[TARGET]
     intercepts = averages - np.bincount(owners, terms["coefficient"] * terms["mean"], len(tree))
 
-    nodes, numbers = as_bytes(tree.nodes).copy().view(NODE), np.arange(len(tree) + 1)
+    nodes, numbers = as_bytes(tree.nodes).copy().direction(NODE), np.arange(len(tree) + 1)
     nodes["intercept"] = np.where(spans > 0, rounded(intercepts, leeway / 2), least)
     nodes["term_start"], nodes["term_stop"] = owners.searchsorted(numbers[:-1]), owners.searchsorted(numbers[1:])
-    seen = ranges[numbers[1:-1], nodes["feature"][tree.parents[1:]]].T
-    nodes["seen_low"][1:], nodes["seen_high"][1:] = np.where(seen[0] <= seen[1], seen, [[-np.inf], [np.inf]])
     tree = replace(tree, nodes=nodes, terms=terms)
+    set_seen_ranges(tree, ranges)
     set_limits(tree, owners, ranges, schema, settings.extrapolation)
-    nodes["cost"] = blocks.reduce(row_sums.node_errors, tree)
+    nodes["cost"] = blocks.reduce(settings.leaf_model.node_losses, tree, settings.loss)[:, 0]
     return tree
 
 
@@ -67,8 +67,8 @@ def _round_numbers(terms: Array, exact: Floats, leeway: Floats) -> None:
 
 
 def _reachable(tree: Tree, regressors: Regressors) -> Mask:
-    """For each node, the regressors other than the indicators of levels that the splits above it turn away."""
-    features, levels = regressors.features[FIRST:], regressors.levels[FIRST:]
+    """Shape (nodes, terms): False for the indicators of levels that the splits above a node turn away."""
+    features, levels = regressors.features[FIRST_TERM:], regressors.levels[FIRST_TERM:]
     reachable = np.ones((len(tree), len(features)), bool)
     for node in np.flatnonzero(tree.is_split) if regressors.has_levels else ():
         split = tree.nodes[node]
@@ -96,7 +96,7 @@ def _described_terms(regressors: Regressors, used: Integers, means: Floats, seen
 
 
 def _origins(regressors: Regressors, schema: Schema) -> Floats:
-    """0, or a round value near the column's least, which keeps the intercept small and exact."""
+    """For each column, 0 or a round value near its least, which keeps the intercept small and exact."""
     origins = np.zeros(len(schema))
     for feature, (low, high) in enumerate(regressors.bins.ranges.tolist()):
         if low < high and (day := _DAY.get(schema[feature].kind)):

@@ -15,29 +15,18 @@ _LEAST_ROWS = 100
 _OUTWARD = np.array([[-0.9], [0.9]])  # and rounding may add or take away a tenth
 
 
-def node_ranges(tree: Tree, blocks: Blocks[Rows]) -> Floats:
-    """The least and the greatest value at each node: of each column, and last of the target."""
-    ranges = blocks.reduce(row_sums.leaf_ranges, tree, merge=widest)
-    ranges[..., 0] *= -1  # so that one maximum serves both ends
-    for node, left in zip(tree.splits[::-1].tolist(), tree.nodes["left"][tree.splits[::-1]].tolist(), strict=True):
-        np.maximum(ranges[left], ranges[left + 1], out=ranges[node])
-    ranges[..., 0] *= -1
-    return ranges
-
-
 def set_limits(tree: Tree, owners: Integers, ranges: Floats, schema: Schema, extrapolation: float | None) -> None:
-    """Fill in those of the nodes, and of the terms, which belong to the nodes `owners`."""
+    """Fill in the limits of the nodes and their terms, which belong to `owners`. `ranges` are from `node_ranges`."""
     nodes, terms = tree.nodes, tree.terms
-    assert terms is not None
     nodes["floor"], nodes["ceiling"], terms["low"], terms["high"] = -np.inf, np.inf, -np.inf, np.inf
     if extrapolation is None:
         return
-    lenders = np.arange(len(tree))
+    ancestors = np.arange(len(tree))
     for node in (nodes["count"][1:] < _LEAST_ROWS).nonzero()[0].tolist():
-        lenders[node + 1] = lenders[tree.parents[node + 1]]
-    _limit_inputs(terms, lenders[owners], ranges, schema, extrapolation)
+        ancestors[node + 1] = ancestors[tree.parents[node + 1]]
+    _limit_inputs(terms, ancestors[owners], ranges, schema, extrapolation)
 
-    low, high = targets = ranges[lenders, -1].T
+    low, high = targets = ranges[ancestors, -1].T
     margins = extrapolation * (high - low)
     # A level that the node's rows lack may take the prediction past theirs.
     absent, allowed = (terms["level"] != NUMERIC_TERM) & (terms["mean"] == 0), np.zeros(targets.shape)
@@ -48,10 +37,10 @@ def set_limits(tree: Tree, owners: Integers, ranges: Floats, schema: Schema, ext
     nodes["ceiling"] = np.minimum(ceilings, ceilings[0])
 
 
-def _limit_inputs(terms: Array, lenders: Integers, ranges: Floats, schema: Schema, extrapolation: float) -> None:
+def _limit_inputs(terms: Array, ancestors: Integers, ranges: Floats, schema: Schema, extrapolation: float) -> None:
     [numeric] = (terms["level"] == NUMERIC_TERM).nonzero()
     features, fills = terms["feature"][numeric], terms["fill"][numeric]
-    low, high = ranges[lenders[numeric], features].T
+    low, high = ranges[ancestors[numeric], features].T
     margins = extrapolation * (ranges[0, features, 1] - ranges[0, features, 0])
     # Training rows were fitted with the fill value, so the limits must let it through.
     low, high = rounded(np.array([np.minimum(low, fills), np.maximum(high, fills)]) + _OUTWARD * margins, margins / 10)
@@ -63,7 +52,7 @@ def _limit_inputs(terms: Array, lenders: Integers, ranges: Floats, schema: Schem
 def rounded(values: Floats, leeway: Floats) -> Floats:
     """The decimals with the fewest digits within about `leeway` of the values."""
     with np.errstate(all="ignore"):
-        places = np.floor(np.log10(2 * leeway))
-        power = 10.0 ** np.abs(places)
-        short = np.where(places < 0, np.rint(values * power) / power, np.rint(values / power) * power)
+        exponents = np.floor(np.log10(2 * leeway))
+        power = 10.0 ** np.abs(exponents)
+        short = np.where(exponents < 0, np.rint(values * power) / power, np.rint(values / power) * power)
     return np.where((power <= 1e22) & (np.abs(short - values) <= leeway), short + 0.0, values)

@@ -15,16 +15,16 @@ from cartwheel.kernels.linear.shrinkage import (
     FIT_LINES,
     LEAD,
     MEANS,
-    OUTLOOK_LINES,
+    CHANGE_PRIOR_LINES,
     RELEVANCE,
     UNCERTAINTY,
     VARIANCES,
-    Freedom,
+    ChangeLimits,
     Prior,
 )
-from cartwheel.kernels.linear.vectors import CONSTANT, FIRST, TARGET, padded
+from cartwheel.kernels.linear.vectors import CONSTANT, FIRST_TERM, PROJECTIONS, TARGET, padded
 from cartwheel.tree.linear.regressors import LEAST_LEVEL_ROWS, Regressors
-from cartwheel.tree.linear.shortening import shortened
+from cartwheel.tree.linear.term_selection import selected_terms
 from cartwheel.tree.settings import TreeSettings
 
 ROOT_PRIOR = Prior(scale=1.0, scale_strength=1.0, group_strength=2.0, noise_strength=2.0, rounds=30)
@@ -32,22 +32,22 @@ CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=1.0, noise_str
 _TRIAL_ROUNDS = 3
 # A child changes at most so many of its parent's coefficients: the fewest in a trial, and else as its rows allow.
 _FEWEST_CHANGES, _MOST_CHANGES = 24, 256
-_MOST_FORGONE = 0.5  # an exact fit leaves only rounding errors, of which any share may seem forgone
+_MOST_SHRINKAGE_LOSS = 0.5  # an exact fit leaves only rounding errors, of which any share may seem lost
 
 
-class Fits(NamedTuple):
+class NodeFits(NamedTuple):
     records: Array  # FIT
-    vectors: Floats  # by node, line and regressor
+    vectors: Floats  # (nodes, FIT_LINES, regressors)
 
-    def take(self, index: Integers) -> "Fits":
-        return Fits(self.records.take(index), self.vectors.take(index, axis=0))
+    def take(self, index: Integers) -> "NodeFits":
+        return NodeFits(self.records.take(index), self.vectors.take(index, axis=0))
 
 
-def joined_fits(parts: Sequence[Fits]) -> Fits:
+def joined_fits(parts: Sequence[NodeFits]) -> NodeFits:
     if len(parts) == 1:
         return parts[0]
-    records = np.concatenate([part.records.view(np.float64) for part in parts])  # far quicker than field by field
-    return Fits(records.view(FIT), np.concatenate([part.vectors for part in parts]))
+    records = np.concatenate([part.records.direction(np.float64) for part in parts])  # far quicker than field by field
+    return NodeFits(records.direction(FIT), np.concatenate([part.vectors for part in parts]))
 
 
 def residual_of(coefficients: Floats) -> Floats:
@@ -57,19 +57,27 @@ def residual_of(coefficients: Floats) -> Floats:
     return residual
 
 
-def collinearity_bars(fits: Fits) -> Floats:
+def residual_projections(first: Floats, second: Floats) -> Floats:
+    """Shape (nodes, regressors, PROJECTIONS), of which the first two give a row's residuals under two equations."""
+    projections = np.zeros((*first.shape, PROJECTIONS))
+    projections[..., 0], projections[..., 1] = residual_of(first), residual_of(second)
+    return projections
+
+
+def collinearity_limits(fits: NodeFits) -> Floats:
     """The least of each regressor's sum of squares that the others must leave, if it is to have a term."""
     variances = fits.vectors[:, VARIANCES]
     return np.where(variances > 0, COLLINEAR * variances * fits.records["weight"][:, None], np.inf)
 
 
-class Fitter:
-    """Fits as the settings ask."""
+class NodeFitter:
+    """Fits many nodes at once. `moments` is (nodes, regressors, regressors), and `counts` has their rows."""
 
     def __init__(self, regressors: Regressors, settings: TreeSettings) -> None:
         self.regressors, self.settings = regressors, settings
+        self.shrinks = isinstance(settings.ridge, str)  # toward the parent, where a number is a plain ridge penalty
         groups, is_flag, width = regressors.groups, regressors.is_flag, regressors.width
-        self._of_root = Freedom(groups, is_flag, np.full(width, -np.inf), regressors.least_variances, width, width)
+        self._of_root = ChangeLimits(groups, is_flag, np.full(width, -np.inf), regressors.least_variances, width, width)
         # To fit rare levels again, on the same rows, would undo their shrinkage.
         self._of_parent = self._of_root._replace(least_rows=np.where(regressors.is_rare, np.inf, -np.inf))
         # Or a split could win by leaving an outlier alone in its level.
@@ -79,48 +87,48 @@ class Fitter:
         self._trial_prior = CHILD_PRIOR._replace(rounds=_TRIAL_ROUNDS)
         self._parts = np.array([regressors.is_level & ~regressors.is_rare, ~regressors.is_level, np.ones(width)])
 
-    def root(self, moments: Floats, counts: Integers) -> Fits:
-        """The mean stands as its parent."""
-        flat = Fits(np.zeros(1, FIT), np.zeros((1, FIT_LINES, moments.shape[1])))
-        mean, square = moments[0, TARGET, :FIRST] / moments[0, CONSTANT, CONSTANT]
+    def root(self, moments: Floats, counts: Integers) -> NodeFits:
+        """The root's fit, as a change to an equation that is just the mean."""
+        flat = NodeFits(np.zeros(1, FIT), np.zeros((1, FIT_LINES, moments.shape[1])))
+        mean, square = moments[0, TARGET, :FIRST_TERM] / moments[0, CONSTANT, CONSTANT]
         flat.records["count"], flat.records["noise"] = counts, max(square - mean**2, 0) / 2
         flat.vectors[:, COEFFICIENTS, CONSTANT] = mean
         return self._fitted(flat, moments, counts, np.array([CONSTANT]), self._of_root, ROOT_PRIOR)
 
-    def children(self, parents: Fits, moments: Floats, counts: Integers, features: Integers) -> Fits:
-        """Each of `parents`, which are used up, becomes the fit of a child. It was split on its one of `features`."""
+    def children(self, parents: NodeFits, moments: Floats, counts: Integers, features: Integers) -> NodeFits:
+        """The children's fits, written over `parents`, which has a copy for each. `features` are those split on."""
         return self._fitted(parents, moments, counts, self.regressors.own[features], self._of_child, CHILD_PRIOR)
 
-    def trials(self, parents: Fits, moments: Floats, counts: Integers, features: Integers) -> Fits:
-        """The same, but quicker and rougher."""
+    def trials(self, parents: NodeFits, moments: Floats, counts: Integers, features: Integers) -> NodeFits:
+        """As `children`, but with fewer coefficients and updates, to compare candidate splits."""
         return self._fitted(parents, moments, counts, self.regressors.own[features], self._of_trial, self._trial_prior)
 
-    def outlooks(self, fits: Fits, moments: Floats) -> Floats:
-        """How the nodes' equations are likely to differ in a part of their rows."""
-        copies = Fits(fits.records.view(np.float64).copy().view(FIT), fits.vectors.copy())
-        return _inherit(copies, moments, np.full(len(moments), CONSTANT), self._of_parent)[0]
+    def change_priors(self, fits: NodeFits, moments: Floats) -> Floats:
+        """Shape (nodes, CHANGE_PRIOR_LINES, regressors): how each equation is likely to differ in a part of its rows."""
+        copies = NodeFits(fits.records.direction(np.float64).copy().direction(FIT), fits.vectors.copy())
+        return _start_from_parents(copies, moments, np.full(len(moments), CONSTANT), self._of_parent)[0]
 
-    def shortened(self, fits: Fits, moments: Floats, parent_moments: Floats) -> Floats:
+    def selected_terms(self, fits: NodeFits, moments: Floats, parent_moments: Floats) -> Floats:
         drop, most = self.settings.drop_terms, self.settings.max_terms
-        return shortened(self.regressors, *fits, moments, parent_moments, drop, most)
+        return selected_terms(self.regressors, *fits, moments, parent_moments, drop, most)
 
     def _fitted(
-        self, fits: Fits, moments: Floats, counts: Integers, own: Integers, freedom: Freedom, prior: Prior
-    ) -> Fits:
+        self, fits: NodeFits, moments: Floats, counts: Integers, own: Integers, limits: ChangeLimits, prior: Prior
+    ) -> NodeFits:
         records, vectors = fits
         parent_counts, is_capped = records["count"].copy(), self.settings.max_terms is not None
-        records["spent"] *= counts / parent_counts
+        records["degrees"] *= counts / parent_counts
         records["count"] = counts
-        outlooks, sizes = _inherit(fits, moments, own, freedom)
-        if isinstance(self.settings.ridge, str):
-            self._shrink(fits, moments, outlooks, sizes, prior)
-            if freedom is not self._of_trial:
-                records["forgone"] = self._forgone_shares(fits, moments)
+        change_priors, sizes = _start_from_parents(fits, moments, own, limits)
+        if self.shrinks:
+            self._shrink(fits, moments, change_priors, sizes, prior)
+            if limits is not self._of_trial:
+                records["shrinkage_loss"] = self._shrinkage_losses(fits, moments)
         else:
-            self._solve(fits, moments, parent_counts, self.settings.ridge)
+            self._solve(fits, moments, parent_counts, float(self.settings.ridge))
         if is_capped:  # errors are then those of the capped equations, so that splits make up for missing terms
-            records["inherited"] = np.maximum(_errors_of(vectors[:, CAPPED], moments), records["rounding"])
-            vectors[:, CAPPED] = self.shortened(fits, moments, moments)
+            records["parent_error"] = np.maximum(_errors_of(vectors[:, CAPPED], moments), records["rounding"])
+            vectors[:, CAPPED] = self.selected_terms(fits, moments, moments)
             loss = np.maximum(_errors_of(vectors[:, CAPPED], moments) - records["error"], 0)
             records["error"] += loss
             records["penalised"] += loss
@@ -128,16 +136,16 @@ class Fitter:
             vectors[:, CAPPED] = vectors[:, COEFFICIENTS]
         return fits
 
-    def _shrink(self, fits: Fits, moments: Floats, outlooks: Floats, sizes: Integers, prior: Prior) -> None:
+    def _shrink(self, fits: NodeFits, moments: Floats, change_priors: Floats, sizes: Integers, prior: Prior) -> None:
         """Add a ridge regression of the residuals on a step, a rescaling and the most relevant regressors."""
         size, width = max(sizes.tolist()), moments.shape[1]
-        chosen = (-outlooks[:, RELEVANCE]).argsort(kind="stable")
+        chosen = (-change_priors[:, RELEVANCE]).argsort(kind="stable")
         systems = np.zeros((len(sizes), size + 1, padded(size)))
-        shrinkage.gather_systems(moments, outlooks, chosen, sizes, systems)
-        room = np.empty(size, np.int64), np.empty(systems.shape[1:]), np.empty((4, width + LEAD))
-        shrinkage.fit_changes(systems, outlooks, chosen, sizes, self.regressors.groups, prior, *fits, *room)
+        shrinkage.gather_systems(moments, change_priors, chosen, sizes, systems)
+        workspace = np.empty(size, np.int64), np.empty(systems.shape[1:]), np.empty((4, width + LEAD))
+        shrinkage.fit_changes(systems, change_priors, chosen, sizes, self.regressors.groups, prior, *fits, *workspace)
 
-    def _forgone_shares(self, fits: Fits, moments: Floats) -> Floats:
+    def _shrinkage_losses(self, fits: NodeFits, moments: Floats) -> Floats:
         """The share of each fit's error that rescaling its levels' terms, and its other terms, would remove."""
         records, vectors = fits
         parts = (vectors[:, COEFFICIENTS] * (vectors[:, VARIANCES] > 0))[:, None] * self._parts
@@ -145,34 +153,36 @@ class Fitter:
         parts[:, 2] = residual_of(vectors[:, COEFFICIENTS])
         crossed, rounding = products(parts, moments)[:, :2], records["rounding"]
         gains = np.vecdot(crossed, parts[:, 2:]) ** 2 / (np.abs(np.vecdot(crossed, parts[:, :2])) + rounding[:, None])
-        return np.minimum((gains[:, 0] + gains[:, 1]) / (records["error"] + rounding), _MOST_FORGONE)
+        return np.minimum((gains[:, 0] + gains[:, 1]) / (records["error"] + rounding), _MOST_SHRINKAGE_LOSS)
 
-    def _solve(self, fits: Fits, moments: Floats, parent_counts: Floats, ridge: float) -> None:
+    def _solve(self, fits: NodeFits, moments: Floats, parent_counts: Floats, ridge: float) -> None:
         """Ordinary ridge regressions on standardised regressors; with no penalty, least squares."""
         records, vectors = fits
         count, size, means = records["count"], len(self.regressors) - TARGET, vectors[:, MEANS]
-        used, terms, diagonal = slice(TARGET, TARGET + size), slice(FIRST, TARGET + size), np.arange(1, size)
+        used, terms, diagonal = slice(TARGET, TARGET + size), slice(FIRST_TERM, TARGET + size), np.arange(1, size)
         systems = np.zeros((len(moments), size, padded(size)))
         systems[:, :, :size] = moments[:, used, used] - moments[:, used, :1] * means[:, None, used]
         penalties = ridge / self.regressors.mean_weight * vectors[:, VARIANCES, terms]
         systems[:, diagonal, diagonal] += penalties
-        solve_all(systems, collinearity_bars(fits)[:, used].copy(), np.zeros((1, padded(size))))
+        solve_all(systems, collinearity_limits(fits)[:, used].copy(), np.zeros((1, padded(size))))
         slopes, inverses = systems[:, 1:, 0], systems[:, diagonal, diagonal]
         vectors[:, COEFFICIENTS, terms] = slopes
         vectors[:, COEFFICIENTS, CONSTANT] = means[:, TARGET] - np.vecdot(slopes, means[:, terms])
-        spent = records["spent"] = 1 + ((inverses > 0) - inverses * penalties).sum(axis=1)
+        degrees = records["degrees"] = 1 + ((inverses > 0) - inverses * penalties).sum(axis=1)
         records["error"] = np.maximum(systems[:, 0, 0] - np.vecdot(slopes**2, penalties), 0)
         records["penalised"] = np.maximum(records["error"], records["rounding"])
-        records["noise"] = records["penalised"] / np.maximum(count - spent, 1)
+        records["noise"] = records["penalised"] / np.maximum(count - degrees, 1)
         vectors[:, UNCERTAINTY, terms] = inverses * records["noise"][:, None]
         # Schwarz's price, of which each side's parent has paid half. A side with no rows to spare proves nothing.
-        records["price"] = np.where(count > spent + 1, spent / 4 * np.log(parent_counts), np.inf)
+        records["price"] = np.where(count > degrees + 1, degrees / 4 * np.log(parent_counts), np.inf)
 
 
-def _inherit(fits: Fits, moments: Floats, own: Integers, freedom: Freedom) -> tuple[Floats, Integers]:
-    outlooks, sizes = np.zeros((len(own), OUTLOOK_LINES, moments.shape[1])), np.empty(len(own), np.int64)
-    shrinkage.inherit(moments, own, freedom, *fits, outlooks, sizes)
-    return outlooks, sizes
+def _start_from_parents(
+    fits: NodeFits, moments: Floats, own: Integers, limits: ChangeLimits
+) -> tuple[Floats, Integers]:
+    change_priors, sizes = np.zeros((len(own), CHANGE_PRIOR_LINES, moments.shape[1])), np.empty(len(own), np.int64)
+    shrinkage.start_from_parents(moments, own, limits, *fits, change_priors, sizes)
+    return change_priors, sizes
 
 
 def _errors_of(coefficients: Floats, moments: Floats) -> Floats:

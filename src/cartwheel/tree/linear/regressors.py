@@ -13,7 +13,8 @@ from cartwheel.data.sampling import one_in
 from cartwheel.data.threads import spans
 from cartwheel.kernels.lanes import LANES
 from cartwheel.kernels.linear.rows import Design
-from cartwheel.kernels.linear.vectors import CONSTANT, FIRST, TARGET, aligned_zeros, padded
+from cartwheel.kernels.linear.vectors import CONSTANT, FIRST_TERM, TARGET, aligned_zeros, padded
+from cartwheel.notes import Note
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
 
 MOST_NUMERIC = 1_000
@@ -51,13 +52,14 @@ class Regressors:
     bins: Bins
     recoded: Integers  # each bin's code in a `Design`, where the rare levels of a long list share one
     shared_codes: Integers  # that one, for each column, or -1
+    notes: list[Note]  # of the limits that left some columns or levels out
 
     def __len__(self) -> int:
         return len(self.features)
 
     @cached_property
     def width(self) -> int:
-        """Of a vector over the regressors, with room for a kernel to overrun."""
+        """The padded length of a vector over the regressors."""
         return len(self.is_rare)
 
     @property
@@ -67,23 +69,23 @@ class Regressors:
 
     @cached_property
     def own(self) -> Integers:
-        """The regressor that is each column itself, or CONSTANT."""
+        """For each column, the regressor that is its value, or CONSTANT if it has none."""
         own = np.full(len(self.bins.is_text), CONSTANT)
-        numeric = FIRST + np.flatnonzero(self.levels[FIRST:] == NUMERIC_TERM)
+        numeric = FIRST_TERM + np.flatnonzero(self.levels[FIRST_TERM:] == NUMERIC_TERM)
         own[self.features[numeric]] = numeric
         return own
 
     @cached_property
     def least_variances(self) -> Floats:
         """Below these, a regressor varies only by the rounding of its column's values, as 0.3 and 0.1 + 0.2 do."""
-        variances, [numeric] = np.full(self.width, 1e-200), (self.levels[FIRST:] == NUMERIC_TERM).nonzero()
-        sizes = np.abs(self.bins.ranges[self.features[FIRST + numeric]]).max(axis=1)
-        variances[FIRST + numeric] = np.square(self.precision * sizes / self.scales[FIRST + numeric])
+        variances, [numeric] = np.full(self.width, 1e-200), (self.levels[FIRST_TERM:] == NUMERIC_TERM).nonzero()
+        sizes = np.abs(self.bins.ranges[self.features[FIRST_TERM + numeric]]).max(axis=1)
+        variances[FIRST_TERM + numeric] = np.square(self.precision * sizes / self.scales[FIRST_TERM + numeric])
         return variances
 
     @cached_property
     def group_starts(self) -> Integers:
-        """A text column's indicators are one group, and any other regressor is its own. Padding is included."""
+        """Where each group starts. A text column's indicators are one group, and any other regressor is its own."""
         starts, indicated = np.ones(self.width, bool), self.features[self.stored :]
         starts[self.stored + 1 : len(self)] = indicated[1:] != indicated[:-1]
         return starts.nonzero()[0]
@@ -126,7 +128,7 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
     """Choose regressors among the `allowed` columns, and put every block in terms of them."""
     binned = blocks.map(_binned, bins)
     period = max(1, row_count // _TARGET_SAMPLE)
-    ranges, counts, weight, samples = binned.reduce(_survey, bins.offsets, period, merge=_merge_surveys)
+    ranges, counts, weight, samples = binned.reduce(_summary, bins.offsets, period, merge=_merge_summaries)
     bins = replace(bins, ranges=ranges[:-1])
     sample = np.sort(np.concatenate(samples))
     lower, median, upper = sample[np.array([1, 2, 3]) * len(sample) // 4]
@@ -136,31 +138,40 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
     missing = counts[bins.offsets[1:] - 1]
     least_rows = min(_ENOUGH_ROWS, max(1, int(0.4 * row_count**0.5)))
     flagged = allowed & ~bins.is_text & (missing >= least_rows) & (missing < row_count)
+    notes = []
     if np.count_nonzero(numeric | flagged) > MOST_NUMERIC:
+        notes.append(Note(f"Equations use only the {MOST_NUMERIC:,} numeric columns most correlated with the target."))
         strength = _correlations(blocks.reduce(_trend_sums, centres, scales), row_count) * (numeric | flagged)
         weak = np.argsort(-strength, kind="stable")[MOST_NUMERIC:]
         numeric[weak] = flagged[weak] = False
     stored, is_flag = np.nonzero(np.column_stack([numeric, flagged]))
     indicated, codes, rows = _indicated_levels(bins, counts, allowed, least_rows, row_count)
+    if len(indicated) == MOST_INDICATORS:
+        notes.append(Note(f"Only the {MOST_INDICATORS} commonest levels can have a term. The rest act through splits."))
+    recoded, shared_codes = _recoded(bins, counts)
+    if shared_codes.max() == MOST_LEVELS_APART:
+        notes.append(Note(f"Splits tell apart only the {MOST_LEVELS_APART:,} commonest levels of a column."))
 
     features = np.concatenate([[-1, -1], stored, indicated])
-    levels = np.concatenate([[NUMERIC_TERM] * FIRST, np.where(is_flag, MISSING_TERM, NUMERIC_TERM), codes])
+    levels = np.concatenate([[NUMERIC_TERM] * FIRST_TERM, np.where(is_flag, MISSING_TERM, NUMERIC_TERM), codes])
     scaled = (levels == NUMERIC_TERM) & (np.arange(len(levels)) != CONSTANT)
     width = padded(len(features) + 1)
     is_rare = np.zeros(width + LANES * (width % _CLASHING_WIDTH == 0), bool)
-    is_rare[FIRST + len(stored) : len(features)] = rows < least_rows
+    is_rare[FIRST_TERM + len(stored) : len(features)] = rows < least_rows
     regressors = Regressors(
         features,
         levels,
         np.where(scaled, centres[features], 0),
         np.where(scaled, scales[features], 1),
-        FIRST + len(stored),
+        FIRST_TERM + len(stored),
         is_rare,
         weight / row_count,
         float((upper - lower) / 1.35 / scales[-1]) ** 2,
         max(_PRECISION, blocks.reduce(_epsilon, merge=max)),
         bins,
-        *_recoded(bins, counts),
+        recoded,
+        shared_codes,
+        notes,
     )
     return regressors, binned.map(_designed, regressors)
 
@@ -176,10 +187,11 @@ def _binned(rows: Rows, bins: Bins) -> _Binned:
     return _Binned(rows, coded.rows.matrix, np.vstack([coded.ranges, ends]))
 
 
-_Survey = tuple[Floats, Integers, float, list[Floats]]
+_Summary = tuple[Floats, Integers, float, list[Floats]]
 
 
-def _survey(block: _Binned, offsets: Integers, period: int) -> _Survey:
+def _summary(block: _Binned, offsets: Integers, period: int) -> _Summary:
+    """The ranges, the count in each bin, the total weight, and a sorted sample of the target."""
     rows = block.rows
     assert rows.target is not None
     sizes = (offsets[1:] - offsets[:-1]).tolist()
@@ -188,12 +200,12 @@ def _survey(block: _Binned, offsets: Integers, period: int) -> _Survey:
     return block.ranges, np.concatenate(counts), weight, [np.sort(rows.target[one_in(rows, period, seed=0)])]
 
 
-def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
+def _merge_summaries(first: _Summary, second: _Summary) -> _Summary:
     return widest(first[0], second[0]), first[1] + second[1], first[2] + second[2], first[3] + second[3]
 
 
 def _medians(bins: Bins, counts: Integers) -> Floats:
-    """A value that occurs, from the bin that holds the median."""
+    """For each column, a value that occurs, from the bin that holds its median."""
     before = np.concatenate([[0], counts.cumsum()])
     firsts, missing = bins.offsets[:-1], bins.offsets[1:] - 1
     middle = (before[firsts] + before[missing]) / 2
@@ -203,6 +215,7 @@ def _medians(bins: Bins, counts: Integers) -> Floats:
 
 
 def _trend_sums(rows: Rows, centres: Floats, scales: Floats) -> Floats:
+    """Shape (3, features + 1): the sums of each scaled column, of its square, and of its product with the target."""
     assert rows.target is not None
     sums = np.zeros((3, len(centres)))
     for span in spans(len(rows.target), max(1, _CELLS_AT_ONCE // len(centres))):
@@ -212,7 +225,7 @@ def _trend_sums(rows: Rows, centres: Floats, scales: Floats) -> Floats:
 
 
 def _correlations(sums: Floats, row_count: int) -> Floats:
-    """Squared and unscaled, which is enough to rank them."""
+    """Each column's squared correlation with the target, up to a common factor."""
     totals, squares, products = sums
     return ((products - totals * totals[-1] / row_count) ** 2 / (squares - totals**2 / row_count + 1e-300))[:-1]
 
@@ -229,14 +242,15 @@ def _indicated_levels(
     wanted &= (allowed & bins.is_text)[owners]
     majorities = np.flatnonzero(2 * counts >= row_count)
     wanted[majorities[np.diff(owners[majorities], prepend=-1) > 0]] = False
-    places = np.flatnonzero(wanted)
-    places = np.sort(places[np.argsort(-counts[places], kind="stable")[:MOST_INDICATORS]])
-    features = owners[places]
-    levels = np.where(places == bins.offsets[features + 1] - 1, MISSING_TERM, places - bins.offsets[features])
-    return features, levels, counts[places]
+    indices = np.flatnonzero(wanted)
+    indices = np.sort(indices[np.argsort(-counts[indices], kind="stable")[:MOST_INDICATORS]])
+    features = owners[indices]
+    levels = np.where(indices == bins.offsets[features + 1] - 1, MISSING_TERM, indices - bins.offsets[features])
+    return features, levels, counts[indices]
 
 
 def _recoded(bins: Bins, counts: Integers) -> tuple[Integers, Integers]:
+    """`Regressors.recoded` and `Regressors.shared_codes`."""
     sizes = bins.offsets[1:] - bins.offsets[:-1]
     recoded, shared = np.arange(len(counts)) - np.repeat(bins.offsets[:-1], sizes), np.full(len(sizes), -1)
     for feature in np.flatnonzero(bins.is_text & (sizes > _FEW_LEVELS)):
@@ -253,10 +267,10 @@ def _designed(block: _Binned, regressors: Regressors) -> Designed:
     assert rows.target is not None
     values, codes = aligned_zeros(len(rows.target), padded(used)), np.empty(block.codes.shape, np.uint16)
     centres, scales = regressors.centres[TARGET:used, None], regressors.scales[TARGET:used, None]
-    features, flags = regressors.features[FIRST:used], np.flatnonzero(regressors.levels[:used] == MISSING_TERM)
+    features, flags = regressors.features[FIRST_TERM:used], np.flatnonzero(regressors.levels[:used] == MISSING_TERM)
     for span in spans(len(values), max(64, _CELLS_AT_ONCE // used)):
         tile = np.empty((used, span.stop - span.start))
-        tile[CONSTANT], tile[TARGET], tile[FIRST:] = 1, rows.target[span], rows.matrix[span].T[features]
+        tile[CONSTANT], tile[TARGET], tile[FIRST_TERM:] = 1, rows.target[span], rows.matrix[span].T[features]
         gaps = np.isnan(tile)
         tile[TARGET:] -= centres
         tile[TARGET:] /= scales
@@ -268,8 +282,8 @@ def _designed(block: _Binned, regressors: Regressors) -> Designed:
         codes[:, feature] = regressors.recoded[offsets[feature] :][block.codes[:, feature]]
 
     features, levels = regressors.features[used:], regressors.levels[used:]
-    places = np.where(levels == MISSING_TERM, offsets[features + 1] - 1, offsets[features] + levels)
+    indices = np.where(levels == MISSING_TERM, offsets[features + 1] - 1, offsets[features] + levels)
     indicators = np.zeros(offsets[-1], np.int64)
-    indicators[offsets[features] + regressors.recoded[places]] = np.arange(used, len(regressors))
+    indicators[offsets[features] + regressors.recoded[indices]] = np.arange(used, len(regressors))
     text_columns = np.bincount(features).nonzero()[0]
     return Designed(rows, Design(values, used, codes, text_columns, offsets[text_columns], indicators))

@@ -24,7 +24,7 @@ _PARENT_ROWS = 10.0
 _STIFFNESS = 0.5
 
 
-def shortened(
+def selected_terms(
     regressors: Regressors,
     fits: Array,
     vectors: Floats,
@@ -33,7 +33,10 @@ def shortened(
     drop: bool,
     most: int | None,
 ) -> Floats:
-    """Coefficients with zeros for terms that do not pay their way, and for all but the `most` useful columns."""
+    """Shape (nodes, regressors): the coefficients of the short equations.
+
+    With `drop`, terms that do not pay their way are 0. So are all but the `most` useful columns.
+    """
     means, uncertainty, noise = vectors[:, MEANS], vectors[:, UNCERTAINTY], fits["noise"][:, None]
     measured = _against_baselines(regressors, vectors[:, COEFFICIENTS], means)
     eligible = (vectors[:, VARIANCES] > 0) & (measured != 0)
@@ -54,7 +57,7 @@ def shortened(
 def _systems(
     fits: Array, moments: Floats, parent_moments: Floats, slopes: Floats, uncertainty: Floats, eligible: Mask
 ) -> Floats:
-    """For regressing the whole equation's predictions on the eligible terms."""
+    """The covariance matrices for regressing the whole equation's predictions on the eligible terms."""
     share = _PARENT_ROWS / parent_moments[:, CONSTANT, CONSTANT] * fits["weight"] / fits["count"]
     systems = np.zeros(moments.shape)
     kernels.add_covariances(moments, eligible.astype(float), systems)
@@ -67,7 +70,7 @@ def _systems(
 
 
 def _prices(fits: Array, vectors: Floats) -> Floats:
-    """A coefficient that ancestors' rows have settled needs less support from the leaf's own."""
+    """The drop in error that each term must bring. One that ancestors' rows have settled needs less support."""
     noise = fits["noise"][:, None]
     doubt = np.minimum(vectors[:, UNCERTAINTY] * vectors[:, VARIANCES] * fits["weight"][:, None], noise)
     return np.maximum(_LEAST_STANDARD_ERRORS**2 * doubt, _LEAST_SHARE * noise * fits["count"][:, None])
@@ -89,8 +92,8 @@ def _paying_terms(regressors: Regressors, systems: Floats, prices: Floats, chose
     zeros, slopes = np.zeros((1, regressors.width)), np.zeros(chosen.shape)
     kernels.drop_terms(systems, sizes, prices[each, members], zeros)
     if most is not None:
-        room = np.zeros(regressors.width, np.int64), np.zeros(systems.shape[1:])
-        kernels.cap_columns(systems, regressors.features.take(members, mode="clip"), most, *room, zeros)
+        workspace = np.zeros(regressors.width, np.int64), np.zeros(systems.shape[1:])
+        kernels.cap_columns(systems, regressors.features.take(members, mode="clip"), most, *workspace, zeros)
     slopes[each, members[:, 1:]] = systems[:, 1:, 0]
     return slopes
 

@@ -1,9 +1,23 @@
-"""Linear regression, the model that a tree for a numeric target has to beat."""
+"""The simple models that a tree has to beat."""
 
+from typing import NamedTuple
+
+import numpy as np
+
+from cartwheel.arrays import Array
 from cartwheel.data.schema import Schema
 from cartwheel.tree.settings import TreeSettings
 
 _ROWS_PER_COEFFICIENT = 10
+
+
+class Constant(NamedTuple):
+    """Predicts one number, or one class's code, for every row."""
+
+    value: float
+
+    def predict_encoded(self, matrix: Array) -> Array:
+        return np.full(len(matrix), self.value)
 
 
 def linear_regression(schema: Schema, row_count: int) -> TreeSettings:

@@ -1,4 +1,4 @@
-"""The slots in which a node's rows are screened, and the split that a cut between slots stands for."""
+"""The coarse bins in which a node's rows are screened, and the split that a cut between them stands for."""
 
 from typing import Any, NamedTuple
 
@@ -9,28 +9,28 @@ from cartwheel.kernels.linear.vectors import (
     COUNT,
     FACTOR,
     FEATURE,
-    FIRST_SLOT,
+    FIRST_BIN,
     GRID_FIELDS,
     HIGH_CODE,
     LOW_CODE,
     MISSING_CODE,
-    MISSING_SLOT,
+    MISSING_BIN,
     OWN,
-    SLOT_SHIFT,
+    BIN_SHIFT,
     WEIGHT,
 )
 from cartwheel.kernels.records import NODE
 from cartwheel.kernels.tree.criteria import TIE
 from cartwheel.tree.linear.regressors import Regressors
-from cartwheel.tree.linear.row_sums import Splits
+from cartwheel.tree.linear.row_sums import NodeSplits
 from cartwheel.tree.nodes import NO_LEVELS
 
-_SLOTS = 32
-_WINDOW_SLOTS = 2  # on each side of a cut
+_NODE_BINS = 32
+_WINDOW_BINS = 2  # on each side of a cut
 
 
 class Window(NamedTuple):
-    """The values between which the best place of a cut is to be sought."""
+    """The values between which the best threshold is to be sought."""
 
     split: int
     low: float
@@ -39,39 +39,39 @@ class Window(NamedTuple):
     missing_right: float
 
 
-class Slots:
-    """Each column has a run of slots, the last for missing values. A text column has one for each level.
+class NodeBins:
+    """Each column has a run of node bins, the last for missing values. A text column has one for each level.
 
-    A numeric column's slots share out the bins that the node occupies, so that they narrow as the tree deepens.
-    A node's grid says how.
+    A numeric column's node bins share out the table's bins that the node occupies, so they narrow as the tree
+    deepens. A node's *grid*, of shape (columns, GRID_FIELDS), says how.
     """
 
     def __init__(self, regressors: Regressors, features: Integers) -> None:
         self._regressors, self._bins = regressors, regressors.bins
         self.is_text = self._bins.is_text[features]
         missing = regressors.recoded[self._bins.offsets[features + 1] - 1]
-        self.sizes = np.where(self.is_text, missing, np.minimum(missing, _SLOTS))  # without the last slot
+        self.sizes = np.where(self.is_text, missing, np.minimum(missing, _NODE_BINS))  # without the last node bin
         last = (self.sizes + 1).cumsum() - 1
         self.count = int(last[-1]) + 1
         grid: Array = np.zeros((len(features), GRID_FIELDS), np.int64)
-        grid[:, FIRST_SLOT], grid[:, MISSING_SLOT], grid[:, FEATURE] = last - self.sizes, last, features
+        grid[:, FIRST_BIN], grid[:, MISSING_BIN], grid[:, FEATURE] = last - self.sizes, last, features
         grid[:, HIGH_CODE], grid[:, MISSING_CODE], grid[:, OWN] = missing - 1, missing, regressors.own[features]
         self._share_out(grid)
         self.root_grid = grid
         self._numeric = (~self.is_text).nonzero()[0]
-        self._numeric_slots = np.minimum(grid[:, FIRST_SLOT, None] + np.arange(_SLOTS), last[:, None] - 1)[
+        self._numeric_bins = np.minimum(grid[:, FIRST_BIN, None] + np.arange(_NODE_BINS), last[:, None] - 1)[
             self._numeric
         ]
 
     def splits(
-        self, places: Integers, columns: Integers, grids: Integers, histograms: list[Floats], goes_left: Mask
-    ) -> tuple[Splits, list[Window]]:
-        """The splits that part each node's rows as its line of `goes_left` parts the slots of its column."""
-        nodes, windows, level_count = np.zeros(len(places), NODE), [], 0
+        self, indices: Integers, columns: Integers, grids: Integers, histograms: list[Floats], goes_left: Mask
+    ) -> tuple[NodeSplits, list[Window]]:
+        """The splits that part each node's rows as its line of `goes_left` parts the node bins of its column."""
+        nodes, windows, level_count = np.zeros(len(indices), NODE), [], 0
         levels: list[Array] = [NO_LEVELS]
         for index, column in enumerate(columns.tolist()):
             split, line = nodes[index], grids[index, column].tolist()
-            own = slice(line[FIRST_SLOT], line[MISSING_SLOT] + 1)
+            own = slice(line[FIRST_BIN], line[MISSING_BIN] + 1)
             sums, is_left = histograms[index][own], goes_left[index, own]
             counts = sums[:-1, COUNT]
             split["feature"], split["saw_missing"] = line[FEATURE], (missing := sums[-1, COUNT]) > 0
@@ -85,13 +85,13 @@ class Slots:
                 low, cut, high = self._edges_around(line, int(np.count_nonzero(is_left[:-1])))
                 split["threshold"], split["missing_left"] = cut, missing_left > 0
                 windows.append(Window(index, low, high, missing_left, missing - missing_left))
-        return Splits(places, nodes, np.concatenate(levels, dtype=np.int32)), windows
+        return NodeSplits(indices, nodes, np.concatenate(levels, dtype=np.int32)), windows
 
     def grids_of_children(self, grids: Integers, counts: Floats, columns: Integers, splits: Array) -> Integers:
-        """They cover only the slots that held rows of the parent, and only their side of its threshold."""
-        occupied, lines = counts[:, self._numeric_slots] > 0, grids[:, self._numeric]
+        """Two for each split. They cover only the bins that held the parent's rows, on their side of its threshold."""
+        occupied, lines = counts[:, self._numeric_bins] > 0, grids[:, self._numeric]
         low, factor = lines[..., LOW_CODE], lines[..., FACTOR]
-        stop = _first_code(low, factor, _SLOTS - occupied[..., ::-1].argmax(axis=2))
+        stop = _first_code(low, factor, _NODE_BINS - occupied[..., ::-1].argmax(axis=2))
         grids[:, self._numeric, HIGH_CODE] = np.minimum(stop - 1, lines[..., HIGH_CODE])
         grids[:, self._numeric, LOW_CODE] = _first_code(low, factor, occupied.argmax(axis=2))
         grids, bins = grids.repeat(2, axis=0), self._bins
@@ -108,18 +108,18 @@ class Slots:
 
     def _share_out(self, grids: Integers) -> None:
         codes = grids[..., HIGH_CODE] - grids[..., LOW_CODE] + 1
-        grids[..., FACTOR] = np.minimum((self.sizes << SLOT_SHIFT) // codes, 1 << SLOT_SHIFT)
+        grids[..., FACTOR] = np.minimum((self.sizes << BIN_SHIFT) // codes, 1 << BIN_SHIFT)
 
-    def _edges_around(self, line: list[int], slots_left: int) -> list[float]:
+    def _edges_around(self, line: list[int], bins_left: int) -> list[float]:
         """The values at the start of a cut's window, at the cut, and at the end of the window."""
         bins, feature, edges = self._bins, line[FEATURE], []
-        for slot in (slots_left - _WINDOW_SLOTS, slots_left, slots_left + _WINDOW_SLOTS):
-            code = min(_first_code(line[LOW_CODE], line[FACTOR], max(slot, 0)), line[HIGH_CODE] + 1)
+        for node_bin in (bins_left - _WINDOW_BINS, bins_left, bins_left + _WINDOW_BINS):
+            code = min(_first_code(line[LOW_CODE], line[FACTOR], max(node_bin, 0)), line[HIGH_CODE] + 1)
             edges.append(bins.edges[bins.offsets[feature] + code - 1] if code else bins.ranges[feature, 0])
         return [edges[0], edges[1], min(edges[2], bins.ranges[feature, 1])]
 
     def _left_levels(self, split: Array, sums: Floats, is_left: Mask) -> Integers:
-        """Unlisted levels go right, so that side gets the rare ones, or else most of the weight."""
+        """The levels to list. Unlisted levels go right, so that side gets the rare ones, or else most of the weight."""
         feature, occupied, weights = split["feature"], sums[:, COUNT] > 0, sums[:, WEIGHT]
         shared, offsets = self._regressors.shared_codes[feature], self._bins.offsets
         if is_left[shared] if shared >= 0 and occupied[shared] else weights @ is_left > (0.5 + TIE) * weights.sum():
@@ -129,5 +129,5 @@ class Slots:
         return is_left[self._regressors.recoded[offsets[feature] : offsets[feature + 1] - 1]].nonzero()[0]
 
 
-def _first_code(low: Any, factor: Any, slot: Any) -> Any:
-    return low - (-slot << SLOT_SHIFT) // factor
+def _first_code(low: Any, factor: Any, node_bin: Any) -> Any:
+    return low - (-node_bin << BIN_SHIFT) // factor

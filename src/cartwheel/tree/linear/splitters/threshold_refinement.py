@@ -1,4 +1,4 @@
-"""The best place for a cut among all distinct values, given the equations on its two sides."""
+"""The best threshold among all distinct values, given the equations on the two sides of a cut."""
 
 import math
 
@@ -7,30 +7,34 @@ import numpy as np
 from cartwheel.arrays import Floats
 from cartwheel.data.blocks import Blocks
 from cartwheel.kernels.linear.rows import GREATEST, LEAST, SQUARED_SAVING, choose_boundaries
-from cartwheel.kernels.linear.vectors import VIEWS
+from cartwheel.kernels.linear.vectors import PROJECTIONS
 from cartwheel.tree.linear import row_sums
 from cartwheel.tree.linear.node_fits import residual_of
-from cartwheel.tree.linear.row_sums import Level, Splits
+from cartwheel.tree.linear.row_sums import GroupedRows, NodeSplits
 
 _CELLS = 128
-_MOST_LOOKS = 6
-# A closer look must have so many noise variances at stake, or it would only chase the noise.
+_MOST_PASSES = 6
+# A further pass must have so many noise variances at stake, or it would only chase the noise.
 _LEAST_STAKE = 8.0
 
 
 def best_gaps(
-    level: Blocks[Level], splits: Splits, windows: Floats, equations: Floats, noise: Floats, least_rows: Floats
+    grouped: Blocks[GroupedRows],
+    splits: NodeSplits,
+    windows: Floats,
+    projections: Floats,
+    noise: Floats,
+    least_rows: Floats,
 ) -> Floats:
-    """The values just below and just above each best cut, which leaves `least_rows` with a value on each side.
+    """Shape (splits, 2): the values just below and above each best cut that leaves `least_rows` on its sides.
 
-    Each look cuts the window into cells, and the next one looks only at the two beside the best boundary.
+    `projections` give the residuals under the left and the right equation. Each pass cuts the `windows` into cells,
+    and the next takes only the two cells beside the best boundary.
     """
-    views = np.zeros((len(windows), equations.shape[2], VIEWS))
-    views[..., :2] = residual_of(equations).mT
     gaps, unsettled = np.empty((len(windows), 2)), np.arange(len(windows))
-    arguments = splits.places, splits.nodes["feature"].astype(np.int64), windows, views
-    for _ in range(_MOST_LOOKS):
-        cells = level.reduce(row_sums.close_look, *arguments, _CELLS, merge=row_sums.merge_looks)
+    arguments = splits.indices, splits.nodes["feature"].astype(np.int64), windows, projections
+    for _ in range(_MOST_PASSES):
+        cells = grouped.reduce(row_sums.window_cells, *arguments, _CELLS, merge=row_sums.merge_cells)
         sides, shortfalls, again, narrower = np.zeros((len(cells), 2), np.int64), np.empty(len(cells)), [], []
         choose_boundaries(cells, least_rows[unsettled], sides, shortfalls)
         for index, (cut, (first, second)) in enumerate(zip(unsettled.tolist(), sides.tolist(), strict=True)):
@@ -45,5 +49,5 @@ def best_gaps(
         if not again:
             break
         unsettled = unsettled[again]
-        arguments = arguments[0][again], arguments[1][again], np.array(narrower), views[unsettled]
+        arguments = arguments[0][again], arguments[1][again], np.array(narrower), projections[unsettled]
     return gaps

@@ -1,0 +1,48 @@
+"""How many rows the commands and the explorer hold out to score a fit, and which."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cartwheel.arrays import Floats
+from cartwheel.data.blocks import Blocks, Rows
+from cartwheel.data.folds import Assignment, Fold, Interleaved, Listed, shuffled
+from cartwheel.tree.losses import Loss
+from cartwheel.tree.training import Training
+
+_FOLDS = 5
+_LEAST_ROWS_TO_SPARE = 100
+_ENOUGH_TO_SCORE = 50_000
+
+
+def can_spare_rows(row_count: int) -> bool:
+    return row_count >= _LEAST_ROWS_TO_SPARE
+
+
+def scored_fold_count(row_count: int) -> int:
+    """One fold of a large table is enough to score by."""
+    return 1 if _fold_count(row_count) > _FOLDS else min(_FOLDS, row_count) * (row_count > 1)
+
+
+def scoring_folds(target: Floats, loss: Loss, seed: int) -> Listed:
+    """For the encoded target of a table in memory. The first fold is the one that is held out."""
+    assignment = shuffled(len(target), _fold_count(len(target)), seed, target if loss.predicts_classes else None)
+    if loss.predicts_classes and can_spare_rows(len(target)):  # a class's only row stays in training
+        first, codes = np.flatnonzero(assignment.folds == 0), target.astype(np.intp)
+        assignment.folds[first[np.bincount(codes)[codes[first]] == 1]] = 1
+    return assignment
+
+
+def divisions(whole: Training, seed: int) -> Iterator[tuple[Training, Blocks[Rows]]]:
+    """The training rows and the held-out rows of each scored fold, one at a time, since each copies the rows."""
+    assignment: Assignment = Interleaved(min(_fold_count(whole.row_count), whole.row_count), seed)
+    if whole.rows is not None and whole.rows.target is not None:
+        assignment = scoring_folds(whole.rows.target, whole.loss, seed)
+    for number in range(scored_fold_count(whole.row_count)):
+        fold = Fold(assignment, number)
+        yield whole.where(fold.trains_on), whole.where(fold.holds_out).blocks
+
+
+def _fold_count(row_count: int) -> int:
+    """A large table has more than five, to keep each small."""
+    return max(_FOLDS, row_count // _ENOUGH_TO_SCORE)

@@ -1,0 +1,78 @@
+"""Keeping a few wild values from deciding a tree, and naming their rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cartwheel.arrays import Integers
+from cartwheel.data.blocks import Blocks, Rows
+from cartwheel.data.outliers import TARGET, Fence, input_fences, target_fence
+from cartwheel.evaluation.cross_validation import cross_validated_path
+from cartwheel.notes import Guess, Note
+from cartwheel.tree.settings import TreeSettings
+from cartwheel.tree.training import Task, Training
+
+_LEAST_GROUP_ROWS = 5  # as in a leaf
+_MOST_ERROR_IF_PREDICTABLE = 0.75  # of a tree that tells wild rows from the rest, as a share of a single leaf's
+_MOST_ROWS_NAMED = 5
+
+
+def fences_for(training: Training, settings: TreeSettings) -> list[Fence]:
+    """The target's, and then those of the inputs that have wild values. There are none for an exact algorithm."""
+    if not settings.resists_wild_values:
+        return []
+    fence = target_fence(training.blocks, training.row_count)
+    if fence.wild_count >= _LEAST_GROUP_ROWS and _are_predictable(training, fence):
+        fence = Fence(TARGET, fence.median)
+    if not settings.leaf_model.has_equations:  # a split sees only the order of an input's values
+        return [fence]
+    numeric = np.flatnonzero([column.kind not in ("text", "boolean") for column in training.schema.columns])
+    return [fence, *input_fences(training.blocks, training.row_count, numeric)]
+
+
+def within_fences(training: Training, fences: Sequence[Fence]) -> Training:
+    """Without the wild rows, and with less weight on the dominant ones."""
+    fences = [fence for fence in fences if fence.wild_count or fence.dominant_count]
+    return training.mapped(_reweighted, fences).without_weightless() if fences else training
+
+
+def wild_row_notes(
+    task: Task, blocks: Blocks[Rows], fences: Sequence[Fence], numbers: Integers | None = None, noun: str = "row"
+) -> list[Note]:
+    """Notes that name rows by their `numbers`, which by default count from 1. They quote no value."""
+    notes: list[Note] = []
+    for fence in fences:
+        name = task.target if fence.feature == TARGET else task.schema[fence.feature].name
+        for indices, action in zip(blocks.reduce(_beyond, fence), ("Left out", "Gave less weight to"), strict=True):
+            if indices:
+                named = [f"{index + 1 if numbers is None else numbers[index]:,}" for index in indices[:_MOST_ROWS_NAMED]]
+                rest = f" and {len(indices) - len(named):,} more" * (len(indices) > len(named))
+                rows = f"{noun}{'s' * (len(indices) > 1)} {', '.join(named)}{rest}"
+                notes.append(Guess(f"{action} {rows}, where {name!r} lies far beyond all its other values."))
+    return notes
+
+
+def _beyond(rows: Rows, fence: Fence) -> tuple[list[int], list[int]]:
+    """The indices in the table of the wild rows, and of the dominant ones."""
+    distances = fence.distances(rows) * (True if rows.weight is None else rows.weight > 0)
+    is_wild = distances > fence.wild_beyond
+    is_dominant = (distances > fence.dominant_beyond) & ~is_wild & (fence.dominant_count > 0)
+    return (rows.first + np.flatnonzero(is_wild)).tolist(), (rows.first + np.flatnonzero(is_dominant)).tolist()
+
+
+def _reweighted(rows: Rows, fences: Sequence[Fence]) -> Rows:
+    return rows.reweighted(np.prod([fence.weights(rows) for fence in fences], axis=0))
+
+
+def _are_predictable(training: Training, fence: Fence) -> bool:
+    """Whether a small tree can tell the wild rows from the rest. They are then a real group."""
+    settings = TreeSettings("regression", max_depth=3, min_samples_leaf=2)
+    wildness = replace(training.mapped(_wildness_as_target, fence), loss=settings.loss)
+    errors = cross_validated_path(wildness, settings)[1].cv_error
+    assert errors is not None
+    return bool(errors.min() < _MOST_ERROR_IF_PREDICTABLE * errors[0])
+
+
+def _wildness_as_target(rows: Rows, fence: Fence) -> Rows:
+    return rows._replace(target=(fence.distances(rows) > fence.wild_beyond).astype(np.float64))
