@@ -1,6 +1,7 @@
 """From a user's table to the matrix of floats that `cartwheel.data.schema` describes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -10,8 +11,9 @@ import numpy as np
 from cartwheel.arrays import Array
 from cartwheel.data.columns import Values, values_of
 from cartwheel.data.frames import Frame, frame_of, refuse_duplicates
-from cartwheel.data.limits import MOST_COLUMNS, MOST_ROWS, refuse_many_levels, refuse_past
-from cartwheel.data.recoding import encode_unmarked, encode_values
+from cartwheel.data.levels import learn_levels
+from cartwheel.data.limits import MOST_COLUMNS, MOST_ROWS, refuse_past
+from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import Column, Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, RowError, suggestion
@@ -21,25 +23,31 @@ Result = TypeVar("Result")
 NO_ROWS = "The table has no rows."
 NO_VALUES = "The table has no usable column: every value is missing."
 
+_ABSENT = -1
 _THREADED_ROWS, _THREADED_TEXT_ROWS = 50_000, 10_000
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def learn(X: Any, categorical_features: Any = None, *, n_jobs: int | None = None) -> tuple[Schema, Array]:
-    """The schema of a training table, and its matrix, which may be the caller's own array."""
+    """The schema of a training table, and its matrix (n_rows, n_features), which may be the caller's own array."""
     schema, matrix = learn_unchecked(X, categorical_features, n_jobs=n_jobs)
-    if all(column.has_missing for column in schema.columns) and np.isnan(matrix[0]).all() and np.isnan(matrix).all():
+    if not any(column.used for column in schema.columns):
         raise CartwheelError(NO_VALUES)
     return schema, matrix
 
 
-def learn_unchecked(X: Any, categorical_features: Any, *, n_jobs: int | None) -> tuple[Schema, Array]:
-    """The same for part of a table, in which every value may be missing."""
-    frame = frame_of(X)
+def learn_unchecked(
+    X: Any, categorical_features: Any, *, n_jobs: int | None, is_partition: bool = False
+) -> tuple[Schema, Array]:
+    """`learn` for some rows of a table, in which every value may be missing.
+
+    A partition keeps every text as a level, since only all the rows can show which are spellings of one.
+    """
+    frame = frame_of(X).without_row_index()
     _refuse_empty(frame)
     refuse_past(MOST_ROWS, frame.shape[0], "The table", "rows")
     refuse_past(MOST_COLUMNS, frame.shape[1], "The table", "columns")
-    schema = _schema_of_numbers(frame.shape[1], None if frame.names is None else tuple(frame.names))
+    schema = _schema_of_numbers(frame.shape[1], None if frame.names is None else tuple(frame.names), frame.numbered)
     names = schema.names
     categorical = chosen_places("categorical_features", categorical_features, names)
 
@@ -47,30 +55,35 @@ def learn_unchecked(X: Any, categorical_features: Any, *, n_jobs: int | None) ->
         matrix = _floats(numbers)
         if not (finite := _surely_finite(matrix)):
             gaps = np.isnan(matrix.min(axis=0)).tolist()
-            columns = [Column(name, has_missing=gap) for name, gap in zip(names, gaps, strict=True)]
-            schema = Schema(tuple(columns), schema.named)
+            columns = [
+                Column(name, has_missing=gap, used=not (gap and _is_empty(values)))
+                for name, gap, values in zip(names, gaps, matrix.T, strict=True)
+            ]
+            schema = replace(schema, columns=tuple(columns))
     else:
-        sources = [frame.column(place) for place in range(len(names))]
+        sources = [frame.column(index) for index in range(len(names))]
         single = not categorical and all(str(source.dtype).lower() == "float32" for source in sources)
         matrix = np.empty(frame.shape, np.float32 if single else np.float64, order="F")
 
-        def learn_column(place: int) -> tuple[Column, bool]:
-            values = values_of(sources[place], f"column {names[place]!r}")
-            return _learn_column(names[place], values.as_text() if place in categorical else values, matrix[:, place])
+        def learn_column(index: int) -> tuple[Column, bool]:
+            values = values_of(sources[index], f"column {names[index]!r}")
+            values = values.as_text() if index in categorical else values
+            return _learn_column(names[index], values, matrix[:, index], is_partition)
 
         learnt = _each_column(learn_column, frame.shape, n_jobs)
-        schema, finite = Schema(tuple(column for column, _ in learnt), schema.named), all(clean for _, clean in learnt)
+        schema = replace(schema, columns=tuple(column for column, _ in learnt))
+        finite = all(is_finite for _, is_finite in learnt)
     if not finite:
         refuse_infinite(matrix, schema)
     return schema, matrix
 
 
 @lru_cache(maxsize=4)
-def _schema_of_numbers(column_count: int, names: tuple[str, ...] | None) -> Schema:
-    """Remembered, since making it takes as long as growing a small tree."""
+def _schema_of_numbers(column_count: int, names: tuple[str, ...] | None, numbered: bool) -> Schema:
+    """A schema of number columns with no gaps. Cached, since making it takes as long as growing a small tree."""
     refuse_duplicates(names or ())
-    columns = map(Column, names or [f"x{place}" for place in range(column_count)])
-    return Schema(tuple(columns), named=names is not None)
+    columns = map(Column, names or [f"x{index}" for index in range(column_count)])
+    return Schema(tuple(columns), named=names is not None, numbered=numbered)
 
 
 class Columns:
@@ -96,39 +109,47 @@ Encoded = Array | Columns
 
 
 def encode(X: Any, schema: Schema, *, n_jobs: int | None = None) -> Array:
-    """The matrix of a table with the columns of `schema`, which may be the caller's own array."""
+    """The matrix (n_rows, n_features) of a table with the columns of `schema`. It may be the caller's own array."""
     encoded = encode_lazily(X, schema, n_jobs)
     matrix = encoded.joined(n_jobs) if isinstance(encoded, Columns) else encoded
-    if not _surely_finite(matrix):
-        refuse_infinite(matrix, schema)
-    return matrix
+    if _surely_finite(matrix) or not (infinite := np.isinf(matrix)).any():
+        return matrix
+    refuse_infinite(matrix, schema)
+    return np.where(infinite, np.nan, matrix)
 
 
 def encode_lazily(X: Any, schema: Schema, n_jobs: int | None) -> Encoded:
-    """The same for a caller that takes slices of rows, and itself looks out for infinite values."""
+    """`encode` for taking slices of rows. It leaves infinite values in: on meeting one, call `encode`."""
     frame = frame_of(X)
     _refuse_empty(frame)
-    places = column_places(frame, schema)
-    if schema.is_plain and (numbers := frame.numbers(places)) is not None:
+    indices = column_places(frame, schema)
+    if schema.is_plain and _ABSENT not in (indices or ()) and (numbers := frame.numbers(indices)) is not None:
         matrix = _floats(numbers)
-        if marks := schema.notation.missing_numbers:
+        if na_numbers := schema.notation.missing_numbers:
             is_number = np.array([column.kind == "number" for column in schema.columns])
-            matrix = np.where(np.isin(matrix, marks) & is_number, np.nan, matrix)
+            matrix = np.where(np.isin(matrix, na_numbers) & is_number, np.nan, matrix)
         return matrix
-    sources = [frame.column(place) for place in places or range(len(schema))]
+    sources = [None if index == _ABSENT else frame.column(index) for index in indices or range(len(schema))]
 
     def encode_column(feature: int) -> Array:
-        column = schema[feature]
-        values = values_of(sources[feature], f"column {column.name!r}", column.levels)
-        return encode_unmarked(values, schema, feature) if schema.notation.missing else encode_values(values, column)
+        column, source = schema[feature], sources[feature]
+        if source is not None and (column.used or column.levels or column.kind != "text"):
+            try:
+                return encode_values(values_of(source, f"column {column.name!r}", column), column, schema.notation)
+            except CartwheelError:
+                if column.used:
+                    raise
+        return np.full(frame.shape[0], np.nan)
 
     much_text = int(np.count_nonzero(schema.level_counts)) > 3
     return Columns(_each_column(encode_column, (frame.shape[0], len(schema)), n_jobs, much_text))
 
 
 def refuse_infinite(matrix: Array, schema: Schema) -> None:
-    """Raise an error that names an infinite value, if there is one."""
-    if (infinite := np.isinf(matrix)).any():
+    """Raise an error that names an infinite value, if a column in use has one."""
+    infinite = np.isinf(matrix)
+    infinite[:, schema.unused] = False
+    if infinite.any():
         row, feature = np.argwhere(infinite)[0]
         advice = ". Replace it with a number, or with NaN if it is missing."
         raise RowError(f"Column {schema[feature].name!r} has an infinite value in", int(row), advice)
@@ -150,7 +171,7 @@ def _floats(numbers: Array) -> Array:
 
 
 def _surely_finite(array: Array) -> bool:
-    """One pass with no temporary array. False can also mean that the sum overflowed."""
+    """True only if every value is finite. It sums them, so False can also mean an overflow."""
     if array.size < 50_000:
         return bool(np.isfinite(array).all())
     return bool(np.isfinite(np.einsum("i->", array.ravel("K"))))
@@ -164,57 +185,78 @@ def _each_column(
 
 
 def chosen_places(setting: str, chosen: Any, names: Sequence[str]) -> set[int]:
-    """The columns that a setting picks by name, by place or by mask."""
+    """The indices of the columns that a setting picks by name, by position or by mask."""
     if chosen is None:
         return set()
     items = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != len(names):
             raise CartwheelError(f"{setting} is a mask of {len(items)}, but X has {len(names)} columns.")
-        return {place for place, item in enumerate(items) if item}
+        return {index for index, item in enumerate(items) if item}
     return set(places_named(items, names, f"{setting} has {{!r}}, which is not a column of X."))
 
 
 def places_named(items: Sequence[Any], names: Sequence[str], complaint: str) -> list[int]:
-    """Of columns given by name or by place. `complaint` is formatted with one that does not exist."""
-    places = {name: place for place, name in enumerate(names)}
+    """The indices of columns given by name or by position. `complaint` is formatted with one that does not exist."""
+    indices = {name: index for index, name in enumerate(names)}
     for item in items:
-        if isinstance(item, str) and item not in places:
+        if isinstance(item, str) and item not in indices:
             raise CartwheelError(complaint.format(item) + suggestion(item, names))
         if not isinstance(item, str) and not (isinstance(item, Integral) and 0 <= int(item) < len(names)):
             raise CartwheelError(f"{complaint.format(item)} Places run from 0 to {len(names) - 1}.")
-    return [places[item] if isinstance(item, str) else int(item) for item in items]
+    return [indices[item] if isinstance(item, str) else int(item) for item in items]
 
 
-def _learn_column(name: str, values: Values, out: Array) -> tuple[Column, bool]:
-    """Fills `out`. Also says whether all of it is surely finite."""
-    levels: tuple[str, ...] = ()
+def _learn_column(name: str, values: Values, out: Array, is_partition: bool) -> tuple[Column, bool]:
+    """Write the encoding into `out` (n_rows,). Returns the column, and whether all its values are surely finite."""
+    column = Column(name, values.kind, subtype=values.subtype)
     if values.kind == "text":
-        used = np.zeros(len(values.labels) + 1, bool)
-        used[values.array] = True
-        levels = tuple(sorted({values.labels[place] for place in np.flatnonzero(used[:-1]).tolist()} - {""}))
-        refuse_many_levels(name, len(levels))
-        out[:] = encode_values(values, Column(name, "text", levels))
+        counts: dict[str, int] = {}
+        for label, count in zip(values.labels, values.counts().tolist(), strict=True):
+            if count:
+                counts[label] = counts.get(label, 0) + count
+        codes: Mapping[str, float]
+        if is_partition:
+            levels = tuple(sorted(counts.keys() - {""}))
+            column = replace(column, levels=levels, verbatim=levels if values.as_written else ())
+            codes = column.codes
+        else:
+            column, codes = learn_levels(column, counts, values.as_written)
+        out[:] = np.array([*(codes.get(label, np.nan) for label in values.labels), np.nan]).take(values.array)
     else:
         out[:] = values.array
-    finite = _surely_finite(out)
-    return Column(name, values.kind, levels, has_missing=not finite and bool(np.isnan(out).any())), finite
+    if _surely_finite(out):
+        return column, True
+    return replace(column, has_missing=bool(np.isnan(out).any()), used=not _is_empty(out)), False
+
+
+def _is_empty(values: Array) -> bool:
+    return bool(np.isnan(values[:100]).all() and np.isnan(values).all())
 
 
 def column_places(frame: Frame, schema: Schema) -> list[int] | None:
-    """Where each of the schema's columns lies in the table, or None if they all lie in their own places."""
-    if frame.names is not None:
-        if tuple(frame.names) == schema.names:
+    """The index in the table of each of the schema's columns, or None if they are the same columns in order.
+
+    It is -1 for an unused column that the table lacks.
+    """
+    names, labels = frame.names, schema.names
+    if frame.numbered and all(map(str.isdecimal, labels)):
+        names = list(map(str, range(frame.shape[1])))
+    elif names is not None and schema.numbered and any(map(str.isdecimal, names)):
+        labels = tuple(map(str, range(len(schema))))
+    if names is not None:
+        if tuple(names) == labels:
             return None
-        places = {name: place for place, name in enumerate(frame.names)}
-        absent = [name for name in schema.names if name not in places]
-        if not absent:
-            wanted = set(schema.names)
-            refuse_duplicates([name for name in frame.names if name in wanted])
-            return [places[name] for name in schema.names]
-        if schema.named:
+        indices = {name: index for index, name in enumerate(names)}
+        is_by_label = schema.named or labels is not schema.names
+        needed = [label for label, column in zip(labels, schema.columns, strict=True) if column.used or not is_by_label]
+        if not (absent := [label for label in needed if label not in indices]):
+            wanted = set(labels)
+            refuse_duplicates([name for name in names if name in wanted])
+            return [indices.get(label, _ABSENT) for label in labels]
+        if is_by_label:
             listed = ", ".join(map(repr, absent[:5])) + (f" and {len(absent) - 5} more" if len(absent) > 5 else "")
-            hint = suggestion(absent[0], set(places) - set(schema.names))
+            hint = suggestion(absent[0], set(indices) - set(labels))
             raise CartwheelError(f"The table lacks the model's column{'s' * (len(absent) > 1)} {listed}.{hint}")
     if frame.shape[1] != len(schema):
         raise CartwheelError(

@@ -9,21 +9,39 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array
-from cartwheel.data.columns import is_from
-from cartwheel.data.distributed import is_distributed
+from cartwheel.data.arrow import is_unnamed_index, pandas_roles
+from cartwheel.data.columns import as_level_names, is_from
 from cartwheel.errors import CartwheelError
 
-Places = Sequence[int] | None  # None for all the columns
+Indices = Sequence[int] | None  # None for all the columns
 
+_DISTRIBUTED_MODULES = ("dask.", "dask_array.", "cartwheel.data.distributed")
 _MOST_JOINED_ROWS = 5_000  # above this, the cost of each column's own call no longer counts
 
 
 class Frame(NamedTuple):
     shape: tuple[int, int]
-    names: Sequence[str] | None  # None where columns are known by place
+    names: Sequence[str] | None  # None where columns are known by position
     column: Callable[[int], Any]  # a 1-D array, or a pandas or polars series
     # Some columns as one array, where all hold plain numbers and that is quicker than taking each in turn.
-    numbers: Callable[[Places], Array | None] = lambda places: None
+    numbers: Callable[[Indices], Array | None] = lambda indices: None
+    numbered: bool = False  # it has no names but pandas' default labels: 0, 1, ...
+    row_index: frozenset[str] = frozenset()  # the columns in which pandas stored its index
+
+    def without_row_index(self) -> "Frame":
+        """The columns that may be features."""
+        if self.names is None:
+            return self
+        names = self.names
+        kept = [at for at, name in enumerate(names) if name not in self.row_index and not is_unnamed_index(name)]
+        if len(kept) == len(names):
+            return self
+        return Frame((self.shape[0], len(kept)), [names[at] for at in kept], lambda at: self.column(kept[at]))
+
+
+def is_distributed(table: object) -> bool:
+    """Whether a table or a column lies in partitions: a Dask collection, or files that workers will read."""
+    return type(table).__module__.startswith(_DISTRIBUTED_MODULES)
 
 
 def frame_of(X: Any) -> Frame:
@@ -43,10 +61,7 @@ def frame_of(X: Any) -> Frame:
     if is_from("scipy.sparse", X, "sparray", "spmatrix"):
         raise CartwheelError("Sparse input is not supported. Convert it with X.toarray().")
     if hasattr(X, "__arrow_c_stream__") and getattr(X, "ndim", 2) == 2 and hasattr(X, "schema"):
-        import polars as pl
-
-        refuse_duplicates(getattr(X.schema, "names", ()))
-        return frame_of(pl.DataFrame(X))
+        return _from_arrow(X)
     if isinstance(X, Mapping):
         return _from_columns({str(name): as_column(cells) for name, cells in X.items()})
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
@@ -83,29 +98,57 @@ def refuse_shape(shape: tuple[int, ...]) -> None:
         )
 
 
+def _from_arrow(table: Any) -> Frame:
+    import polars as pl
+
+    refuse_duplicates(getattr(table.schema, "names", ()))
+    frame = frame_of(pl.DataFrame(table))
+    if not is_from("pyarrow", schema := table.schema, "Schema"):
+        return frame
+    roles = pandas_roles((schema.metadata or {}).get(b"pandas"))
+
+    def column(index: int) -> Any:
+        """polars keeps only dictionaries of text as categories, and Parquet does no better."""
+        series = frame.column(index)
+        is_categorical = _is_dictionary(schema.field(index).type) or series.name in roles.categorical
+        return _as_category(series) if is_categorical else series
+
+    has_categories = roles.categorical or any(map(_is_dictionary, schema.types))
+    frame_with_index = frame._replace(row_index=roles.index)
+    return frame_with_index._replace(column=column, numbers=lambda _: None) if has_categories else frame_with_index
+
+
+def _is_dictionary(arrow_type: Any) -> bool:
+    return is_from("pyarrow", arrow_type, "DictionaryType")
+
+
+def _as_category(series: Any) -> Any:
+    return series if series.dtype == sys.modules["polars"].Categorical else as_level_names(series)
+
+
 def _from_pandas(table: Any) -> Frame:
     labels = table.columns.tolist()
     columns = cache(lambda: [column for _, column in table.items()])
 
-    def numbers(places: Places) -> Array | None:
+    def numbers(indices: Indices) -> Array | None:
         dtypes = table.dtypes.tolist()
-        dtypes = set(dtypes if places is None else [dtypes[place] for place in places])
+        dtypes = set(dtypes if indices is None else [dtypes[index] for index in indices])
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
             return None
-        chosen = table if places is None else table.take(places, axis=1)
+        chosen = table if indices is None else table.take(indices, axis=1)
         return chosen.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
 
     names = None if labels == list(range(len(labels))) else list(map(str, labels))
-    return Frame(table.shape, names, lambda place: columns()[place], numbers)
+    return Frame(table.shape, names, lambda index: columns()[index], numbers, numbered=names is None)
 
 
-def _polars_numbers(table: Any, places: Places) -> Array | None:
-    """The table's own `to_numpy` would be quicker still, but it hangs in a forked process."""
+def _polars_numbers(table: Any, indices: Indices) -> Array | None:
+    """Shape (n_rows, n_columns), or None. The table's own `to_numpy` is quicker, but hangs in a forked process."""
     pl, dtypes = sys.modules["polars"], table.dtypes
-    dtypes = set(map(type, dtypes if places is None else [dtypes[place] for place in places]))
+    dtypes = set(map(type, dtypes if indices is None else [dtypes[index] for index in indices]))
     if len(table) > _MOST_JOINED_ROWS or not dtypes <= {pl.Float64, pl.Float32, pl.Int64}:
         return None
-    columns = table.get_columns() if places is None else list(map(table.to_series, places))
+    columns = table.get_columns() if indices is None else list(map(table.to_series, indices))
     if len(dtypes) == 1:
         cells = pl.concat(columns).to_numpy()
     else:
@@ -138,10 +181,10 @@ def _from_array(X: Array) -> Frame:
         raise CartwheelError("The table has no rows.")
     refuse_shape(array.shape)
 
-    def numbers(places: Places) -> Array | None:
-        return None if array.dtype.kind not in "fiu" else array if places is None else array[:, places]
+    def numbers(indices: Indices) -> Array | None:
+        return None if array.dtype.kind not in "fiu" else array if indices is None else array[:, indices]
 
-    return Frame((array.shape[0], array.shape[1]), None, lambda place: array[:, place], numbers)
+    return Frame((array.shape[0], array.shape[1]), None, lambda index: array[:, index], numbers)
 
 
 def _from_columns(columns: dict[str, Any]) -> Frame:

@@ -1,29 +1,53 @@
-"""One column's values, in the encoding that a column had in training."""
-
-import re
-from collections.abc import Sequence
-from datetime import datetime
+"""One column's values, in the encoding that the column had in training."""
 
 import numpy as np
 
 from cartwheel.arrays import Array
-from cartwheel.data.columns import Values, level_name, values_of
-from cartwheel.data.schema import DAY, UNSEEN, Column, Schema
+from cartwheel.data import version_1
+from cartwheel.data.columns import Values
+from cartwheel.data.levels import LevelLookup
+from cartwheel.data.parsing import parsed
+from cartwheel.data.schema import DAY, NO_NOTATION, Column, Notation
+from cartwheel.data.spelling import word_of
 from cartwheel.errors import CartwheelError
 
 
-def encode_values(values: Values, column: Column) -> Array:
-    """One column in the encoding of `column`."""
+def encode_values(values: Values, column: Column, notation: Notation = NO_NOTATION) -> Array:
+    """An array of shape (n_rows,), which may be that of `values`. NaN is missing, as are the `notation`'s values."""
     if column.kind == "text":
-        text = values.as_text()
-        is_coded = text.labels is column.levels
-        codes = np.arange(len(text.labels)) if is_coded else _codes(text.labels, column, values.kind == "text")
-        return np.append(codes, np.nan).take(text.array)
-    if values.kind == "text":
-        used = np.zeros(len(values.labels) + 1, bool)
-        used[values.array] = True
-        numbers = [_parsed(label, column) if use else np.nan for label, use in zip(values.labels, used, strict=False)]
-        return np.array([*numbers, np.nan])[values.array]
+        return _codes(values, column, notation)
+    numbers = _parsed(values, column, notation) if values.kind == "text" else _converted(values, column)
+    na_numbers = notation.missing_values(column.kind)
+    return np.where(np.isin(numbers, na_numbers), np.nan, numbers) if na_numbers else numbers
+
+
+def _codes(values: Values, column: Column, notation: Notation) -> Array:
+    text = values.as_text()
+    codes: Array | list[float]
+    if text.labels is column.levels and not notation.missing:
+        codes = np.arange(len(text.labels))
+    elif column.any_spelling:
+        codes = LevelLookup(column, notation.missing).codes(text.labels)
+    else:
+        codes = version_1.level_codes(text.labels, column, notation.missing, values.kind == "text")
+        if values.subtype == "time" and values.kind != "text" and not any(":" in level for level in column.levels):
+            return _codes(values._replace(subtype=None), column, notation)  # its levels are seconds
+    return np.append(codes, np.nan).take(text.array)
+
+
+def _parsed(values: Values, column: Column, notation: Notation) -> Array:
+    na_words = set(map(word_of, notation.missing))
+    numbers = np.full(len(values.labels) + 1, np.nan)
+    for index in values.counts().nonzero()[0].tolist():
+        try:
+            numbers[index] = parsed(label := values.labels[index], column, na_words)
+        except ValueError:
+            if column.used:
+                raise _other_kind(column, f"the text {label!r}") from None
+    return numbers[values.array]
+
+
+def _converted(values: Values, column: Column) -> Array:
     match values.kind, column.kind:
         case "date", "datetime":
             return values.array * DAY
@@ -31,56 +55,12 @@ def encode_values(values: Values, column: Column) -> Array:
             return np.floor(values.array / DAY)
         case ("number", "boolean") | ("boolean", "number"):
             return values.array
-    if values.kind != column.kind and not values.missing().all():
-        raise CartwheelError(f"Column {column.name!r} held {column.kind}s in training, but now holds {values.kind}s.")
-    return values.array
+    if values.kind == column.kind:
+        return values.array
+    if column.used and not values.missing().all():
+        raise _other_kind(column, f"{values.kind}s")
+    return np.full(len(values.array), np.nan)
 
 
-def encode_unmarked(values: Values, schema: Schema, feature: int) -> Array:
-    """`encode_values`, with NaN for what the training file's marks stand for."""
-    column, notation = schema[feature], schema.notation
-    if column.kind == "text":
-        codes = encode_values(values, schema.with_marks[feature])
-        return np.where(codes >= len(column.levels), np.nan, codes)
-    labels = ["" if label.strip() in notation.missing else label for label in values.labels]
-    numbers = encode_values(values._replace(labels=labels), column)
-    return np.where(np.isin(numbers, notation.missing_values(column.kind)), np.nan, numbers)
-
-
-def _codes(labels: Sequence[str], column: Column, came_as_text: bool) -> list[float]:
-    """Each label's code. Another reader may have made 1 of "01", True of "TRUE", or "1.0" of 1."""
-    known = column.codes
-    codes: list[float] = [known.get(label, UNSEEN) if label else np.nan for label in labels]
-    if UNSEEN not in codes:
-        return codes
-    if came_as_text:
-        labels = [
-            _plain(label) if re.fullmatch(r"(?i)-?\d+\.\d*0|true|false", label) else label.strip() for label in labels
-        ]
-    else:
-        known = {}
-        for code, level in enumerate(column.levels):
-            known[_plain(level)] = UNSEEN if _plain(level) in known else code
-    return [known.get(label, UNSEEN) if code == UNSEEN else code for label, code in zip(labels, codes, strict=True)]
-
-
-def _plain(label: str) -> str:
-    """The level that a label would be, had it been read as a number or a boolean."""
-    try:
-        return str(int(label)) if label.isdecimal() else level_name(float(label))
-    except ValueError:
-        return label.lower()
-
-
-def _parsed(label: str, column: Column) -> float:
-    """Text in a column that was not text in training."""
-    try:
-        if not label.strip():
-            return np.nan
-        if column.kind in ("date", "datetime"):
-            return float(encode_values(values_of(np.array([datetime.fromisoformat(label.strip())]), ""), column)[0])
-        return float({"true": "1", "false": "0"}.get(label.strip().lower(), label))
-    except ValueError:
-        raise CartwheelError(
-            f"Column {column.name!r} held {column.kind}s in training, but now holds the text {label!r}."
-        ) from None
+def _other_kind(column: Column, found: str) -> CartwheelError:
+    return CartwheelError(f"Column {column.name!r} held {column.kind}s in training, but now holds {found}.")

@@ -2,11 +2,11 @@
 
 Every table is encoded as a matrix of floats, with NaN for a missing value:
 
-    number    itself
+    number    itself; a time of day or a duration in seconds
     boolean   0 or 1
     date      days since 1970-01-01
     datetime  seconds since 1970-01-01 00:00 (in UTC, where the column has a time zone)
-    text      the level's place in `Column.levels`, or UNSEEN
+    text      the level's index in `Column.levels`, or UNSEEN
 """
 
 from collections.abc import Mapping
@@ -17,8 +17,10 @@ from typing import Literal
 import numpy as np
 
 from cartwheel.arrays import Integers
+from cartwheel.data.spelling import NA_VALUES
 
 Kind = Literal["number", "boolean", "date", "datetime", "text"]
+Subtype = Literal["time", "duration"]
 UNSEEN = -1
 DAY = 86_400  # seconds
 
@@ -31,6 +33,9 @@ class Column:
     has_missing: bool = False  # in training
     used: bool = True  # False where no prediction depends on the column, so that nothing in it is an error
     omitted_levels: int = 0  # seen in training but not kept, since the model treats them as it does unseen ones
+    subtype: Subtype | None = None  # what the values were before they became seconds or levels
+    any_spelling: bool = False  # whether text is matched by `LevelLookup`, or as in format version 1
+    verbatim: tuple[str, ...] = ()  # levels that resemble another level or a missing value, so match only as written
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -41,8 +46,8 @@ class Column:
 class Notation:
     """How the training file was written. Empty for a model that was fitted on a table in Python."""
 
-    missing: tuple[str, ...] = ()  # text that marks a missing value, in any column
-    missing_numbers: tuple[float, ...] = ()  # what the marks stand for in columns of numbers
+    missing: tuple[str, ...] = ()  # text that stands for a missing value, in any column
+    missing_numbers: tuple[float, ...] = ()  # the same as values, in columns of numbers
     missing_moments: tuple[float, ...] = ()  # and in columns of dates and datetimes, in seconds
     decimal: str | None = None  # "." or ","
     dates: str | None = None  # "day-first" or "month-first"
@@ -61,8 +66,9 @@ NO_NOTATION = Notation()
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
-    named: bool = True  # False for an array, whose columns are called x0, x1, ... and matched by place
+    named: bool = True  # False for an array, whose columns are called x0, x1, ... and matched by position
     notation: Notation = NO_NOTATION
+    numbered: bool = False  # x0, x1, ... had pandas' default labels 0, 1, ..., by which they are matched
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -80,15 +86,9 @@ class Schema:
         return np.array([len(column.levels) for column in self.columns], dtype=np.int32)
 
     @cached_property
-    def with_marks(self) -> tuple[Column, ...]:
-        """The columns, with the marks of missing values as further levels of each that is text."""
-        marks = self.notation.missing
-        return tuple(
-            replace(column, levels=(*column.levels, *(mark for mark in marks if mark not in column.codes)))
-            if marks and column.kind == "text"
-            else column
-            for column in self.columns
-        )
+    def unused(self) -> list[int]:
+        """The features on which no prediction depends."""
+        return [feature for feature, column in enumerate(self.columns) if not column.used]
 
     @cached_property
     def is_plain(self) -> bool:
@@ -104,5 +104,8 @@ class Schema:
         for feature, column in enumerate(self.columns):
             levels = tuple(column.levels[code] for code in needed.get(feature, ()))
             omitted = column.omitted_levels + len(column.levels) - len(levels)
-            columns.append(replace(column, levels=levels, used=feature in needed, omitted_levels=omitted))
+            used = column.used and feature in needed
+            # A level such as NA must not turn into a missing value by being left out.
+            verbatim = tuple(sorted({*column.verbatim} & {*levels, *NA_VALUES})) if used else ()
+            columns.append(replace(column, levels=levels, used=used, omitted_levels=omitted, verbatim=verbatim))
         return replace(self, columns=tuple(columns))

@@ -13,6 +13,7 @@ from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError, RowError
 
 NO_WEIGHT = "Every sample_weight is zero. At least one weight must be above zero."
+_LABELS = Column("", "text")  # in a target, every text is taken as it is written
 
 
 def target_name(y: Any) -> str | None:
@@ -21,14 +22,14 @@ def target_name(y: Any) -> str | None:
 
 
 def numeric_target(y: Any, row_count: int) -> Floats:
-    """Contiguous float64, which may be the caller's own array."""
+    """The target as contiguous float64 of shape (n_rows,), which may be the caller's own array."""
     values = _target(y, row_count)[1]
     advice = "For classes, use a classification tree." if values.kind == "text" else "Convert it to a number."
     return _numbers(values, _subject(y), advice)
 
 
 def class_target(y: Any, row_count: int) -> tuple[Array, Floats]:
-    """The classes, sorted and in the user's type, and each row's place among them."""
+    """The classes, sorted and in the user's type, and each row's index among them, of shape (n_rows,)."""
     column, values = _target(y, row_count)
     if values.kind == "number" and values.array.dtype.kind == "f":
         fractional = _numbers(values, _subject(y), "") != np.floor(values.array)
@@ -37,10 +38,10 @@ def class_target(y: Any, row_count: int) -> tuple[Array, Floats]:
                 f"{_subject(y)} is continuous (it has {values.array[fractional.argmax()]:g}), not classes. "
                 "Use a regression or model tree, or give the classes as text."
             )
-    places, count = _group(values)
+    indices, count = _group(values)
     refuse_past(MOST_CLASSES, count, _subject(y), "classes", "If it is a quantity, use a regression or model tree.")
-    examples = np.full(places.max() + 1, -1)
-    examples[places] = np.arange(row_count)
+    examples = np.full(indices.max() + 1, -1)
+    examples[indices] = np.arange(row_count)
     used = np.flatnonzero(examples >= 0)
     classes = _cells(column, examples[used])
     try:
@@ -49,13 +50,13 @@ def class_target(y: Any, row_count: int) -> tuple[Array, Floats]:
         raise CartwheelError(f"{_subject(y)} mixes text with other values. Make all its classes text.") from None
     codes = np.zeros(len(examples))
     codes[used] = merged
-    return classes, codes[places]
+    return classes, codes[indices]
 
 
 def class_codes(y: Any, classes: Array, row_count: int) -> Floats:
-    """Each row's place among `classes`, or -1."""
-    names = tuple(map(level_name, np.asarray(classes)))
-    return encode_values(_target(y, row_count)[1], Column("", "text", names))
+    """Each row's index among `classes`, or -1, of shape (n_rows,)."""
+    known = Column("", "text", tuple(map(level_name, np.asarray(classes))))
+    return encode_values(_target(y, row_count, known)[1], known)
 
 
 def group_numbers(labels: Any, row_count: int, subject: str) -> Array:
@@ -75,7 +76,7 @@ def row_weights(sample_weight: Any, row_count: int) -> Floats | None:
 
 
 def unsigned_weights(sample_weight: Any, row_count: int) -> Floats:
-    """Those of part of a table, which may all be zero."""
+    """Checked weights of shape (n_rows,). They may all be zero, as in one partition of a table."""
     weights = _numbers(_checked(as_column(sample_weight), row_count, "sample_weight"), "sample_weight", "")
     if weights.min() < 0:
         raise _in_rows("sample_weight is negative in", weights < 0, ". Weights must be zero or more.")
@@ -103,7 +104,7 @@ def _in_rows(before: str, faulty: Array, after: str) -> RowError:
     return RowError(before, int(faulty.argmax()), after, int(np.count_nonzero(faulty)))
 
 
-def _target(y: Any, row_count: int) -> tuple[Any, Values]:
+def _target(y: Any, row_count: int, known: Column = _LABELS) -> tuple[Any, Values]:
     if y is None:
         raise CartwheelError("This model requires y to be passed, but the target y is None.")
     if is_from("scipy.sparse", y, "sparray", "spmatrix"):
@@ -111,14 +112,14 @@ def _target(y: Any, row_count: int) -> tuple[Any, Values]:
     column = y if _is_frame(y) else as_column(y)
     if column.shape[1:] == (1,):
         column = frame_of(column).column(0)
-    return column, _checked(column, row_count, _subject(y))
+    return column, _checked(column, row_count, _subject(y), known)
 
 
-def _checked(column: Any, row_count: int, subject: str) -> Values:
+def _checked(column: Any, row_count: int, subject: str, known: Column = _LABELS) -> Values:
     if len(column.shape) != 1:
         raise CartwheelError(f"{subject} must be one column of values, but its shape is {column.shape}.")
     refuse_other_length(subject, len(column), row_count)
-    values = values_of(column, subject[0].lower() + subject[1:])
+    values = values_of(column, subject[0].lower() + subject[1:], known)
     if (missing := values.missing()).any():
         raise _in_rows(f"{subject} is missing (NaN or empty) in", missing, ". Drop those rows, or fill them in.")
     return values
@@ -139,12 +140,12 @@ def _group(values: Values) -> tuple[Array, int]:
     """A small integer for each distinct value, and how many of them are in use."""
     array = values.array
     if values.kind == "text":
-        places = array.astype(np.intp)
+        indices = array.astype(np.intp)
     elif values.kind == "boolean" or (values.kind == "number" and 0 <= array.min() <= array.max() < 65_536):
-        places = array.astype(np.intp)  # no sort for the usual 0, 1, 2
+        indices = array.astype(np.intp)  # no sort for the usual 0, 1, 2
     else:
-        places = np.unique(array, return_inverse=True)[1]
-    return places, int(np.count_nonzero(np.bincount(places)))
+        indices = np.unique(array, return_inverse=True)[1]
+    return indices, int(np.count_nonzero(np.bincount(indices)))
 
 
 def _cells(column: Any, rows: Array) -> Array:

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from cartwheel.arrays import Mask
+from cartwheel.data.columns import as_level_names
 from cartwheel.data.encoding import encode
-from cartwheel.data.schema import Column, Schema
+from cartwheel.data.schema import Column, Notation, Schema
 from cartwheel.errors import CartwheelError
 from cartwheel.explorer.forms import FieldError, Form
 from cartwheel.render.words import digits_for, printable, rounded, value_text
@@ -26,12 +27,13 @@ _EXPECTED = {
 
 def tried_row(model: TreeModel, table: Labelled, is_held_out: Mask, leading: list[int], form: Form) -> dict[str, Any]:
     """`leading` orders the columns. The form has a row's number, and text for the values that the user changed."""
-    place = (form.integer("row", 1, len(table.target)) or 1) - 1
-    matrix, edits = encode(table.features[place], model.schema).astype(float), form.part("edits")
-    fields = [_field(model.schema[feature], matrix[0, feature]) for feature in leading[:_MOST_FIELDS]]
+    index = (form.integer("row", 1, len(table.target)) or 1) - 1
+    row = table.features[index]
+    matrix, edits = encode(row, model.schema).astype(float), form.part("edits")
+    fields = [_field(model.schema[feature], matrix[0, feature], row) for feature in leading[:_MOST_FIELDS]]
     for feature, column in enumerate(model.schema.columns):
         if column.name in edits:
-            matrix[0, feature] = _encoded(edits.text(column.name) or "", column)
+            matrix[0, feature] = _encoded(edits.text(column.name) or "", column, model.schema.notation)
 
     found = explain(model, matrix)
     leaf, baseline = int(found.leaves[0]), float(found.baseline[0])
@@ -49,31 +51,31 @@ def tried_row(model: TreeModel, table: Labelled, is_held_out: Mask, leading: lis
             return f"{amount:{'+' * is_change}z.1%}"
         return "+" * int(is_change and amount > 0) + rounded(amount, 3 if is_change else digits_for(baseline, largest))
 
-    kind_of_row = "A held-out" if is_held_out[place] else "A training"
+    kind_of_row = "A held-out" if is_held_out[index] else "A training"
     label = "" if model.classes is None else f"{printable(str(model.classes[model.node_classes[leaf]]))}, "
     return {
-        "number": place + 1,
+        "number": index + 1,
         "leaf": leaf,
         "fields": fields,
         "baseline": words(baseline),
         "effects": [(name, words(amount, True), float(amount / largest)) for name, amount in effects],
         "prediction": label + words(float(found.explained[0])),
-        "actual": f"{kind_of_row} row, whose {model.target} is {table.target[place]}.",
+        "actual": f"{kind_of_row} row, whose {model.target} is {table.target[index]}.",
         "isOutside": bool(found.outside[0]),
     }
 
 
-def _field(column: Column, value: float) -> dict[str, Any]:
-    if np.isnan(value) or (column.kind == "text" and value < 0):
-        text = ""
+def _field(column: Column, value: float, row: pl.DataFrame) -> dict[str, Any]:
+    if column.kind == "text":  # from the table, since a model keeps only the levels that it needs
+        text = as_level_names(row.get_column(column.name)).item() or ""
     else:
-        text = column.levels[int(value)] if column.kind == "text" else value_text(column, value)
+        text = "" if np.isnan(value) else value_text(column, value)
     levels = ("false", "true") if column.kind == "boolean" else column.levels[:_MOST_SUGGESTIONS]
     return {"name": column.name, "value": text, "levels": levels}
 
 
-def _encoded(text: str, column: Column) -> float:
+def _encoded(text: str, column: Column, notation: Notation) -> float:
     try:
-        return float(encode(pl.DataFrame({column.name: [text]}), Schema((column,)))[0, 0])
+        return float(encode(pl.DataFrame({column.name: [text]}), Schema((column,), notation=notation))[0, 0])
     except CartwheelError:
         raise FieldError(f"edits.{column.name}", f"Give {_EXPECTED[column.kind]}, or leave it blank.") from None

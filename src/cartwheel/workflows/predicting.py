@@ -14,7 +14,7 @@ from cartwheel.files.reading.cells import Cells, is_empty, joined
 from cartwheel.files.reading.types.columns import typed
 from cartwheel.files.tables import cell_batches, no_rows
 from cartwheel.files.writing.tables import Batch, extended
-from cartwheel.workflows.matching import features_of, matched
+from cartwheel.workflows.matching import features_of, known_columns, matched
 
 
 @dataclass
@@ -39,16 +39,21 @@ class Predictions:
 
     def of(self, batches: Iterable[Cells]) -> Iterator[Batch]:
         schema = self.model.schema
-        places: list[int] = []
+        indices: list[int] = []
         for cells in _without_empty_end(batches):
-            if not places:
-                places, sources = matched(cells, schema)
-                known = {sources[column.name]: column for column in schema.columns}
-            _refuse_lost_cells(cells, places)
-            cells = cells.pick(places)
-            needed = replace(cells, table=pl.DataFrame([cells.table[name] for name in known]))
+            if not indices:
+                indices, sources = matched(cells, schema)
+                known = known_columns(schema, sources)
+            _refuse_lost_cells(cells, indices)
+            cells = cells.pick(indices)
+            # With none of the model's columns, any column gives the number of rows.
+            needed = replace(
+                cells, table=pl.DataFrame([cells.table[name] for name in known or cells.table.columns[:1]])
+            )
             table = typed(needed, known)
-            batch = extended(cells, table.columns, self._predicted(features_of(cells, table, sources)))
+            # A column with a fault goes out as the user wrote it.
+            readable = {name: table.columns[name] for name in known if name not in table.faults}
+            batch = extended(cells, readable, self._predicted(features_of(cells, table, sources, schema)))
             self.row_count += cells.table.height
             self.notes = cells.origin.notes
             yield batch
@@ -72,7 +77,7 @@ class Predictions:
 
 
 def _without_empty_end(batches: Iterable[Cells]) -> Iterator[Cells]:
-    """An empty row between others keeps its place, so that predictions line up with the user's own sheet."""
+    """An empty row between others is kept, so that predictions line up with the user's own sheet."""
     waiting: list[Cells] = []
     has_rows = False
     for cells in batches:
@@ -87,8 +92,8 @@ def _without_empty_end(batches: Iterable[Cells]) -> Iterator[Cells]:
         raise no_rows(waiting[0].origin) if waiting else CartwheelError("The file has no rows.")
 
 
-def _refuse_lost_cells(cells: Cells, places: list[int]) -> None:
-    for place in sorted(set(range(cells.table.width)) - set(places)):
-        if not is_empty(column := unnamed(cells.table.to_series(place))):
+def _refuse_lost_cells(cells: Cells, indices: list[int]) -> None:
+    for index in sorted(set(range(cells.table.width)) - set(indices)):
+        if not is_empty(column := unnamed(cells.table.to_series(index))):
             line = cells.lines[column.is_not_null().arg_max() or 0]
-            raise cells.origin.error(line, f"field {place + 1} has a value, but no name in the header. Give it one.")
+            raise cells.origin.error(line, f"field {index + 1} has a value, but no name in the header. Give it one.")

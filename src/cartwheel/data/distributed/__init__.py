@@ -4,14 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cartwheel.arrays import Array
+from cartwheel.data.frames import is_distributed
 from cartwheel.data.schema import Schema
 
-_HOMES = ("dask.", "dask_array.", __name__)
-
-
-def is_distributed(table: object) -> bool:
-    """Whether a table or a column lies in partitions: a Dask collection, or files that workers will read."""
-    return type(table).__module__.startswith(_HOMES)
+__all__ = ["is_distributed", "lazily"]
 
 
 def lazily(X: Any, schema: Schema, answer: Callable[[Any, int], Array], like: Array, names: str | Sequence[Any]) -> Any:

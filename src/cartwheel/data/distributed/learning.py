@@ -4,7 +4,9 @@ Each partition is first encoded on its own, by the code that encodes a local tab
 then joined into one schema, and their codes are mapped to it. They need not be cut alike.
 """
 
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -18,7 +20,8 @@ from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.joining import joined_classes, joined_schema
 from cartwheel.data.distributed.partitions import partitions_of
 from cartwheel.data.distributed.runners import Runner
-from cartwheel.data.encoding import NO_ROWS, chosen_places, encode, learn_unchecked
+from cartwheel.data.encoding import NO_ROWS, NO_VALUES, chosen_places, encode, learn_unchecked
+from cartwheel.data.levels import learn_levels
 from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import (
@@ -68,8 +71,8 @@ class _Parts(NamedTuple):
     facts: list[Any]
 
     def between(self, start: int, stop: int) -> list[tuple[Any, slice]]:
-        places = range(np.searchsorted(self.bounds, start, "right") - 1, np.searchsorted(self.bounds, stop))
-        return [(self.futures[at], slice(max(0, start - self.bounds[at]), stop - self.bounds[at])) for at in places]
+        indices = range(np.searchsorted(self.bounds, start, "right") - 1, np.searchsorted(self.bounds, stop))
+        return [(self.futures[at], slice(max(0, start - self.bounds[at]), stop - self.bounds[at])) for at in indices]
 
 
 def learn_distributed(
@@ -82,10 +85,11 @@ def learn_distributed(
     column = _started(column, _learn_classes if target == "classes" else _learn_numbers)
     weights = _started(weights, _learn_weights)
     parts = _finished(learning)
-    schema, mixed = joined_schema(parts.facts)
+    schema, mixed = joined_schema([(own, [not column.used for column in own.columns]) for own, _ in parts.facts])
     if mixed:  # as in one local column of mixed values, they all become levels
         chosen = chosen_places("categorical_features", categorical_features, schema.names) | mixed
         return learn_distributed(X, y, sample_weight, sorted(chosen), target)
+    schema = _completed(schema, parts.facts)
     row_count = int(parts.bounds[-1])
     weights = _weights(weights, row_count)
     classes, name = None, None
@@ -126,7 +130,7 @@ def _started(column: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -
 
 
 def _encoded(part: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> _Encoded:
-    """A mistake is returned, so that the first in the table is told, and not the first to be met."""
+    """`learn(part, *args)`. An error is returned, not raised, so that the client can report the table's first."""
     if not len(part):
         return _Encoded(_Found(0))
     try:
@@ -137,12 +141,32 @@ def _encoded(part: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> 
     return _Encoded(_Found(len(part), facts), values.copy() if values.ndim == 1 else values)
 
 
-def _learn_table(part: Any, categorical_features: Any) -> tuple[tuple[Schema, list[bool]], Array]:
-    schema, matrix = learn_unchecked(part, categorical_features, n_jobs=1)
-    vacant = [
-        column.has_missing and bool(np.isnan(matrix[:, place]).all()) for place, column in enumerate(schema.columns)
+def _learn_table(part: Any, categorical_features: Any) -> tuple[tuple[Schema, list[list[int]]], Array]:
+    """The partition's schema with the number of rows of each level of each column, and its matrix."""
+    schema, matrix = learn_unchecked(part, categorical_features, n_jobs=1, is_partition=True)
+    counts = [
+        np.bincount(codes[codes >= 0].astype(np.intp)).tolist() if column.levels else []
+        for column, codes in zip(schema.columns, matrix.T, strict=True)
     ]
-    return (schema, vacant), matrix
+    return (schema, counts), matrix
+
+
+def _completed(schema: Schema, found: list[tuple[Schema, list[list[int]]]]) -> Schema:
+    """The joined schema, with what only all the rows can show: the levels, and which columns are empty."""
+    columns = []
+    for feature, column in enumerate(schema.columns):
+        filled = [own[feature] for own, _ in found if own[feature].used]
+        column = replace(column, used=bool(filled), subtype=filled[0].subtype if filled else None)
+        if column.kind == "text":
+            totals: Counter[str] = Counter()
+            for own, counts in found:
+                totals.update(dict(zip(own[feature].levels, counts[feature], strict=True)))
+            column = learn_levels(column, totals, as_written=any(own.verbatim for own in filled))[0]
+            column = replace(column, used=bool(column.levels))
+        columns.append(column)
+    if not any(column.used for column in columns):
+        raise CartwheelError(NO_VALUES)
+    return replace(schema, columns=tuple(columns), numbered=found[0][0].numbered)
 
 
 def _encode_table(part: Any, schema: Schema) -> tuple[None, Array]:
@@ -180,8 +204,8 @@ def _finished(blocks: DaskBlocks[_Encoded]) -> _Parts:
             alike = [other for other, _ in errors if isinstance(other, RowError) and other.before == error.before]
             raise error.moved(start, sum(other.count for other in alike))
         raise error
-    places = np.flatnonzero(np.diff(bounds)).tolist()
-    return _Parts([blocks.futures[at] for at in places], np.unique(bounds), [found[at].facts for at in places])
+    indices = np.flatnonzero(np.diff(bounds)).tolist()
+    return _Parts([blocks.futures[at] for at in indices], np.unique(bounds), [found[at].facts for at in indices])
 
 
 def _weights(weights: Any, row_count: int) -> Any:
@@ -200,14 +224,14 @@ def _weights(weights: Any, row_count: int) -> Any:
 def _assembled(
     runner: Runner, table: _Parts, target: Any, weights: Any, schema: Schema, classes: Array | None
 ) -> DaskBlocks[Rows]:
-    def pieces(column: Any, start: int, stop: int) -> Any:
+    def slices(column: Any, start: int, stop: int) -> Any:
         if isinstance(column, _Parts):
             return List(*(List(future, span) for future, span in column.between(start, stop)))
         return DataNode(None, column[start:stop] if isinstance(column, np.ndarray) else column)
 
     bounds = _block_bounds(table.bounds.tolist(), len(schema))
     inputs = [
-        (start, *(pieces(column, start, stop) for column in (table, target, weights)))
+        (start, *(slices(column, start, stop) for column in (table, target, weights)))
         for start, stop in pairwise(bounds)
     ]
     return DaskBlocks.made(runner, _rows, inputs, schema, classes)
@@ -238,14 +262,15 @@ def _end_to_end(arrays: list[Array]) -> Array:
 def _recoded(part: _Encoded, schema: Schema) -> Array:
     if part.found.facts is None:
         return part.values
+    """The partition's matrix, with the codes of the whole table's schema."""
     own_schema, matrix = part.found.facts[0], part.values
-    for place, (own, column) in enumerate(zip(own_schema.columns, schema.columns, strict=True)):
+    for feature, (own, column) in enumerate(zip(own_schema.columns, schema.columns, strict=True)):
         if (own.kind, own.levels) != (column.kind, column.levels):
             matrix = matrix.astype(np.float64, order="F") if matrix is part.values else matrix
-            values = matrix[:, place]
+            values = matrix[:, feature]
             if own.kind == "text":
                 values = np.nan_to_num(values, nan=-1).astype(np.intp)
-            matrix[:, place] = encode_values(Values(own.kind, values, own.levels), column)
+            matrix[:, feature] = encode_values(Values(own.kind, values, own.levels), column)
     return matrix
 
 

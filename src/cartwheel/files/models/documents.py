@@ -67,21 +67,28 @@ def schema_document(schema: Schema) -> Document:
         | ({"levels": list(column.levels)} if column.kind == "text" else {})
         | ({} if column.used else {"used": False})
         | ({"omitted_levels": column.omitted_levels} if column.omitted_levels else {})
+        | ({"subtype": column.subtype} if column.subtype else {})
+        | ({"any_spelling": True} if column.any_spelling else {})
+        | ({"verbatim": list(column.verbatim)} if column.verbatim else {})
         for column in schema.columns
     ]
     notation = {key: _plain(value) for key, value in vars(schema.notation).items()}
     notation["missing_numbers"] = [
         str(number) if math.isinf(number) else number for number in notation["missing_numbers"]
     ]
-    return {"columns": columns, "named": schema.named} | (
-        {} if schema.notation == NO_NOTATION else {"notation": notation}
+    return (
+        {"columns": columns, "named": schema.named}
+        | ({"numbered": True} if schema.numbered else {})
+        | ({} if schema.notation == NO_NOTATION else {"notation": notation})
     )
 
 
 def read_schema(document: Document) -> Schema:
+    """Each member that format version 2 added has version 1's meaning where it is absent, so both are read alike."""
     columns = item(document, "columns", tuple[Column, ...])
     require(len(columns) <= MOST_COLUMNS, "it has more columns than a table may")
     for column in columns:
+        require(column.omitted_levels >= 0, f"column {column.name!r} omits a negative number of levels")
         if levels := column.levels:
             require(len(levels) <= MOST_LEVELS, f"column {column.name!r} has more levels than a table may")
             require(column.kind == "text", f"column {column.name!r} has levels, but is not text")
@@ -90,7 +97,8 @@ def read_schema(document: Document) -> Schema:
     notation = item(document, "notation", Notation, strict=False) if "notation" in document else NO_NOTATION
     require(notation.decimal in (None, ".", ","), f"the decimal mark {notation.decimal!r} is unknown")
     require(notation.dates in (None, "day-first", "month-first"), f"the order of dates {notation.dates!r} is unknown")
-    schema = Schema(columns, item(document, "named", bool), notation)
+    numbered = "numbered" in document and item(document, "numbered", bool)
+    schema = Schema(columns, item(document, "named", bool), notation, numbered)
     require(0 < len(columns) == len(set(schema.names)), "the columns are absent or repeated")
     return schema
 

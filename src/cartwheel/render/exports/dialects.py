@@ -1,11 +1,10 @@
-"""How each database writes names, literals and the encoding of a column."""
+"""How each database writes names, literals and arithmetic."""
 
 import math
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, ClassVar
 
-from cartwheel.data.schema import Kind
 from cartwheel.errors import CartwheelError, require_choice
 
 _LONGEST_CHAIN = 50  # engines limit the depth of an expression, and SQLite the arguments of a function
@@ -14,8 +13,7 @@ _LONGEST_CHAIN = 50  # engines limit the depth of an expression, and SQLite the 
 class Dialect:
     title: ClassVar[str]
     most_columns: ClassVar[int]
-    # From a column to its values in the encoding of `cartwheel.data.schema`, with NULL where they are missing.
-    encodings: ClassVar[dict[Kind, str]]
+    casts_any_type: ClassVar[bool] = True  # else a cast to a number must be possible even where it is not reached
     fence: ClassVar[str] = ""  # ends a subquery whose columns must be computed once, not at each use
     least_name, greatest_name = "LEAST", "GREATEST"
 
@@ -37,11 +35,15 @@ class Dialect:
         return text if "e" in text else text.removesuffix(".0") + "e0"
 
     def threshold(self, number: float) -> str:
-        """A number that must be read to its last bit."""
+        """A literal that the engine reads to the last bit."""
         return self.number(number)
 
     def result(self, expression: str) -> str:
         """An expression of numbers as a double."""
+        return expression
+
+    def interpreted(self, expression: str) -> str:
+        """An expression in a form that the engine will not spend long compiling."""
         return expression
 
     def label(self, label: Any) -> str:
@@ -63,20 +65,13 @@ class Dialect:
         return f"({expression} {'-' if number > 0 else '+'} {self.threshold(abs(number))})" if number else expression
 
     def distance(self, point: Sequence[str], centre: Sequence[float]) -> str:
-        """The distance between them, or its square."""
+        """SQL for the distance from a point to a centre, or for its square."""
         offsets = map(self.minus, point, centre)
         return total([f"{offset} * {offset}" for offset in offsets], "\n    + ")
 
 
 class DuckDB(Dialect):
     title, most_columns = "DuckDB", 100_000
-    encodings: ClassVar[dict[Kind, str]] = {
-        "number": "NULLIF(CAST({0} AS DOUBLE), 'NaN')",
-        "boolean": "NULLIF(CAST({0} AS DOUBLE), 'NaN')",
-        "date": "floor(epoch_us({0}) / 86400e6)",
-        "datetime": "epoch_us({0}) / 1e6",
-        "text": "NULLIF(CAST({0} AS VARCHAR), '')",
-    }
 
     def distance(self, point: Sequence[str], centre: Sequence[float]) -> str:
         """DuckDB would take seconds to plan long sums of products."""
@@ -85,13 +80,7 @@ class DuckDB(Dialect):
 
 class PostgreSQL(Dialect):
     title, most_columns, fence = "PostgreSQL", 1_664, "OFFSET 0"
-    encodings: ClassVar[dict[Kind, str]] = {
-        "number": "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')",
-        "boolean": "CAST(CAST({0} AS INTEGER) AS DOUBLE PRECISION)",
-        "date": "floor(CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION) / 86400)",
-        "datetime": "CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION)",
-        "text": "NULLIF(CAST({0} AS TEXT), '')",
-    }
+    casts_any_type = False
 
     def identity(self, name: str) -> bytes:
         return _writable(name).encode()[:63].decode(errors="ignore").encode()
@@ -107,22 +96,17 @@ class PostgreSQL(Dialect):
     def result(self, expression: str) -> str:
         return f"CAST({expression} AS DOUBLE PRECISION)"
 
+    def interpreted(self, expression: str) -> str:
+        """PostgreSQL's JIT takes a minute to compile a large tree, and only a session can turn it off.
 
-# SQLite's own functions round a moment to the millisecond, so the fraction of a second is read apart.
-_WHOLE_SECONDS = "strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789'))"
-_MICROSECONDS = "CASE substr({0}, 20, 1) WHEN '.' THEN round(1e6 * substr({0}, 20, 7)) ELSE 0 END"
+        But it leaves alone a VALUES list of two rows or more, and a row that holds a subquery is set up only once.
+        """
+        return f"(VALUES (CASE WHEN true IN (SELECT true) THEN {expression} END), (NULL) LIMIT 1)"
 
 
 class SQLite(Dialect):
     title, most_columns, fence = "SQLite", 2_000, "LIMIT -1 OFFSET 0"
     least_name, greatest_name = "min", "max"
-    encodings: ClassVar[dict[Kind, str]] = {
-        "number": "CAST(NULLIF({0}, '') AS REAL)",
-        "boolean": "CASE lower({0}) WHEN 'true' THEN 1.0 ELSE CAST(NULLIF({0}, '') AS REAL) END",
-        "date": f"julianday(date({_WHOLE_SECONDS}, 'unixepoch')) - 2440587.5",
-        "datetime": f"({_WHOLE_SECONDS} * 1e6 + {_MICROSECONDS}) / 1e6",
-        "text": "NULLIF(CAST({0} AS TEXT), '')",
-    }
 
     def number(self, number: float) -> str:
         return repr(float(number) + 0.0)

@@ -52,7 +52,7 @@ def _node_words(view: TreeView, node: int) -> list[str]:
         shares = tree.values[node]
         others = (-shares).argsort(kind="stable")[1:_MOST_CLASSES]
         pairs = zip(others.tolist(), shares[others].tolist(), strict=True)
-        words += [f"{view.class_names[place]} {share:.0%}" for place, share in pairs if share >= 0.005]
+        words += [f"{view.class_names[index]} {share:.0%}" for index, share in pairs if share >= 0.005]
     return [*(short(line, 2 * _WIDTH) for line in words), size_words(view, node)]
 
 

@@ -29,7 +29,7 @@ def cluster_graph(model: ClusterModel) -> ModelProto:
 
 
 def _coordinates(graph: Graph, model: ClusterModel) -> str:
-    """`Space.coordinates`, with a line an axis: a step is fastest along long lines."""
+    """`Space.coordinates` transposed, of shape (n_axes, n_rows), since operators are fastest along the last axis."""
     space, is_level = model.space, model.space.level[:, None] != NUMBER
     values = graph.matrix(range(len(model.schema)))
     if is_level.any():

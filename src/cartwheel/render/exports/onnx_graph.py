@@ -4,6 +4,7 @@ The steps run in a loop over blocks of rows, so that what passes between them st
 """
 
 from collections.abc import Iterable
+from functools import partial, reduce
 from itertools import count
 from typing import Any
 
@@ -12,9 +13,10 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto,
 
 from cartwheel import __version__
 from cartwheel.arrays import Array
+from cartwheel.data.levels import LevelLookup
 from cartwheel.data.schema import UNSEEN, Column, Schema
 from cartwheel.errors import CartwheelError
-from cartwheel.render.exports.levels import missing_texts, spellings
+from cartwheel.render.exports.onnx_spellings import any_of, key_patterns
 
 ML = "ai.onnx.ml"
 MISSING_CODE = UNSEEN - 1  # stands for NaN in a column of level codes
@@ -31,7 +33,7 @@ _MEANINGS = {
 
 
 class Graph:
-    """Values are passed around by name."""
+    """Collects nodes and constants. Its methods take and return the names of tensors."""
 
     def __init__(self, schema: Schema, axis: int = 1) -> None:
         """Matrices have the columns along `axis`, and the rows along the other."""
@@ -136,28 +138,47 @@ class Graph:
     def _numbers(self, column: Column) -> str:
         self._before.append(helper.make_node("Unsqueeze", [column.name, self._across], [whole := self.fresh("column")]))
         values = self.add("Slice", whole, self._start, self._stop, self._along)
+        if not column.used:
+            values = self.add("Where", self.add("IsInf", values), np.nan, values)
         values = self.add("Floor", values) if column.kind == "date" else values
-        for mark in self.schema.notation.missing_values(column.kind):
-            values = self.add("Where", self.add("Equal", values, mark), np.nan, values)
+        for na_number in self.schema.notation.missing_values(column.kind):
+            values = self.add("Where", self.add("Equal", values, na_number), np.nan, values)
         return values
 
     def _codes(self, feature: int) -> str:
-        """As in `encode`, text that is no level gets a second try without the spaces around it."""
-        column = self.schema[feature]
-        codes = {text: code for code, ways in enumerate(spellings(column)) for text in ways}
-        codes |= dict.fromkeys(missing_texts(self.schema, feature), MISSING_CODE)
-        texts, trimmed = self.add("Slice", column.name, self._start, self._stop), self.fresh("trimmed")
-        self.nodes.append(helper.make_node("StringSplit", [texts], [trimmed, self.fresh("parts")], maxsplit=0))
-        exact = self.add("Unsqueeze", self._looked_up(texts, codes | {"": MISSING_CODE}), [1])
-        # Spaces alone are not missing. Where every row is blank the split has no column, and the first try stands.
-        tries = self.add("Concat", self._looked_up(trimmed, codes | {"": UNSEEN}), exact, axis=1)
-        found = self.add("Where", self.add("Equal", exact, UNSEEN), self.add("Slice", tries, [0], [1], [1]), exact)
-        found = self.add("Cast", found, to=TensorProto.DOUBLE)
-        return found if self._axis else self.add("Transpose", found)
+        """A text column's codes, with MISSING_CODE for a missing value."""
+        lookup = LevelLookup(self.schema[feature], self.schema.notation.missing)
+        texts = self.add("Slice", self.schema[feature].name, self._start, self._stop)
+        written = lookup.written | {"": MISSING_CODE}
+        table: dict[str, Any] = {"keys_strings": list(written), "values_int64s": np.array(list(written.values()))}
+        codes = self.add("LabelEncoder", texts, domain=ML, default_int64=UNSEEN, **table)
+        # Patterns are slow, so they see each distinct text once, and only if it is no level as it stands.
+        rows = self.add("Squeeze", self.add("NonZero", self.add("Equal", codes, UNSEEN)), [0])
+        distinct, inverse = self.fresh("distinct"), self.fresh("inverse")
+        others = self.add("Gather", texts, rows)
+        self.nodes.append(helper.make_node("Unique", [others], [distinct, self.fresh("firsts"), inverse]))
+        codes = self.add("ScatterElements", codes, rows, self.add("Gather", self._respelled(distinct, lookup), inverse))
+        return self.add("Unsqueeze", self.add("Cast", codes, to=TensorProto.DOUBLE), self._across)
 
-    def _looked_up(self, texts: str, codes: dict[str, int]) -> str:
-        lookup: dict[str, Any] = {"keys_strings": list(codes), "values_int64s": np.array(list(codes.values()))}
-        return self.add("LabelEncoder", texts, domain=ML, default_int64=UNSEEN, **lookup)
+    def _respelled(self, texts: str, lookup: LevelLookup) -> str:
+        """The codes of texts that are no level as they stand."""
+        codes = self.add("Expand", UNSEEN, self.add("Shape", texts))
+        for group in key_patterns(lookup.respelled):
+            # A match says only yes or no, so each finds one bit of the key's number in its group, counted from 1.
+            bits = [
+                self._where_matched(texts, [it for n, (it, _) in enumerate(group, 1) if n >> bit & 1], 1 << bit, 0)
+                for bit in range(len(group).bit_length())
+            ]
+            found = self.add(
+                "Gather", np.array([UNSEEN, *(int(code) for _, code in group)]), reduce(partial(self.add, "Add"), bits)
+            )
+            codes = self.add("Max", codes, found)
+        for group in key_patterns(lookup.missing):
+            codes = self._where_matched(texts, [pattern for pattern, _ in group], MISSING_CODE, codes)
+        return codes
+
+    def _where_matched(self, texts: str, patterns: list[str], then: int, otherwise: str | int) -> str:
+        return self.add("Where", self.add("RegexFullMatch", texts, pattern=any_of(patterns)), then, otherwise)
 
 
 def _flag(name: str) -> ValueInfoProto:

@@ -44,7 +44,7 @@ def _labels(classes: Array) -> Array:
 
 
 def _leaf_numbers(graph: Graph, tree: Tree) -> str:
-    """Each row's place in `tree.leaves`."""
+    """Each row's index in `tree.leaves`."""
     leaf_count = len(tree.leaves)
     features = np.unique(tree.nodes["feature"][tree.is_split]) if leaf_count > 1 else np.zeros(1, int)
     tests = _tests(tree, np.array([column.kind == "text" for column in graph.schema.columns]))
@@ -96,7 +96,7 @@ def _tests(tree: Tree, is_text: Mask) -> Array:
 
 
 def _cuts(tree: Tree, is_text: Mask) -> tuple[Integers, Floats]:
-    """Each split's threshold or, for text, each place among the codes where the side changes, with its node."""
+    """Each split's threshold or, for text, each point among the codes where the side changes, with its node."""
     nodes = tree.nodes
     by_text = tree.is_split & is_text[nodes["feature"].clip(0)]
     by_number = np.flatnonzero(tree.is_split & ~by_text)
@@ -118,7 +118,7 @@ def _top_bits(numbers: Integers) -> Integers:
 
 
 def _equations(graph: Graph, tree: Tree, leaf: str) -> str:
-    """`equation_value`, on tables that have a line a leaf."""
+    """The value of each row's leaf equation, of shape (n_rows,), as `equation_value` computes it."""
     assert tree.terms is not None
     leaves = tree.nodes[tree.leaves]
     owners = np.repeat(np.arange(len(leaves)), leaves["term_stop"] - leaves["term_start"])
@@ -129,8 +129,8 @@ def _equations(graph: Graph, tree: Tree, leaf: str) -> str:
         if chosen.any():
             features = np.unique(terms["feature"][chosen])
             table = _padded(terms[chosen], owners[chosen], len(leaves))
-            places = graph.add("Gather", np.searchsorted(features, table["feature"]), leaf)
-            values = graph.add("GatherElements", graph.matrix(features.tolist()), places, axis=1)
+            indices = graph.add("Gather", np.searchsorted(features, table["feature"]), leaf)
+            values = graph.add("GatherElements", graph.matrix(features.tolist()), indices, axis=1)
             effects = graph.add(
                 "Mul", inputs_of(graph, table, leaf, values), graph.add("Gather", table["coefficient"], leaf)
             )
@@ -139,10 +139,10 @@ def _equations(graph: Graph, tree: Tree, leaf: str) -> str:
 
 
 def _padded(terms: Array, owners: Integers, leaf_count: int) -> Array:
-    """Leaves by terms. The padding is all zeros, and so adds nothing."""
-    slots = np.arange(len(owners)) - np.searchsorted(owners, owners)
-    table = np.zeros((leaf_count, slots.max() + 1), TERM)
-    table[owners, slots] = terms
+    """The terms as an array of shape (n_leaves, most terms). The padding is all zeros, and so adds nothing."""
+    positions = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    table = np.zeros((leaf_count, positions.max() + 1), TERM)
+    table[owners, positions] = terms
     return table
 
 

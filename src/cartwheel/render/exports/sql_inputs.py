@@ -1,15 +1,17 @@
 """The innermost query of an export: it reads the user's table, and encodes the columns that the model uses."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
+from cartwheel.data.levels import LevelLookup
 from cartwheel.data.limits import refuse_past
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError
-from cartwheel.render.exports.dialects import Dialect
-from cartwheel.render.exports.levels import missing_texts, spellings
+from cartwheel.render.exports.dialects import Dialect, total
+from cartwheel.render.exports.sql_cells import cell_reader
+from cartwheel.render.exports.sql_encoding import level_texts, number_sql, text_sql
+
+_SLOW_TO_COMPILE = 2_000  # characters of SQL
 
 
 class Inputs:
@@ -23,9 +25,11 @@ class Inputs:
         self.schema, self.dialect = schema, dialect
         self._table = ".".join(map(dialect.name, table))
         self._taken = {b"true", b"false"}  # SQLite renames a subquery's columns of these names
-        self._kept = {name: self.alias(f"kept {place + 1}") for place, name in enumerate(keep)}
+        self._kept = {name: self.alias(f"kept {index + 1}") for index, name in enumerate(keep)}
         self._aliases: dict[int, str] = {}
-        self._literals: dict[int, Callable[[int], list[str]]] = {}  # of a level, by column
+        self._reader = cell_reader(dialect)
+        self._lookups = [LevelLookup(column, schema.notation.missing) for column in schema.columns]
+        self._level_texts: dict[int, list[list[str]]] = {}
 
     def alias(self, wanted: str) -> str:
         """A quoted name that no other column of the query has."""
@@ -40,69 +44,73 @@ class Inputs:
         return self._aliases[feature]
 
     def is_among(self, feature: int, codes: Iterable[int], negated: bool = False) -> str:
-        """Neither true nor false where the value is missing."""
-        if feature not in self._literals:
-            ways = spellings(self.schema[feature])
-            self._literals[feature] = cache(lambda code: list(map(self.dialect.text, ways[code])))
-        texts = list(chain.from_iterable(map(self._literals[feature], codes)))
+        """SQL for whether a text column has one of the levels. It is NULL where the value is missing."""
+        if feature not in self._level_texts:
+            self._level_texts[feature] = level_texts(self._lookups[feature])
+        found = chain.from_iterable(map(self._level_texts[feature].__getitem__, codes))
+        texts = list(map(self.dialect.text, found)) or ["' '"]  # which no value is, once it is encoded
         if len(texts) == 1:
             return f"{self.value(feature)} {'<>' if negated else '='} {texts[0]}"
         return f"{self.value(feature)} {'NOT ' * negated}IN ({', '.join(texts)})"
 
     def query(self, stages: Sequence[dict[str, str]], outputs: dict[str, str]) -> str:
-        """Each stage computes named columns from those of the one before, and the last feeds `outputs`."""
+        """The query. Each stage computes named columns from those of the one before, and the last feeds `outputs`.
+
+        The outputs are NULL in a row that `predict` would refuse.
+        """
         dialect = self.dialect
         self._refuse_twins([self.schema[feature].name for feature in self._aliases], "The model's columns")
         self._refuse_twins([*self._kept, *outputs], "The result's columns")
         # Unqualified, a quoted name that the table lacks would be a string to SQLite.
-        columns = [f"source.{dialect.name(name)} AS {alias}" for name, alias in self._kept.items()]
-        columns += [f"{self._encoded(feature)} AS {alias}" for feature, alias in sorted(self._aliases.items())]
-        source = f"{self._table} AS source"
-        for depth, stage in enumerate([*stages, {}]):
-            if columns:
-                fence = f"\n{dialect.fence}" if stages and dialect.fence else ""
-                source = f"(\n{self._select(columns, source)}{fence}\n) AS step{depth + 1}"
-            columns = [
-                *self._kept.values(),
-                *(alias if sql == alias else f"{sql} AS {alias}" for alias, sql in stage.items()),
-            ]
-        columns = [f"{alias} AS {dialect.name(name)}" for name, alias in self._kept.items()]
-        columns += [f"{expression} AS {dialect.name(name)}" for name, expression in outputs.items()]
-        return self._select(columns, source) + "\n"
+        kept = {dialect.name(name): f"source.{dialect.name(name)}" for name in self._kept}
+        table = f"{self._table} AS source"
+        if not dialect.fence:
+            carried = {self._kept[name]: kept[dialect.name(name)] for name in self._kept}
+            source, refusal = self._steps(stages, carried, table)
+            kept = {dialect.name(name): alias for name, alias in self._kept.items()}
+            results = {dialect.name(name): _unless(refusal, sql) for name, sql in outputs.items()}
+            return self._select(kept | results, source) + "\n"
+        # A fence around the table would stop a filter on a kept column from using its index. So each row has its own.
+        source, refusal = self._steps(stages, {}, "")
+        for name, sql in outputs.items():
+            sql = self._uncompiled(_unless(refusal, sql))
+            kept[dialect.name(name)] = f"(SELECT {sql}\nFROM {source})" if source else sql
+        return self._select(kept, table) + "\n"
 
-    def _select(self, columns: list[str], source: str) -> str:
+    def _steps(self, stages: Sequence[dict[str, str]], carried: dict[str, str], source: str) -> tuple[str, str]:
+        """The subqueries that encode a row and compute the stages, and the condition on which the row is refused."""
+        columns = {alias: self._encoded(feature) for feature, alias in sorted(self._aliases.items())}
+        numbers = [alias for feature, alias in self._aliases.items() if self._is_number(feature)]
+        refusal = total([f"abs({alias}) = {self._reader.infinity}" for alias in numbers], " OR ")
+        for depth, stage in enumerate([*stages, {}], 1):
+            if carried or columns:
+                select = f"{self._select(carried | columns, source)}\n{self.dialect.fence}".rstrip()
+                source = f"(\n{select}\n) AS step{depth}"
+            if stage and refusal:
+                flag = self.alias(f"refused {depth}")
+                stage, refusal = stage | {flag: refusal}, flag
+            carried, columns = {alias: alias for alias in carried}, stage
+        return source, refusal
+
+    def _uncompiled(self, sql: str) -> str:
+        return self.dialect.interpreted(sql) if len(sql) > _SLOW_TO_COMPILE else sql
+
+    def _is_number(self, feature: int) -> bool:
+        return self.schema[feature].used and self.schema[feature].kind != "text"
+
+    def _select(self, columns: dict[str, str], source: str) -> str:
         refuse_past(self.dialect.most_columns, len(columns), f"This {self.dialect.title} query", "columns")
-        return "SELECT\n  " + ",\n  ".join(columns) + f"\nFROM {source}"
+        items = (name if sql == name else f"{sql} AS {name}" for name, sql in columns.items())
+        return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source}" * bool(source)
 
     def _encoded(self, feature: int) -> str:
         column = self.schema[feature]
-        value = self._unmarked(feature, f"source.{self.dialect.name(column.name)}")
-        if column.kind != "text":
-            return value
-        # Spaces around a value count only where a level has them.
-        padded = ", ".join(self.dialect.text(level) for level in column.levels if level != level.strip(" "))
-        return (
-            f"CASE WHEN {value} IN ({padded}) THEN {value} ELSE trim({value}, ' ') END"
-            if padded
-            else f"trim({value}, ' ')"
-        )
-
-    def _unmarked(self, feature: int, source: str) -> str:
-        """A column in its encoding, with NULL for what the training file's marks of missing values stand for."""
-        dialect, notation, kind = self.dialect, self.schema.notation, self.schema[feature].kind
-        if kind == "text":
-            texts = missing_texts(self.schema, feature)
-        else:  # whole numbers are compared as values below, and in SQLite 0 is also false
-            texts = [mark for mark in notation.missing if not mark.removeprefix("-").isdecimal()]
-        if texts:
-            listed = ", ".join(map(dialect.text, texts))
-            source = f"CASE WHEN trim(CAST({source} AS TEXT), ' ') IN ({listed}) THEN NULL ELSE {source} END"
-        value = dialect.encodings[kind].format(source)
-        tests = [
-            f"{value} = {dialect.threshold(mark)}" if math.isfinite(mark) else f"{'-' * (mark < 0)}({value}) > 1e308"
-            for mark in notation.missing_values(kind)
-        ]
-        return f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE {value} END" if tests else value
+        cell = f"source.{self.dialect.name(column.name)}"
+        if not column.used:
+            return self._reader.as_text("NULL") if column.kind == "text" else self.dialect.result("NULL")
+        if column.kind == "text":
+            return text_sql(self._reader, cell, self._lookups[feature])
+        return number_sql(self._reader, cell, column, self.schema.notation)
 
     def _refuse_twins(self, names: list[str], subject: str) -> None:
         seen: dict[bytes, str] = {}
@@ -111,3 +119,7 @@ class Inputs:
                 twins = f"{seen[identity]!r} and {name!r}"
                 raise CartwheelError(f"{subject} {twins} are the same name to {self.dialect.title}. Rename one.")
             seen[identity] = name
+
+
+def _unless(refusal: str, sql: str) -> str:
+    return f"CASE WHEN {refusal} THEN NULL ELSE {sql} END" if refusal else sql

@@ -29,8 +29,8 @@ def tree_query(model: TreeModel, inputs: Inputs, probabilities: bool) -> str:
 def _outputs(model: TreeModel, inputs: Inputs, probabilities: bool) -> dict[str, str]:
     writer, dialect, tree = _Cases(model, inputs), inputs.dialect, model.tree
 
-    def values_in(place: int) -> str:
-        return dialect.result(writer.case(lambda leaf, _: dialect.number(tree.values.item(leaf, place))))
+    def values_in(index: int) -> str:
+        return dialect.result(writer.case(lambda leaf, _: dialect.number(tree.values.item(leaf, index))))
 
     if model.classes is None:
         return {"prediction": values_in(0) if tree.terms is None else dialect.result(writer.case(writer.equation))}
@@ -40,8 +40,8 @@ def _outputs(model: TreeModel, inputs: Inputs, probabilities: bool) -> dict[str,
     ]
     prediction = writer.case(lambda leaf, _: labels[model.node_classes[leaf]])
     outputs = {"prediction": dialect.result(prediction) if model.classes.dtype.kind == "f" else prediction}
-    for place, label in enumerate(model.classes if probabilities else ()):
-        outputs[f"probability_{level_name(label)}"] = values_in(place)
+    for index, label in enumerate(model.classes if probabilities else ()):
+        outputs[f"probability_{level_name(label)}"] = values_in(index)
     return outputs
 
 

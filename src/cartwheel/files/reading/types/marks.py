@@ -1,4 +1,4 @@
-"""The marks given with --missing. One that is a word, a number or a date stands for it however a file spells it."""
+"""The texts given with --missing. One that is a word, a number or a date stands for it however a file spells it."""
 
 import math
 import re
@@ -7,28 +7,30 @@ import numpy as np
 import polars as pl
 
 from cartwheel.data.schema import Notation
+from cartwheel.data.spelling import word_of
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.types.dates import date_readings
 from cartwheel.files.reading.types.numbers import number_readings
-from cartwheel.files.reading.types.words import word_of
 
 
 def notation_of(origin: Origin) -> Notation:
     """How the file is written, as far as it has been read."""
-    marks = sorted(_marks(origin) | origin.mark_spellings)
+    na_values = sorted(_na_values(origin) | origin.mark_spellings)
     decimal, dates = origin.conventions.get("decimal"), origin.conventions.get("dates")
     numbers, moments = set(), set()
-    for mark in marks:
-        text = pl.Series([mark])
+    for na_value in na_values:
+        text = pl.Series([na_value])
         number = _value(number_readings(text, text.cast(pl.Float64, strict=False)), decimal or ".")
-        if number is not None and not math.isnan(number) and not re.match(r"-?0\d", mark):  # 00 is a code, and not 0
+        if (
+            number is not None and not math.isnan(number) and not re.match(r"-?0\d", na_value)
+        ):  # 00 is a code, and not 0
             numbers |= {number, _in_single_precision(number)}
         readings = {order: found.dt.epoch("us") / 1e6 for order, found in date_readings(text).items()}
         if (moment := _value(readings, dates or "day-first")) is not None:
             moments.add(moment)
     return Notation(
-        tuple(marks),
+        tuple(na_values),
         tuple(sorted(numbers)),
         tuple(sorted(moments)),
         decimal,
@@ -39,18 +41,18 @@ def notation_of(origin: Origin) -> Notation:
 
 
 def notation_for(options: ReadOptions) -> Notation:
-    """What the options alone say, with no file."""
+    """The notation that the options state, where there is no file."""
     stated = {"decimal": options.decimal, "dates": options.dates}
     return notation_of(Origin("", options, conventions={name: value for name, value in stated.items() if value}))
 
 
 def without_marked_text(text: pl.Series, origin: Origin) -> pl.Series:
-    """Null for each mark. A word is marked in any letter case, as it would be one level in any."""
+    """The text with null for each value given with --missing, which for a word holds in any letter case."""
     if not origin.options.missing:
         return text
-    words = {word_of(mark) for mark in _marks(origin)}
+    words = {word_of(na_value) for na_value in _na_values(origin)}
     cells = text.unique().drop_nulls()
-    lowered = pl.Series([word.lower() for word in words | _marks(origin)], dtype=pl.String).implode()
+    lowered = pl.Series([word.lower() for word in words | _na_values(origin)], dtype=pl.String).implode()
     bare = cells.str.strip_chars().str.to_lowercase()
     alike = cells.filter(bare.is_in(lowered) | bare.str.strip_suffix(".").is_in(lowered))
     marked = [cell for cell in alike if word_of(cell) in words]
@@ -59,18 +61,18 @@ def without_marked_text(text: pl.Series, origin: Origin) -> pl.Series:
 
 
 def without_marked_values(column: pl.Series, notation: Notation) -> pl.Series:
-    """A typed column, with null for each number or moment that a mark stands for."""
+    """A typed column, with null for each number or moment that was given with --missing."""
     if column.dtype.is_numeric():
-        values, marks = column.cast(pl.Float64), list(notation.missing_numbers)
+        values, na_values = column.cast(pl.Float64), list(notation.missing_numbers)
     elif column.dtype in (pl.Date, pl.Datetime):
-        values, marks = column.dt.epoch("us") / 1e6, list(notation.missing_moments)
+        values, na_values = column.dt.epoch("us") / 1e6, list(notation.missing_moments)
     else:
         return column
-    return column.set(values.is_in(marks), None) if marks else column
+    return column.set(values.is_in(na_values), None) if na_values else column
 
 
-def _marks(origin: Origin) -> set[str]:
-    return {mark.strip() for mark in origin.options.missing} - {""}
+def _na_values(origin: Origin) -> set[str]:
+    return {na_value.strip() for na_value in origin.options.missing} - {""}
 
 
 def _value(readings: dict[str, pl.Series], convention: str) -> float | None:

@@ -1,32 +1,24 @@
 """Columns of words: booleans, and levels that are spelled in more than one way."""
 
-import unicodedata
-from collections import defaultdict
+import math
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import polars as pl
 
-from cartwheel.data.columns import Values
-from cartwheel.data.recoding import encode_values
+from cartwheel.data import version_1
+from cartwheel.data.levels import LevelLookup
+from cartwheel.data.parsing import BOOLEANS as BOOLEANS
+from cartwheel.data.parsing import LOOSE_BOOLEANS as LOOSE_BOOLEANS
 from cartwheel.data.schema import UNSEEN, Column
+from cartwheel.data.spelling import FEW_LEVELS as FEW_LEVELS
+from cartwheel.data.spelling import NA_VALUES, SPREADSHEET_ERRORS, lookalikes, merged_spellings, trimmed
 from cartwheel.errors import counted
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.names import quoted, quoted_list
-from cartwheel.files.reading.types.numbers import GAPS, SPREADSHEET_ERRORS
-
-BOOLEANS = {"true": True, "false": False}
-# In training these stay the user's own words, which read better in a rule.
-LOOSE_BOOLEANS = BOOLEANS | {
-    word: truth
-    for pair in ("yes no", "y n", "t f", "1 0", "1.0 0.0")
-    for word, truth in zip(pair.split(), (True, False), strict=True)
-}
-FEW_LEVELS = 2_000  # past this, a column is names or codes, and its spelling is left alone
 
 
 def distinct_cells(columns: Sequence[pl.Series]) -> list[list[str]]:
-    """Up to FEW_LEVELS of each, from the top. The columns have one length, and share a call to polars."""
+    """The first FEW_LEVELS distinct cells of each column. The columns have one length, and share a call to polars."""
     found: dict[str, list[str]] = {}
     table = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])
     firsts = pl.all().gather(pl.all().hash().arg_unique().head(FEW_LEVELS + 1)).drop_nulls().head(FEW_LEVELS)
@@ -38,58 +30,53 @@ def distinct_cells(columns: Sequence[pl.Series]) -> list[list[str]]:
 
 
 def as_levels(column: pl.Series, name: str, distinct: list[str], origin: Origin) -> pl.Series:
-    """Text, with the spellings of one word merged into the commonest. `distinct` may be only some of many."""
-    changes: dict[str, str | None] = dict.fromkeys(SPREADSHEET_ERRORS.intersection(distinct))
+    """The text with null for NA, and the commonest spelling of each word. `distinct` is from `distinct_cells`."""
     if len(distinct) >= FEW_LEVELS:
-        return _changed(column, dict.fromkeys(SPREADSHEET_ERRORS) if ((column > "#") & (column < "$")).any() else {})
-    spellings = defaultdict(list)
-    for level in distinct if _may_share_words(distinct) else ():
-        spellings[word_of(level)].append(level)
-    if groups := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
-        counts = dict(column.alias("level").value_counts().rows())
-        for group in groups:
-            changes |= dict.fromkeys(group, max(group, key=counts.__getitem__))
-        origin.note(f"In {quoted(name)}, {quoted_list(groups[0])} are one level (--text keeps them apart).")
-    for gap in sorted({"NA", "N/A", "NULL", "NaN", "nan", "?"}.intersection(distinct)):
-        if not any(note.startswith(repr(gap)) for note in origin.notes):
+        distinct = [*distinct, *column.filter(column.is_in(list(NA_VALUES))).unique()]
+    elif composed := {cell: trimmed(cell) for cell in distinct if cell != trimmed(cell)}:
+        column, distinct = column.replace(composed), list({*map(trimmed, distinct)})
+    counts = dict.fromkeys(distinct, 1)
+    if len(counts) < FEW_LEVELS and lookalikes(counts):
+        counts = dict(column.drop_nulls().alias("level").value_counts().rows())
+    changes = merged_spellings(counts)
+    if level := min(filter(None, changes.values()), default=None):
+        group = sorted([level, *(cell for cell in changes if changes[cell] == level)])
+        origin.note(f"In {quoted(name)}, {quoted_list(group)} are one level (--text keeps them apart).")
+    for gap in sorted(NA_VALUES.intersection(counts) - SPREADSHEET_ERRORS):
+        if gap not in changes:
             origin.note(
-                f"{gap!r} is a level in columns of text, such as {quoted(name)} (--missing {gap!r} changes that)."
+                f"{gap!r} is a code in {quoted(name)}, as its other values are (--missing {gap!r} changes that)."
             )
-    return _changed(column, changes)
+        elif not any(note.startswith(f"{gap!r} is missing") for note in origin.notes):
+            origin.note(f"{gap!r} is missing in columns of text, such as {quoted(name)} (--text keeps it as a level).")
+    return _changed(column, {cell: level or None for cell, level in changes.items()})
+
+
+def as_written(column: pl.Series) -> pl.Series:
+    """Text that a fit will take as it is written: an Enum, if it would otherwise merge or drop any of it."""
+    cells = column.drop_nulls().unique().sort()
+    return column.cast(pl.Enum(cells)) if merged_spellings(dict.fromkeys(cells.to_list(), 1)) else column
 
 
 def as_known_levels(column: pl.Series, name: str, known: Column, origin: Origin) -> pl.Series:
-    """Text, spelled as a model knows it."""
-    new = sorted(level for level in column.unique().drop_nulls().to_list() if level not in known.codes)
-    if not new:
+    """The text as a model spells it, with a note of the levels that the model has never seen."""
+    if not known.used:
         return column
-    by_word: dict[str, str | None] = {}
-    for level in known.levels:
-        by_word[word_of(level)] = None if word_of(level) in by_word else level
-    changes: dict[str, str | None] = {level: found for level in new if (found := by_word.get(word_of(level)))}
-    changes |= {level: None for level in new if level not in changes and level.lower() in GAPS}
-    codes = encode_values(Values("text", np.arange(len(new)), new), known)
-    unseen = [level for level, code in zip(new, codes, strict=True) if code == UNSEEN and level not in changes]
-    if unseen and not any(note.startswith(f"{quoted(name)} has ") for note in origin.notes):
+    new = sorted(cell for cell in column.unique().drop_nulls().to_list() if cell not in known.codes)
+    if known.any_spelling:
+        codes = LevelLookup(known).codes(new)
+        found = ((cell, code) for cell, code in zip(new, codes, strict=True) if code != UNSEEN)
+        changes = {cell: None if math.isnan(code) else known.levels[int(code)] for cell, code in found}
+    else:
+        codes = version_1.level_codes(new, known, (), came_as_text=True)
+        changes = version_1.respelled_cells(new, known) if new else {}
+    unseen = [cell for cell, code in zip(new, codes, strict=True) if code == UNSEEN and cell not in changes]
+    if unseen and not known.omitted_levels and not any(n.startswith(f"{quoted(name)} has ") for n in origin.notes):
         origin.note(
             f"{quoted(name)} has {counted(len(unseen), 'level')} that the model has not seen: {quoted_list(unseen, 3)}."
         )
     return _changed(column, changes)
 
 
-def _may_share_words(levels: list[str]) -> bool:
-    """A coarser likeness than `word_of`, which can be had for all levels at once."""
-    bare = "".join(unicodedata.normalize("NFKC", "\0".join(levels)).casefold().replace(".", "").split())
-    return len(set(bare.split("\0"))) != len(levels)
-
-
 def _changed(column: pl.Series, changes: Mapping[str, str | None]) -> pl.Series:
     return column.replace(changes) if changes else column
-
-
-def word_of(level: str) -> str:
-    """Letter case means something in short codes (Aa, aA) and nothing in words."""
-    level = unicodedata.normalize("NFC", level.strip())
-    word = " ".join(unicodedata.normalize("NFKC", level).casefold().split()).removesuffix(".")
-    is_word = word in ("yes", "no", "n/a") or (sum(map(str.isalpha, word)) > 3 and len(set(word)) > 2)
-    return word if is_word else level
