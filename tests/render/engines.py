@@ -3,6 +3,8 @@
 import os
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
+from decimal import Decimal
 
 import duckdb
 import numpy as np
@@ -21,6 +23,10 @@ POSTGRESQL_TYPES = {
     pl.String: "text",
     pl.Boolean: "bool",
     pl.Date: "date",
+    pl.Decimal: "numeric",
+    pl.Time: "time",
+    pl.Duration: "interval",
+    pl.Categorical: "varchar",
 }
 
 
@@ -36,8 +42,14 @@ def in_duckdb(query, table, name):
         return connection.execute(query).fetchall()
 
 
+def for_sqlite(cell):
+    if isinstance(cell, Decimal | timedelta):
+        return str(cell)
+    return cell.isoformat() if hasattr(cell, "isoformat") else cell
+
+
 def in_sqlite(query, table, name):
-    rows = [[cell.isoformat() if hasattr(cell, "isoformat") else cell for cell in row] for row in table.iter_rows()]
+    rows = [list(map(for_sqlite, row)) for row in table.iter_rows()]
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute(f"CREATE TABLE {quoted(name)} ({', '.join(map(quoted, table.columns))})")
         connection.executemany(f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * table.width)})", rows)
@@ -49,7 +61,11 @@ def in_postgresql(query, table, name, settings=""):
         pytest.skip("needs a PostgreSQL server: run the tests under .ci/with-postgres")
 
     def declared(dtype):
-        return ("timestamptz" if dtype.time_zone else "timestamp") if dtype == pl.Datetime else POSTGRESQL_TYPES[dtype]
+        return (
+            ("timestamptz" if dtype.time_zone else "timestamp")
+            if dtype == pl.Datetime
+            else POSTGRESQL_TYPES[dtype.base_type()]
+        )
 
     columns = ", ".join(f"{quoted(column)} {declared(dtype)}" for column, dtype in table.schema.items())
     with psycopg.connect(address) as connection:
@@ -66,9 +82,14 @@ def run_sql(dialect, query, table, name="data"):
 
 def onnx_input(series, kind):
     if kind == "tensor(string)":
+        series = series.dt.to_string() if series.dtype == pl.Time else series  # a cast drops fractions of a second
         return series.cast(pl.String).fill_null("").to_numpy()
     if series.dtype == pl.Datetime:
         return series.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
+    if series.dtype in (pl.Time, pl.Duration):
+        return series.cast(pl.Duration("us")).to_physical().to_numpy() / 1e6
+    if series.dtype == pl.Decimal:
+        return series.cast(pl.Float64).to_numpy()
     return series.to_physical().cast(pl.Float64).to_numpy()
 
 

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import cartwheel as cw
-from tests.render.engines import DIALECTS, ENGINES, assert_same, in_postgresql, run_onnx, run_sql
+from tests.render.engines import DIALECTS, ENGINES, assert_same, in_postgresql, predictions, run_onnx, run_sql
 from tests.render.tables import CHINESE, TEXT, strangers
 
 
@@ -57,10 +57,11 @@ def test_backslashes_stay_text_however_postgresql_is_set():
     assert [row[0] for row in found] == tree.predict(X).tolist()
 
 
-def test_sqlite_reads_a_table_that_was_imported_as_text(trees):
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_table_that_was_imported_as_text(trees, dialect):
     rows = strangers().fill_nan(None)
-    as_text = rows.cast(pl.String).fill_null("")
-    found = run_sql("sqlite", trees["regression"].to_sql("sqlite"), as_text)
+    as_text = rows.cast(pl.String).fill_null("NA")
+    found = run_sql(dialect, trees["regression"].to_sql(dialect), as_text)
     np.testing.assert_allclose([row[0] for row in found], trees["regression"].predict(rows), rtol=1e-9)
 
 
@@ -100,3 +101,30 @@ def test_a_missing_extra_names_its_install_command(trees, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(cw.CartwheelError, match=r"pip install .*\[onnx\]"):
         trees["regression"].to_onnx()
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("kind", [cw.RegressionTree, cw.ModelTree, cw.KMeans])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("x", ["1", "many", "12 kg", "-inf"]), ("x", [1.0, np.inf]), ("day", ["1970-01-02", "soon", "02/01/1970", "7"])],
+)
+def test_a_row_that_predict_refuses_gets_null(dialect, kind, name, cells):
+    X = pl.DataFrame({"x": np.arange(80) % 8, "day": pl.Series(np.arange(80) // 8).cast(pl.Date)})
+    model = (kind(3) if kind is cw.KMeans else kind()).fit(X, X["x"] // 4 + 2 * (np.arange(80) > 39))
+    rows = X.head(len(cells)).with_columns(pl.Series(name, cells))
+    expected = [pytest.approx(model.predict(rows[0])[0])] + [None] * (len(cells) - 1)
+    assert predictions(dialect, model, rows) == expected
+    for row in range(1, len(cells)):
+        with pytest.raises(cw.CartwheelError, match=name):
+            model.predict(rows[row])
+
+
+def test_postgresql_neither_compiles_a_large_tree_nor_loses_an_index():
+    X = pl.DataFrame(np.random.default_rng(0).normal(size=(1500, 2))).with_columns(id=np.arange(1500))
+    tree = cw.RegressionTree(pruning=None, min_samples_leaf=1).fit(X.drop("id"), X["id"])
+    query = tree.to_sql("postgresql", keep="id")
+    longer = "INSERT INTO data SELECT column_0, column_1, -n FROM data, generate_series(1, 30) AS n; ANALYZE data"
+    assert "JIT" not in str(in_postgresql(f"EXPLAIN {query}", X, "data", longer))
+    one_row = f"EXPLAIN SELECT * FROM ({query}) AS scored WHERE id = 7"
+    assert "Index" in str(in_postgresql(one_row, X, "data", "CREATE INDEX ON data (id)"))

@@ -21,7 +21,7 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 class PandasRoles(NamedTuple):
     """The names of the columns that were the row index, and of those that were categorical."""
 
-    index: frozenset[str] = frozenset()
+    row_index: frozenset[str] = frozenset()
     categorical: frozenset[str] = frozenset()
 
 

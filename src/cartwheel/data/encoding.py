@@ -240,10 +240,10 @@ def column_places(frame: Frame, schema: Schema) -> list[int] | None:
     It is -1 for an unused column that the table lacks.
     """
     names, labels = frame.names, schema.names
+    if schema.numbered and (frame.shape[1] > len(schema) if frame.numbered else any(map(str.isdecimal, names or ()))):
+        labels = tuple(map(str, range(len(schema))))
     if frame.numbered and all(map(str.isdecimal, labels)):
         names = list(map(str, range(frame.shape[1])))
-    elif names is not None and schema.numbered and any(map(str.isdecimal, names)):
-        labels = tuple(map(str, range(len(schema))))
     if names is not None:
         if tuple(names) == labels:
             return None

@@ -114,7 +114,7 @@ def _from_arrow(table: Any) -> Frame:
         return _as_category(series) if is_categorical else series
 
     has_categories = roles.categorical or any(map(_is_dictionary, schema.types))
-    frame_with_index = frame._replace(row_index=roles.index)
+    frame_with_index = frame._replace(row_index=roles.row_index)
     return frame_with_index._replace(column=column, numbers=lambda _: None) if has_categories else frame_with_index
 
 

@@ -5,7 +5,6 @@ import numpy as np
 from cartwheel.arrays import Array
 from cartwheel.data import version_1
 from cartwheel.data.columns import Values
-from cartwheel.data.levels import LevelLookup
 from cartwheel.data.parsing import parsed
 from cartwheel.data.schema import DAY, NO_NOTATION, Column, Notation
 from cartwheel.data.spelling import word_of
@@ -27,7 +26,7 @@ def _codes(values: Values, column: Column, notation: Notation) -> Array:
     if text.labels is column.levels and not notation.missing:
         codes = np.arange(len(text.labels))
     elif column.any_spelling:
-        codes = LevelLookup(column, notation.missing).codes(text.labels)
+        codes = column.lookup(notation.missing).codes(text.labels)
     else:
         codes = version_1.level_codes(text.labels, column, notation.missing, values.kind == "text")
         if values.subtype == "time" and values.kind != "text" and not any(":" in level for level in column.levels):

@@ -17,11 +17,12 @@ from typing import Literal
 import numpy as np
 
 from cartwheel.arrays import Integers
+from cartwheel.data.lookup import UNSEEN as UNSEEN
+from cartwheel.data.lookup import LevelLookup
 from cartwheel.data.spelling import NA_VALUES
 
 Kind = Literal["number", "boolean", "date", "datetime", "text"]
 Subtype = Literal["time", "duration"]
-UNSEEN = -1
 DAY = 86_400  # seconds
 
 
@@ -40,6 +41,16 @@ class Column:
     @cached_property
     def codes(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels)}
+
+    def lookup(self, na_values: tuple[str, ...] = ()) -> LevelLookup:
+        """What turns text into the column's codes, where the user has called `na_values` missing."""
+        lookup = LevelLookup(self.codes, self.any_spelling, self.verbatim, na_values)
+        return self._lookups.setdefault(na_values, lookup)
+
+    @cached_property
+    def _lookups(self) -> dict[tuple[str, ...], LevelLookup]:
+        """Kept, since their tables take longer to make than a row takes to predict."""
+        return {}
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ def word_of(text: str) -> str:
 
 def keys_of(level: str) -> list[Key]:
     """The level's own key, then those of what it becomes in a column of another type, as 007 becomes 7."""
-    if moment := moment_key(level):
+    if len(level) > 9 and (moment := moment_key(level)):
         return [("moment", moment)]
     keys: list[Key]
     if _DIGITS.fullmatch(number := decimal_key(level)) or _DECIMAL.fullmatch(number):
@@ -140,8 +140,10 @@ def keys_of(level: str) -> list[Key]:
 
 def _as_number(text: str) -> list[Key]:
     """How databases print the number."""
-    if ":" in text or (len(text) < 16 and text.isdecimal() and text[0] != "0"):
+    if ":" in text:
         return []
+    if len(text) < 16 and text.isdecimal():
+        return [("decimal", text.lstrip("0") or "0")]
     number = Decimal(text)
     keys: list[Key] = [("decimal", f"{number:f}")]
     if number and not 1e-4 <= abs(number) < 1e15 and Decimal(repr(float(number))) == number:

@@ -144,7 +144,7 @@ def _encoded(part: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> 
 def _learn_table(part: Any, categorical_features: Any) -> tuple[tuple[Schema, list[list[int]]], Array]:
     """The partition's schema with the number of rows of each level of each column, and its matrix."""
     schema, matrix = learn_unchecked(part, categorical_features, n_jobs=1, is_partition=True)
-    counts = [
+    counts: list[list[int]] = [
         np.bincount(codes[codes >= 0].astype(np.intp)).tolist() if column.levels else []
         for column, codes in zip(schema.columns, matrix.T, strict=True)
     ]

@@ -13,7 +13,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto,
 
 from cartwheel import __version__
 from cartwheel.arrays import Array
-from cartwheel.data.levels import LevelLookup
+from cartwheel.data.lookup import LevelLookup
 from cartwheel.data.schema import UNSEEN, Column, Schema
 from cartwheel.errors import CartwheelError
 from cartwheel.render.exports.onnx_spellings import any_of, key_patterns
@@ -147,9 +147,9 @@ class Graph:
 
     def _codes(self, feature: int) -> str:
         """A text column's codes, with MISSING_CODE for a missing value."""
-        lookup = LevelLookup(self.schema[feature], self.schema.notation.missing)
+        lookup = self.schema[feature].lookup(self.schema.notation.missing)
         texts = self.add("Slice", self.schema[feature].name, self._start, self._stop)
-        written = lookup.written | {"": MISSING_CODE}
+        written = {**lookup.written, "": MISSING_CODE}
         table: dict[str, Any] = {"keys_strings": list(written), "values_int64s": np.array(list(written.values()))}
         codes = self.add("LabelEncoder", texts, domain=ML, default_int64=UNSEEN, **table)
         # Patterns are slow, so they see each distinct text once, and only if it is no level as it stands.

@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from cartwheel.data.levels import LevelLookup
+from cartwheel.data.lookup import LevelLookup
 from cartwheel.data.parsing import truth_words
 from cartwheel.data.schema import DAY, Column, Notation
 from cartwheel.data.spelling import GAPS, Form, is_word, word_of
@@ -46,10 +46,11 @@ def number_sql(reader: CellReader, cell: str, column: Column, notation: Notation
     return _case(cases, reader.applied(reader.stripped(reader.as_text(cell)), from_text), "\n    ")
 
 
-def text_sql(reader: CellReader, cell: str, lookup: LevelLookup) -> str:
+def text_sql(reader: CellReader, cell: str, column: Column, notation: Notation) -> str:
     """For a column of text: one of the `level_texts` of its level, NULL if it is missing, or '' if it is unseen."""
+    lookup = column.lookup(notation.missing)
     written = reader.as_text(cell, lookup.written)
-    if lookup.column.subtype == "duration":  # its levels are numbers of seconds
+    if column.subtype == "duration":  # its levels are numbers of seconds
         written = f"COALESCE({reader.as_text(reader.span(written))}, {written})"
 
     def respelled(text: str) -> str:
@@ -69,8 +70,9 @@ def text_sql(reader: CellReader, cell: str, lookup: LevelLookup) -> str:
 
 def level_texts(lookup: LevelLookup) -> list[list[str]]:
     """For each code, what `text_sql` may give for it: the level and its keys."""
-    texts: list[list[str]] = [[] for _ in lookup.column.levels]
-    for table in (lookup.written, *lookup.respelled.values()):
+    texts: list[list[str]] = [[] for _ in lookup.levels]
+    tables: list[Mapping[str, float]] = [lookup.written, *lookup.respelled.values()]
+    for table in tables:
         for text, code in table.items():
             texts[int(code)].append(text)
     return [list(dict.fromkeys(found)) for found in texts]

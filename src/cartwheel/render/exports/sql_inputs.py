@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from cartwheel.data.levels import LevelLookup
 from cartwheel.data.limits import refuse_past
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError
@@ -28,7 +27,6 @@ class Inputs:
         self._kept = {name: self.alias(f"kept {index + 1}") for index, name in enumerate(keep)}
         self._aliases: dict[int, str] = {}
         self._reader = cell_reader(dialect)
-        self._lookups = [LevelLookup(column, schema.notation.missing) for column in schema.columns]
         self._level_texts: dict[int, list[list[str]]] = {}
 
     def alias(self, wanted: str) -> str:
@@ -46,7 +44,7 @@ class Inputs:
     def is_among(self, feature: int, codes: Iterable[int], negated: bool = False) -> str:
         """SQL for whether a text column has one of the levels. It is NULL where the value is missing."""
         if feature not in self._level_texts:
-            self._level_texts[feature] = level_texts(self._lookups[feature])
+            self._level_texts[feature] = level_texts(self.schema[feature].lookup(self.schema.notation.missing))
         found = chain.from_iterable(map(self._level_texts[feature].__getitem__, codes))
         texts = list(map(self.dialect.text, found)) or ["' '"]  # which no value is, once it is encoded
         if len(texts) == 1:
@@ -109,7 +107,7 @@ class Inputs:
         if not column.used:
             return self._reader.as_text("NULL") if column.kind == "text" else self.dialect.result("NULL")
         if column.kind == "text":
-            return text_sql(self._reader, cell, self._lookups[feature])
+            return text_sql(self._reader, cell, column, self.schema.notation)
         return number_sql(self._reader, cell, column, self.schema.notation)
 
     def _refuse_twins(self, names: list[str], subject: str) -> None:

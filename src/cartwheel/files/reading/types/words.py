@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from cartwheel.data import version_1
-from cartwheel.data.levels import LevelLookup
 from cartwheel.data.parsing import BOOLEANS as BOOLEANS
 from cartwheel.data.parsing import LOOSE_BOOLEANS as LOOSE_BOOLEANS
 from cartwheel.data.schema import UNSEEN, Column
@@ -64,7 +63,7 @@ def as_known_levels(column: pl.Series, name: str, known: Column, origin: Origin)
         return column
     new = sorted(cell for cell in column.unique().drop_nulls().to_list() if cell not in known.codes)
     if known.any_spelling:
-        codes = LevelLookup(known).codes(new)
+        codes = known.lookup().codes(new)
         found = ((cell, code) for cell, code in zip(new, codes, strict=True) if code != UNSEEN)
         changes = {cell: None if math.isnan(code) else known.levels[int(code)] for cell, code in found}
     else:
