@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cartwheel as cw
+from cartwheel.cli.main import run
 from cartwheel.data.encoding import encode, learn
 
 TABLE = pd.DataFrame(
@@ -71,3 +72,13 @@ def test_labels_do_not_count_where_the_model_had_none_or_had_names():
     table = pd.DataFrame([[1.0, 2.0]], columns=[1, 0])
     assert encode(table, learn(table.to_numpy())[0]).tolist() == [[1, 2]]
     assert encode(pd.DataFrame([[1.0, 2.0]]), learn({"a": [1], "b": [2]})[0]).tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.parquet"])
+def test_the_command_predicts_from_parquet_as_python_does(output, tmp_path):
+    table = pd.concat([TABLE] * 20)
+    tree = cw.ModelTree().fit(table, np.arange(60.0) % 3)
+    tree.save(model := tmp_path / "tree.json")
+    table.to_parquet(path := tmp_path / "table.parquet")
+    assert run(["predict", str(model), str(path), "-o", str(tmp_path / output)]) == 0
+    np.testing.assert_allclose(cw.read_table(tmp_path / output)["prediction"], tree.predict(table), atol=1e-12)

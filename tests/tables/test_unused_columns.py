@@ -83,3 +83,12 @@ def test_a_level_is_not_called_new_where_the_model_left_some_out(cartwheel, save
         cw.RegressionTree.from_model(replace(model, schema=schema)).save(tmp_path / "model.json")
         notes = cartwheel("predict", tmp_path / "model.json", save("t,n\nc,1\n"))[2]
         assert ("not seen" in notes) == (not omitted)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_column_of_which_only_the_gaps_count_needs_no_level(engine):
+    model = cw.RegressionTree().fit({"email": ["ann@example.org", None] * 20}, [1, 2] * 20).model_
+    tree = cw.RegressionTree.from_model(replace(model, schema=model.schema.reduced_to({0: np.zeros(0, int)})))
+    rows = pl.DataFrame({"email": ["ann@example.org", None, "NA", "bo@example.org"]})
+    assert predictions(engine, tree, rows) == tree.predict(rows).tolist() == [1, 2, 2, 1]
+    assert "ann@" not in str(tree.to_onnx() if engine == "onnx" else tree.to_sql(engine))
