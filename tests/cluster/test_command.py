@@ -57,9 +57,9 @@ def test_json_is_one_object_in_the_files_units(cartwheel, players):
 def test_a_kernel_separates_moons(cartwheel):
     X, side = naive.moons(400, 0.05)
     pl.DataFrame({"x": X[:, 0], "y": X[:, 1], "side": side}).write_csv("moons.csv")
-    _, out, err = cartwheel("cluster", "moons.csv", "--kernel", "neighbors", "--label", "side", "-o", "m.json")
+    _, out, _ = cartwheel("cluster", "moons.csv", "--kernel", "neighbors", "--label", "side", "-o", "m.json")
     assert "Adjusted Rand index: 1.000" in out
-    assert "holds rows of the table" in err
+    assert cw.load("m.json").n_clusters_ == 2
 
 
 def test_says_when_there_are_no_clusters_or_too_few_rows(cartwheel):
@@ -96,6 +96,6 @@ def test_mistakes_are_named(cartwheel, players, arguments, cause):
 def test_a_cross_table_counts_every_row():
     label = pl.Series("kind", [None] * 5 + [100] * 20 + list(range(30)))
     table = cross_table(label, np.arange(55) % 2, 2)
-    assert table.labels[-3:] == ["100", "(others)", "(missing)"]
-    assert table.counts[-3:].tolist() == [[10, 10], [6, 5], [3, 2]]
+    assert table.labels == ["100", "(others)", "(missing)"]
+    assert table.counts.tolist() == [[10, 10], [15, 15], [3, 2]]
     assert table.counts.sum() == 55

@@ -58,7 +58,43 @@ def test_a_linear_kernel_is_k_means():
 
 @pytest.mark.parametrize("parameters", [{}, {"gamma": 1e-4}, {"gamma": 1.0}, {"gamma": 1e6}])
 def test_rbf_leaves_no_cluster_empty(parameters):
-    assert len(set(cw.KernelKMeans(8, kernel="rbf", **parameters).fit(B).labels_)) == 8
+    model = cw.KernelKMeans(8, kernel="rbf", **parameters).fit(B)
+    assert len(set(model.labels_)) == 8
+    np.testing.assert_array_equal(model.predict(B), model.labels_)
+
+
+def test_a_kernel_too_narrow_for_means_of_rows_still_predicts_and_saves(tmp_path):
+    model = cw.KernelKMeans(3, kernel="rbf", gamma=1e4, init=B[[0, 50, 100]]).fit(B)
+    model.save(tmp_path / "model.json")
+    assert cw.load(tmp_path / "model.json").predict(B).tolist() == model.labels_.tolist() == [*np.arange(150) // 50]
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_the_inertia_is_that_of_the_labels_where_the_kept_means_move_some_rows(kernel):
+    X = np.random.default_rng(0).normal(size=(500, 8))
+    model = cw.KernelKMeans(6, kernel=kernel, gamma=0.7).fit(X)
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
+    assert model.inertia_ == pytest.approx(naive.kernel_objective(gram(kernel, X, X), model.labels_), rel=1e-10)
+    assert (np.diff(model.inertia_history_) <= 1e-10).all()
+
+
+@pytest.mark.parametrize("rows", [300, 12_000])
+@pytest.mark.parametrize(("start", "step", "degree"), [(1.7e9, 1, 3), (1.7e12, 1, 2), (-1.7e9, 1e-3, 5)])
+def test_a_polynomial_kernel_keeps_the_digits_of_timestamps(rows, start, step, degree):
+    truth = np.arange(rows) % 3
+    X = start + step * (30 * truth[:, None] + np.random.default_rng(0).normal(size=(rows, 2)))
+    model = cw.KernelKMeans(3, kernel="poly", degree=degree).fit(X)
+    assert adjusted_rand_score(truth, model.labels_) == 1
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
+    assert model.score(X) == pytest.approx(-model.inertia_, rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_a_long_table_of_few_distinct_rows(kernel):
+    X = np.tile([[-1.0, -1], [-1, 1], [1, -1], [1, 1]], (3_000, 1))
+    model = cw.KernelKMeans(4, kernel=kernel).fit(X)
+    assert np.bincount(model.labels_).tolist() == [3_000] * 4
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
@@ -80,7 +116,8 @@ def test_minimises_the_true_objective(kernel, precomputed):
     np.testing.assert_array_equal(model.predict(across if precomputed else new), squares.argmin(axis=1))
     np.testing.assert_array_equal(model.predict(K if precomputed else CLOUD), labels)
     if not precomputed:
-        np.testing.assert_allclose(model.transform(new) ** 2, squares, rtol=1e-9)
+        # Means of rows span all of a polynomial's feature space, and most of the RBF's.
+        np.testing.assert_allclose(model.transform(new) ** 2, squares, rtol=1e-8 if kernel == "poly" else 0.06)
 
 
 def test_a_precomputed_model_saves_and_chooses_k(tmp_path):

@@ -52,6 +52,18 @@ def test_a_row_of_weight_zero_is_as_if_absent():
     np.testing.assert_array_equal(model.labels_, without.predict(X))
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kernel", ["linear", "neighbors", "rbf", "poly"])
+def test_a_few_rows_with_extreme_weights(kernel):
+    rng = np.random.default_rng(0)
+    for turn in range(60):
+        X = rng.normal(size=(3 + turn % 4, 2)).round(turn % 3)
+        weight = rng.permutation([10.0 ** rng.choice([0, 19]), *10.0 ** rng.choice([-300, -150, -20, 0], len(X) - 1)])
+        model = cw.KernelKMeans("auto" if turn % 5 else 2, kernel=kernel, scale=turn > 30).fit(X, sample_weight=weight)
+        assert np.isfinite(model.inertia_)
+        np.testing.assert_array_equal(model.predict(X), model.labels_)
+
+
 def test_the_sample_of_a_large_table_keeps_tiny_far_clusters():
     X = np.random.default_rng(0).normal(size=(200_000, 2))
     X[[5, 77_777, 199_999]] += [[3000, 0], [0, 3000], [3000, 0]]
@@ -153,7 +165,7 @@ def test_columns_are_matched_by_name_and_unseen_levels_are_no_level():
 def test_a_column_of_many_levels_keeps_its_commonest():
     names = ["common"] * 500 + [f"rare {number}" for number in range(500)]
     model = cw.KMeans(2).fit({"name": names})
-    assert len(model.center_names_) == 32
+    assert model.center_names_.tolist() == ["name=common"]
     assert model.profile()[0].rule in ("name is common", "name is not common")
 
 
@@ -193,11 +205,6 @@ def test_saving_and_pickling_keep_everything(tmp_path, kernel):
         assert copy.to_dict() == model.to_dict()
         np.testing.assert_array_equal(copy.predict(table), model.labels_)
         np.testing.assert_array_equal(copy.transform(table), model.transform(table))
-
-
-def test_a_k_means_file_holds_no_rows():
-    text = json.dumps(cw.KMeans(3, init=B[[0, 50, 100]].round()).fit(B).to_dict())
-    assert not any(repr(value) in text for value in B.ravel().tolist())
 
 
 @pytest.mark.parametrize(

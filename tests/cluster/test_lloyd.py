@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 
 import cartwheel as cw
 from cartwheel.cluster.fitting import embed
-from cartwheel.cluster.kmeans import Search, k_means
-from cartwheel.cluster.points import Cloud
+from cartwheel.cluster.kmeans import KMeansParams, k_means
+from cartwheel.cluster.points import Dataset
 from cartwheel.data.blocks import Rows, add
 from cartwheel.data.encoding import learn
 from cartwheel.data.threads import Threads
@@ -142,9 +142,9 @@ def test_blocks_may_be_empty_moved_or_computed_again(seeded):
     schema, matrix = learn(X)
     rows = Rows(matrix, None, None)
     blocks = Unreliable([rows.take(slice(*ends)) for ends in ((0, 7), (7, 4000), (4000, 4000), (4000, 9000))])
-    space, cloud = embed(schema, blocks, scale=True)
-    search = Search(tol=0) if seeded else Search(space.from_units(X[[0, 0, 1]]), tol=0)
-    found = k_means(cloud, 3, search, np.random.default_rng(0), Threads(1))
+    space, dataset = embed(schema, blocks, scale=True)
+    search = KMeansParams(tol=0) if seeded else KMeansParams(space.from_units(X[[0, 0, 1]]), tol=0)
+    found = k_means(dataset, 3, search, np.random.default_rng(0), Threads(1))
     local = cw.KMeans(3, init="k-means++" if seeded else X[[0, 0, 1]], tol=0, scale=True).fit(X)
     assert found.inertia == pytest.approx(local.inertia_, rel=1e-12)
     assert seeded or (found.labels() == local.labels_).all()
@@ -153,5 +153,7 @@ def test_blocks_may_be_empty_moved_or_computed_again(seeded):
 def test_blocks_that_are_computed_again_rebuild_their_bounds_by_group():
     X = np.random.default_rng(6).normal(size=(3000, 4))
     blocks = Unreliable([Rows(X, None, None).take(slice(*ends)) for ends in ((0, 7), (7, 1000), (1000, 3000))])
-    found = k_means(Cloud.of(blocks), 250, Search(X[:250], max_iter=5, tol=0), np.random.default_rng(0), Threads(1))
+    found = k_means(
+        Dataset.of(blocks), 250, KMeansParams(X[:250], max_iter=5, tol=0), np.random.default_rng(0), Threads(1)
+    )
     np.testing.assert_array_equal(found.labels(), naive.lloyd(X, X[:250], 5)[1])

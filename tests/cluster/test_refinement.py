@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 import cartwheel as cw
 from cartwheel.cluster.lloyd import descend
-from cartwheel.cluster.points import Cloud
+from cartwheel.cluster.points import Dataset
 from cartwheel.cluster.refinement import merged
 from tests.cluster import naive
 
@@ -13,7 +13,7 @@ from tests.cluster import naive
 def test_merges_follow_wards_rule(size, count):
     rng = np.random.default_rng(size)
     centres, weights = rng.normal(size=(size, 3)), rng.exponential(size=size)
-    found = merged(descend(Cloud.single(centres, weights), centres, 0, 0), count)[0]
+    found = merged(descend(Dataset.single(centres, weights), centres, 0, 0), count)[0]
     np.testing.assert_allclose(sorted(found.tolist()), sorted(naive.ward(centres, weights, count).tolist()))
 
 

@@ -75,7 +75,7 @@ def test_labels_and_distances_are_lazy_and_the_score_is_summed():
 
 
 def test_k_is_chosen_on_the_sample_that_a_local_table_gives(monkeypatch):
-    monkeypatch.setattr("cartwheel.cluster.choosing.choice.Trial.sample_size", lambda *_: 400)
+    monkeypatch.setattr("cartwheel.cluster.choosing.choice.ChoiceParams.sample_size", lambda *_: 400)
     X = blobs(5_000)
     on_dask, local = (cw.choose_k(table, k_max=5) for table in (evenly(X, 5), X))
     assert on_dask.to_dict() == local.to_dict()

@@ -4,9 +4,9 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.points import frozen
+from cartwheel.cluster.points import read_only
 from cartwheel.data.threads import Threads, spans
-from cartwheel.kernels.cluster.pairs import fill_squares, sum_distances
+from cartwheel.kernels.cluster.pairs import fill_squared_distances, sum_distances
 from cartwheel.kernels.lanes import LANES
 
 _TASK_CELLS = 1 << 25  # pairs x columns that repay a task
@@ -19,14 +19,14 @@ def as_tiles(points: Array) -> Floats:
     return np.ascontiguousarray(padded.reshape(-1, LANES, points.shape[1]).transpose(0, 2, 1))
 
 
-def squares_to(points: Array, tiles: Floats) -> Floats:
+def squared_distances(points: Array, tiles: Floats) -> Floats:
     """Squared distances from each point to each tiled row, padding included."""
     squares = np.empty((len(points), len(tiles) * LANES))
-    fill_squares(frozen(np.asarray(points, np.float64)), frozen(tiles), squares)
+    fill_squared_distances(read_only(np.asarray(points, np.float64)), read_only(tiles), squares)
     return squares
 
 
-def shortest_tree(apart: Floats) -> list[tuple[int, int]]:
+def minimum_spanning_tree(apart: Floats) -> list[tuple[int, int]]:
     """The links of least total length that join all the items, by Prim's algorithm."""
     reach, source = np.full(len(apart), np.inf), np.zeros(len(apart), int)
     outside, newest, links = np.ones(len(apart), bool), 0, []
@@ -45,7 +45,7 @@ def silhouettes(points: Array, labels: Integers, threads: Threads) -> Floats:
     different clusters is measured once.
     """
     order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
-    matrix, ends = frozen(points[order].astype(np.float64, copy=False)), np.cumsum(sizes)
+    matrix, ends = read_only(points[order].astype(np.float64, copy=False)), np.cumsum(sizes)
     count = len(matrix)
     within, nearest = np.zeros(count), np.full(count, np.inf)
     step = _task_rows(matrix)
@@ -83,7 +83,7 @@ def mean_silhouettes(points: Array, weight: Floats, labellings: list[Integers], 
     Rows that are together in every labelling form a cell, and each cluster's total is a sum over its cells.
     """
     order = np.lexsort(labellings)
-    matrix, weight, labels = frozen(points[order]), weight[order], np.array(labellings)[:, order]
+    matrix, weight, labels = read_only(points[order]), weight[order], np.array(labellings)[:, order]
     ends = np.append(np.flatnonzero(np.diff(labels).any(axis=0)) + 1, len(matrix))
     by_cluster = [np.argsort(line, kind="stable") for line in labels[:, ends - 1]]
     starts = [

@@ -7,11 +7,12 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Floats
-from cartwheel.cluster.choosing.choice import Choice, Trial, choose_for_blocks
+from cartwheel.cluster.choosing.choice import Choice, ChoiceParams, choose_for_blocks
 from cartwheel.cluster.embedding import embed
 from cartwheel.cluster.kmeans import k_means
+from cartwheel.cluster.levels import select_levels
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.profiles import Specimens
+from cartwheel.cluster.profiles import Profiles, TrainingSample
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import learn_space
 from cartwheel.data.blocks import Blocks, Rows
@@ -45,14 +46,17 @@ class DistributedRows(NamedTuple):
         if sample_weight is not None:
             refuse_weights(blocks.reduce(_heaviest, merge=max))
             blocks, count = without_weightless(blocks)
-        return cls(schema, blocks, count, count < total)
+        recoding = select_levels(schema, blocks)
+        return cls(recoding.schema, blocks.map(recoding.apply) if recoding.new_codes else blocks, count, count < total)
 
     def sample(self, size: int, rng: np.random.Generator) -> Rows:
         return rows_at(self.blocks, some_rows(self.row_count, size, rng))
 
-    def choice(self, trial: Trial, settings: ClusterSettings, threads: Threads) -> Choice:
+    def choice(self, params: ChoiceParams, settings: ClusterSettings, threads: Threads) -> Choice:
         space = learn_space(self.schema, self.blocks, settings.scale)
-        return choose_for_blocks(self.schema, space, self.blocks, self.row_count, trial, settings.random_state, threads)
+        return choose_for_blocks(
+            self.schema, space, self.blocks, self.row_count, params, settings.random_state, threads
+        )
 
     def fit(self, settings: ClusterSettings, threads: Threads) -> Fitted:
         method = _fit_centres if settings.kernel == "linear" else _fit_sample
@@ -65,16 +69,16 @@ def _fit_centres(
     count, choice = settings.count, None
     if count is None:
         with progress.stage("Choosing k", 0, 0.3):
-            count = (choice := rows.choice(Trial(settings.k_max), settings, threads)).k
+            count = (choice := rows.choice(ChoiceParams(settings.k_max), settings, threads)).k
     with progress.stage("Clustering", 0.3 if choice else 0, 1):
-        space, cloud = embed(rows.schema, rows.blocks, settings.scale)
-        found = k_means(cloud, count, settings.in_space(space), rng, threads)
-    undescribed: Any = None
+        space, dataset = embed(rows.schema, rows.blocks, settings.scale)
+        found = k_means(dataset, count, settings.in_space(space), rng, threads)
+    undescribed = Profiles.none(len(space), len(found.centres))
     model = ClusterModel(
         rows.schema, space, settings, found.centres, found.sizes, found.weights, found.history, undescribed
     )
-    del cloud, found  # frees the workers' memory
-    return replace(model, description=_specimens(rows, model, rng)), choice, choice.notes if choice else ()
+    del dataset, found  # frees the workers' memory
+    return replace(model, description=_training_sample(rows, model, rng)), choice, choice.notes if choice else ()
 
 
 def _fit_sample(rows: DistributedRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads) -> Fitted:
@@ -88,17 +92,17 @@ def _fit_sample(rows: DistributedRows, settings: ClusterSettings, rng: np.random
     return model, choice, notes
 
 
-def _specimens(rows: DistributedRows, model: ClusterModel, rng: np.random.Generator) -> Specimens:
-    size = min(rows.row_count, Specimens.size_for(len(rows.schema)))
+def _training_sample(rows: DistributedRows, model: ClusterModel, rng: np.random.Generator) -> TrainingSample:
+    size = min(rows.row_count, TrainingSample.size_for(len(rows.schema)))
     sample = _labelled(rows.sample(size, rng), model)
-    chances, small = Specimens.chances(model.sizes, size)
+    chances, small = TrainingSample.chances(model.sizes, size)
     if small.any():
         assert sample.target is not None
         extra = rows.blocks.reduce(_drawn_by_cluster, model, chances * small, int(rng.integers(2**63)))
         sample = joined([sample.take(~small[sample.target.astype(np.intp)]), *extra])
     assert sample.target is not None
     weight = 1 if sample.weight is None else sample.weight / sample.weight.max()
-    return Specimens(sample._replace(weight=weight / chances[sample.target.astype(np.intp)]))
+    return TrainingSample(sample._replace(weight=weight / chances[sample.target.astype(np.intp)]))
 
 
 def _labelled(rows: Rows, model: ClusterModel) -> Rows:

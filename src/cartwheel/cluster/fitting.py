@@ -1,18 +1,20 @@
 """From a user's table to a clustering, to a choice of k, or to silhouettes."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Floats
-from cartwheel.cluster.choosing.choice import Choice, Trial, choose_for_rows
+from cartwheel.cluster.choosing.choice import Choice, ChoiceParams, choose_for_rows
 from cartwheel.cluster.distances import silhouettes
 from cartwheel.cluster.embedding import embed
 from cartwheel.cluster.kmeans import k_means
+from cartwheel.cluster.levels import select_levels
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.points import cut, refuse_overflow
-from cartwheel.cluster.profiles import Specimens
+from cartwheel.cluster.profiles import TrainingSample
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import learn_space
 from cartwheel.data.blocks import Rows, in_blocks
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from cartwheel.cluster.distributed import DistributedRows
 
 
-class Fit(NamedTuple):
+class ClusterFit(NamedTuple):
     model: ClusterModel
     labels: Any  # lazy, for a table on Dask
     choice: Choice | None  # where k was chosen by `choose`
@@ -36,7 +38,7 @@ class Fit(NamedTuple):
     shortfall: str  # why there are fewer clusters than were asked for, if there are
 
 
-def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None) -> Fit:
+def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None) -> ClusterFit:
     """Rows of weight zero are left out, as if they had never been there, and labelled afterwards."""
     if is_distributed(X):
         from cartwheel.cluster.distributed import DistributedRows
@@ -52,21 +54,21 @@ def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n
         from cartwheel.cluster.kernel.fitting import fit_kernel  # SciPy is slow to import
 
         model, labels, choice, notes = fit_kernel(schema, every_row, rows, settings, threads)
-        fit = Fit(model, labels, choice, notes, "")
+        fit = ClusterFit(model, labels, choice, notes, "")
     if rows is not every_row:
         labels, left_out = np.empty(len(every_row.matrix), np.int32), every_row.weight == 0
         labels[~left_out] = fit.labels
         labels[left_out] = fit.model.labels_at(fit.model.space.coordinates(every_row.matrix[left_out]))
         fit = fit._replace(labels=labels)
-    return _with_shortfall(fit, settings)
+    return _finished(fit, settings)
 
 
-def fit_distributed_clusters(rows: "DistributedRows", settings: ClusterSettings, n_jobs: int | None) -> Fit:
+def fit_distributed_clusters(rows: "DistributedRows", settings: ClusterSettings, n_jobs: int | None) -> ClusterFit:
     """With no labels."""
     _refuse_few_rows(rows.row_count, settings, rows.some_left_out)
     threads = Threads(n_jobs)
     model, choice, notes = rows.fit(settings, threads)
-    return _with_shortfall(Fit(model, None, choice, notes, ""), settings)
+    return _finished(ClusterFit(model, None, choice, notes, ""), settings)
 
 
 def _refuse_few_rows(row_count: int, settings: ClusterSettings, some_left_out: bool) -> None:
@@ -77,8 +79,12 @@ def _refuse_few_rows(row_count: int, settings: ClusterSettings, some_left_out: b
         )
 
 
-def _with_shortfall(fit: Fit, settings: ClusterSettings) -> Fit:
-    if (found := fit.model.n_clusters) < (settings.count or 0):
+def _finished(fit: ClusterFit, settings: ClusterSettings) -> ClusterFit:
+    model, found = fit.model, fit.model.n_clusters
+    if not isinstance(settings.init, str):  # starting centres are often training rows, so the final ones replace them
+        kept = replace(settings, init=model.centres_in_units, n_clusters=found)
+        fit = fit._replace(model=replace(model, settings=kept))
+    if found < (settings.count or 0):
         exist = (
             "1 distinct row exists, so there is 1 cluster"
             if found == 1
@@ -89,16 +95,16 @@ def _with_shortfall(fit: Fit, settings: ClusterSettings) -> Fit:
 
 
 def choose_for_table(
-    X: Any, trial: Trial, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None
+    X: Any, params: ChoiceParams, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None
 ) -> Choice:
     threads = Threads(n_jobs)
     if is_distributed(X):
         from cartwheel.cluster.distributed import DistributedRows
 
-        return DistributedRows.of(X, sample_weight, settings).choice(trial, settings, threads)
+        return DistributedRows.of(X, sample_weight, settings).choice(params, settings, threads)
     schema, _, rows = encoded(X, sample_weight, settings.categorical_features, threads)
     space = learn_space(schema, in_blocks(rows, threads), settings.scale)
-    return choose_for_rows(schema, space, rows, trial, settings.random_state, threads)
+    return choose_for_rows(schema, space, rows, params, settings.random_state, threads)
 
 
 def silhouettes_of_table(X: Any, labels: Any, scale: bool, n_jobs: int | None) -> Floats:
@@ -119,23 +125,31 @@ def encoded(X: Any, sample_weight: Any, categorical_features: Any, threads: Thre
     """The schema, every row, and the rows that have weight."""
     schema, matrix = learn(X, categorical_features, n_jobs=threads.count)
     every_row = Rows(matrix, None, weight := row_weights(sample_weight, len(matrix)))
-    if weight is None:
-        return schema, every_row, every_row
-    refuse_weights(weight.max())
-    return schema, every_row, every_row if weight.all() else every_row.take(weight > 0)
+    if weight is not None:
+        refuse_weights(weight.max())
+
+    def weighted(rows: Rows) -> Rows:
+        return rows if weight is None or weight.all() else rows.take(weight > 0)
+
+    rows = weighted(every_row)
+    if not schema.level_counts.any():
+        return schema, every_row, rows
+    recoding = select_levels(schema, in_blocks(rows, threads))
+    every_row = recoding.apply(every_row)
+    return recoding.schema, every_row, weighted(every_row) if recoding.new_codes else rows
 
 
-def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads: Threads) -> Fit:
+def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads: Threads) -> ClusterFit:
     count, choice, rng = settings.count, None, np.random.default_rng(settings.random_state)
     if count is None:
         with progress.stage("Choosing k", 0, 0.8):
             space = learn_space(schema, in_blocks(rows, threads), settings.scale)
-            choice = choose_for_rows(schema, space, rows, Trial(settings.k_max), settings.random_state, threads)
+            choice = choose_for_rows(schema, space, rows, ChoiceParams(settings.k_max), settings.random_state, threads)
         count = choice.k
     with progress.stage("Clustering", 0.8 if choice else 0, 1):
-        space, cloud = embed(schema, cut(rows, count, threads), settings.scale)
-        found = k_means(cloud, count, settings.in_space(space), rng, threads)
+        space, dataset = embed(schema, cut(rows, count, threads), settings.scale)
+        found = k_means(dataset, count, settings.in_space(space), rng, threads)
     labels = found.labels()
-    specimens = Specimens.of(rows, labels, found.sizes, rng)
+    specimens = TrainingSample.of(rows, labels, found.sizes, rng)
     model = ClusterModel(schema, space, settings, found.centres, found.sizes, found.weights, found.history, specimens)
-    return Fit(model, labels, choice, choice.notes if choice else (), "")
+    return ClusterFit(model, labels, choice, choice.notes if choice else (), "")

@@ -10,9 +10,9 @@ from cartwheel import progress
 from cartwheel.arrays import Floats
 from cartwheel.cluster.lloyd import Solution, descend, lloyd
 from cartwheel.cluster.parallel_seeding import candidate_means
-from cartwheel.cluster.points import Cloud, cut
+from cartwheel.cluster.points import Dataset, cut
 from cartwheel.cluster.refinement import refine
-from cartwheel.cluster.seeding import greedy_seeds, needs_sample, random_seeds, representatives, thinned
+from cartwheel.cluster.seeding import greedy_seeds, importance_sample, needs_sample, random_seeds, thinned
 from cartwheel.data.blocks import LocalBlocks, Rows
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
@@ -21,7 +21,7 @@ _SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
 
 
 @dataclass(frozen=True)
-class Search:
+class KMeansParams:
     """How hard, and from where, to look for centres."""
 
     init: Any = "k-means++"  # a name, or the centres
@@ -57,27 +57,33 @@ def _as_centres(init: Any) -> Floats:
     return centres
 
 
-def k_means(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Solution:
+def k_means(
+    dataset: Dataset, n_clusters: int, search: KMeansParams, rng: np.random.Generator, threads: Threads
+) -> Solution:
     """The best solution found. It has fewer clusters than asked if there are fewer distinct rows."""
     if isinstance(search.init, np.ndarray):
         centres = search.init
     else:
         with progress.stage("Looking for centres", 0.1, 0.1):  # how long this takes is not known
-            centres = _find_centres(cloud, n_clusters, search, rng, threads)
+            centres = _find_centres(dataset, n_clusters, search, rng, threads)
     with progress.stage("Settling the centres", 0.5, 1):
-        return lloyd(cloud, centres, search.max_iter, search.tol)
+        return lloyd(dataset, centres, search.max_iter, search.tol)
 
 
-def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Floats:
-    if cloud.only_block and not needs_sample(cloud, n_clusters):
-        sample, shared = cloud.only_block.points, cloud
+def _find_centres(
+    dataset: Dataset, n_clusters: int, search: KMeansParams, rng: np.random.Generator, threads: Threads
+) -> Floats:
+    if dataset.single_block and not needs_sample(dataset, n_clusters):
+        sample, shared = dataset.single_block.points, dataset
     else:
-        sample = (representatives if isinstance(cloud.blocks, LocalBlocks) else candidate_means)(cloud, n_clusters, rng)
-        shared = Cloud.of(cut(Rows(sample.matrix, None, sample.weight), n_clusters, threads), cloud.frame)
+        sample = (importance_sample if isinstance(dataset.blocks, LocalBlocks) else candidate_means)(
+            dataset, n_clusters, rng
+        )
+        shared = Dataset.of(cut(Rows(sample.matrix, None, sample.weight), n_clusters, threads), dataset.normalization)
     seeded = thinned(sample, n_clusters) if search.refine else sample
     seedings = (_padded(_SEEDINGS[search.init](seeded, n_clusters, rng), n_clusters) for _ in range(search.starts))
     if search.refine:
-        centres, weights = refine(shared, sample, seedings, rng, is_whole=len(sample.matrix) == cloud.size)
+        centres, weights = refine(shared, sample, seedings, rng, is_whole=len(sample.matrix) == dataset.size)
     elif search.starts == 1:
         return next(seedings)
     else:

@@ -6,47 +6,52 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.nearest import ONE_STEP, framed, grouped, nearest_centres, no_bounds, no_leads
-from cartwheel.cluster.points import Block, Cloud, no_totals, squares_of, totals_of
+from cartwheel.cluster.nearest import (
+    ONE_STEP,
+    centre_state,
+    grouped,
+    nearest_centres,
+    new_hamerly_state,
+    new_yinyang_state,
+)
+from cartwheel.cluster.points import Block, Dataset, squared_errors, totals_of, zero_totals
 from cartwheel.data.blocks import Blocks, LocalBlocks
 from cartwheel.data.threads import Threads
 from cartwheel.kernels.cluster.exact import COUNT, ERROR, WEIGHT
-from cartwheel.kernels.cluster.hamerly import Leads, reassign
-from cartwheel.kernels.cluster.means import ITERATION, Centres, advance
-from cartwheel.kernels.cluster.yinyang import Bounds, Groups, reassign_by_groups
+from cartwheel.kernels.cluster.hamerly import HamerlyState, reassign
+from cartwheel.kernels.cluster.means import ITERATION, CentreState, update_centres
+from cartwheel.kernels.cluster.yinyang import Groups, YinyangState, reassign_by_groups
 
 _MOST_ITERATIONS = 1_000_000
 _CALLER = Threads(1)
 
 
-class _Handover(list[Leads | Bounds]):
+class _StateCache(list[HamerlyState | YinyangState]):
     """A block's labels and bounds, which the next step takes and updates in place.
 
     They only save time. A step that is run again, or elsewhere, finds none and works them out from the centres.
     """
 
     def __reduce__(self) -> Any:
-        return _Handover, ()
+        return _StateCache, ()
 
 
 class Assigned(NamedTuple):
     """A block whose rows are at the nearest of `centres`."""
 
     block: Block
-    centres: Centres
+    centres: CentreState
     changes: Floats
-    handover: _Handover
+    cache: _StateCache
 
     @property
     def labels(self) -> Array:
         """Of a last step, which no other will take."""
         points = self.block.points
-        return (
-            self.handover[0].labels[: len(points.matrix)] if self.handover else nearest_centres(points, self.centres)[0]
-        )
+        return self.cache[0].labels[: len(points.matrix)] if self.cache else nearest_centres(points, self.centres)[0]
 
     def squares(self) -> Floats:
-        return squares_of(self.block.points, self.centres.exact, self.labels)
+        return squared_errors(self.block.points, self.centres.exact, self.labels)
 
     def totals(self) -> Floats:
         return totals_of(self.block.points, self.centres.exact, self.labels)
@@ -88,23 +93,23 @@ class Solution(NamedTuple):
         return np.concatenate(self.assigned.reduce(_labels)).view(np.int32)
 
 
-def lloyd(cloud: Cloud, centres: Array, max_iter: int = 300, tol: float = 1e-4) -> Solution:
+def lloyd(dataset: Dataset, centres: Array, max_iter: int = 300, tol: float = 1e-4) -> Solution:
     """Iterate until no row moves, or the centres' squared shifts sum to `tol` times the mean variance."""
-    found = descend(cloud, centres, max_iter, tol)
+    found = descend(dataset, centres, max_iter, tol)
     while len(found.falls) < max_iter and _lost_precision(found):
-        found = _continued(found, descend(cloud, found.centres, max_iter - len(found.falls), tol))
+        found = _continued(found, descend(dataset, found.centres, max_iter - len(found.falls), tol))
     return found
 
 
-def descend(cloud: Cloud, centres: Array, max_iter: int, tol: float) -> Solution:
+def descend(dataset: Dataset, centres: Array, max_iter: int, tol: float) -> Solution:
     """`lloyd`, without checking the running sums.
 
     No cluster is left empty, so there are fewer centres at the end if there are fewer distinct rows.
     """
-    tolerance = tol * cloud.error / cloud.weight / centres.shape[1]
-    found = _run(cloud, centres, max_iter, tolerance)
+    tolerance = tol * dataset.error / dataset.weight / centres.shape[1]
+    found = _run(dataset, centres, max_iter, tolerance)
     while 0 in found.totals[:, COUNT].tolist():
-        found = _continued(found, _run(cloud, _refilled(found), max_iter - len(found.falls), tolerance))
+        found = _continued(found, _run(dataset, _refilled(found), max_iter - len(found.falls), tolerance))
     return found
 
 
@@ -115,17 +120,17 @@ def _continued(first: Solution, second: Solution) -> Solution:
     return second._replace(falls=np.concatenate([falls, second.falls]))
 
 
-def _run(cloud: Cloud, start: Array, max_iter: int, tolerance: float) -> Solution:
-    centres, falls = framed(start, cloud.frame), np.zeros(min(max_iter, _MOST_ITERATIONS) + 1)
+def _run(dataset: Dataset, start: Array, max_iter: int, tolerance: float) -> Solution:
+    centres, falls = centre_state(start, dataset.normalization), np.zeros(min(max_iter, _MOST_ITERATIONS) + 1)
     groups = grouped(centres.exact) if max_iter else None
     assigned: Blocks[Assigned]
-    if cloud.only_block and not groups:  # the same steps without Python between them
-        only = _step(cloud.only_block, centres, None, (falls, tolerance))
+    if dataset.single_block and not groups:  # the same steps without Python between them
+        only = _step(dataset.single_block, centres, None, (falls, tolerance))
         assigned, running, totals = LocalBlocks([only], _CALLER), only.changes, only.totals()
     else:
-        assigned = cloud.blocks.map(_step, centres, groups)
+        assigned = dataset.blocks.map(_step, centres, groups)
         running = assigned.reduce(_changes).copy()
-        while advance(centres := _movable_copy(centres), running, falls, tolerance):
+        while update_centres(centres := _movable_copy(centres), running, falls, tolerance):
             progress.report(running[-1, ITERATION] / len(falls))
             assigned = assigned.map(_step, centres, groups)
             running += assigned.reduce(_changes)
@@ -134,28 +139,28 @@ def _run(cloud: Cloud, start: Array, max_iter: int, tolerance: float) -> Solutio
     return Solution(centres.exact, sum(totals[:, ERROR].tolist()), totals, running[:-1], falls, assigned)
 
 
-def _movable_copy(centres: Centres) -> Centres:
+def _movable_copy(centres: CentreState) -> CentreState:
     """Blocks that are computed again must see the centres as they were."""
     return centres._replace(exact=centres.exact.copy(), drift=centres.drift.copy())
 
 
-def _step(before: Block | Assigned, centres: Centres, groups: Groups | None, course: Any = ONE_STEP) -> Assigned:
+def _step(before: Block | Assigned, centres: CentreState, groups: Groups | None, course: Any = ONE_STEP) -> Assigned:
     known: Any  # bounds with groups, and leads without
     if isinstance(before, Block):
         block = before
-        known = no_bounds(block.points, centres, groups) if groups else no_leads(block.points, centres)
+        known = new_yinyang_state(block.points, centres, groups) if groups else new_hamerly_state(block.points, centres)
     else:
         block = before.block
         try:
-            known = before.handover.pop()
+            known = before.cache.pop()
         except IndexError:
-            known = _step(block, before.centres, groups).handover.pop()
-    changes = no_totals(len(centres.exact) + 1, len(centres.origin))
+            known = _step(block, before.centres, groups).cache.pop()
+    changes = zero_totals(len(centres.exact) + 1, len(centres.origin))
     if groups:
         reassign_by_groups(block.points, centres, groups, known, changes)
     else:
         reassign(block.points, centres, known, changes, *course)
-    return Assigned(block, centres, changes, _Handover([known]))
+    return Assigned(block, centres, changes, _StateCache([known]))
 
 
 def _changes(assigned: Assigned) -> Floats:
@@ -191,9 +196,9 @@ def _worst_rows(assigned: Assigned) -> tuple[Floats, Floats]:
     errors = assigned.squares() * points.weight
     worst, rows = np.zeros(len(centres)), np.zeros_like(centres)
     np.maximum.at(worst, labels, errors)
-    places = np.flatnonzero(errors == worst[labels])
-    clusters, firsts = np.unique(labels[places], return_index=True)
-    rows[clusters] = points.matrix[places[firsts]]
+    indices = np.flatnonzero(errors == worst[labels])
+    clusters, firsts = np.unique(labels[indices], return_index=True)
+    rows[clusters] = points.matrix[indices[firsts]]
     return worst, rows
 
 

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.distances import as_tiles, squares_to
-from cartwheel.cluster.nearest import framed, nearest_centres
-from cartwheel.cluster.points import Frame, frozen, points_of, squares_of
-from cartwheel.cluster.profiles import Profiles, Specimens
+from cartwheel.cluster.distances import as_tiles, squared_distances
+from cartwheel.cluster.nearest import centre_state, nearest_centres
+from cartwheel.cluster.points import Normalization, points_of, read_only, squared_errors
+from cartwheel.cluster.profiles import Profiles, TrainingSample
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows
@@ -21,11 +21,11 @@ from cartwheel.data.encoding import Encoded, encode, encode_lazily, refuse_infin
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import row_weights
 from cartwheel.data.threads import Threads, spans
-from cartwheel.kernels.cluster.means import Centres
+from cartwheel.kernels.cluster.means import CentreState
 
 if TYPE_CHECKING:
-    from cartwheel.cluster.kernel.functions import Expansion
-    from cartwheel.cluster.kernel.graph import Neighbourhood
+    from cartwheel.cluster.kernel.functions import KernelExpansion
+    from cartwheel.cluster.kernel.graph import NeighbourVote
 
 _TASK_CELLS = 1 << 18
 _CACHED_CELLS = 1 << 17
@@ -44,8 +44,8 @@ class ClusterModel:
     sizes: Integers
     weights: Floats
     history: Floats  # the objective at the start and after each iteration
-    description: Specimens | Profiles
-    kernel: "Expansion | Neighbourhood | None" = None
+    description: TrainingSample | Profiles
+    kernel: "KernelExpansion | NeighbourVote | None" = None
 
     @property
     def n_clusters(self) -> int:
@@ -58,6 +58,11 @@ class ClusterModel:
     @property
     def centres_in_units(self) -> Floats:
         return self.space.in_units(self.centres)
+
+    @property
+    def used_names(self) -> list[str]:
+        """The columns that have an axis."""
+        return [column.name for column in self.schema.columns if column.used]
 
     @cached_property
     def profiles(self) -> Profiles:
@@ -80,7 +85,7 @@ class ClusterModel:
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Integers:
         if is_distributed(X):
-            return lazily(X, self.schema, self.predict, np.empty(0, np.int32), "prediction")
+            return lazily(X, self.schema, self.for_workers().predict, np.empty(0, np.int32), "prediction")
         return self.labels_of(encode_lazily(X, self.schema, n_jobs), n_jobs)
 
     def labels_of(self, matrix: Encoded, n_jobs: int | None) -> Integers:
@@ -96,7 +101,8 @@ class ClusterModel:
     def transform(self, X: Any, n_jobs: int | None = None) -> Floats:
         """Each row's distance to each centre."""
         if is_distributed(X):
-            return lazily(X, self.schema, self.transform, np.empty((0, self.n_clusters)), range(self.n_clusters))
+            empty = np.empty((0, self.n_clusters))
+            return lazily(X, self.schema, self.for_workers().transform, empty, range(self.n_clusters))
         matrix = encode_lazily(X, self.schema, n_jobs)
         distances = np.empty((len(matrix), self.n_clusters))
 
@@ -106,7 +112,7 @@ class ClusterModel:
                 out[:] = self.kernel.distances(points)
                 return
             for part in spans(len(points), max(16, _CACHED_CELLS // (len(self.space) + self.n_clusters))):
-                np.sqrt(squares_to(points[part], self._tiles)[:, : self.n_clusters], out=out[part])
+                np.sqrt(squared_distances(points[part], self._tiles)[:, : self.n_clusters], out=out[part])
 
         self._in_parts(measure, len(matrix), n_jobs)
         return distances
@@ -116,7 +122,8 @@ class ClusterModel:
         if is_distributed(X):
             from cartwheel.data.distributed.learning import encode_distributed
 
-            return encode_distributed(X, None, sample_weight, self.schema, None).reduce(self._error_of_rows)
+            blocks = encode_distributed(X, None, sample_weight, self.schema, None)
+            return blocks.reduce(self.for_workers()._error_of_rows)
         matrix = encode_lazily(X, self.schema, n_jobs)
         return self._error_of(matrix, row_weights(sample_weight, len(matrix)), n_jobs)
 
@@ -129,7 +136,7 @@ class ClusterModel:
                 squares = self.kernel.distances(self._points(matrix, span)).min(axis=1) ** 2
             else:
                 points, labels = self._labelled(matrix, span)
-                squares = squares_of(points_of(points), self._framed.exact, labels)
+                squares = squared_errors(points_of(points), self._centre_state.exact, labels)
             return float((squares if weight is None else squares * weight[span]).sum())
 
         return sum(self._in_parts(error, len(matrix), n_jobs), 0.0)
@@ -137,21 +144,21 @@ class ClusterModel:
     def labels_at(self, points: Array) -> Integers:
         if self.kernel is not None:
             return self.kernel.scores(points).argmin(axis=1)
-        return nearest_centres(points_of(points), self._framed)[0]
+        return nearest_centres(points_of(points), self._centre_state)[0]
 
     def _labelled(self, matrix: Encoded, span: slice) -> tuple[Array, Integers]:
         """Some encoded rows' points and labels."""
         if self._takes_rows_as_they_are:
             # The leads show whether the rows are finite, which spares a pass over those that are.
-            labels, leads = nearest_centres(points := points_of(matrix[span]), self._framed)
-            if not math.isnan(leads.min()):
+            labels, margins = nearest_centres(points := points_of(matrix[span]), self._centre_state)
+            if not math.isnan(margins.min()):
                 return points.matrix, labels
         return (coordinates := self._points(matrix, span)), self.labels_at(coordinates)
 
     def _points(self, matrix: Encoded, span: slice) -> Array:
         if np.isinf(rows := matrix[span]).any():
             refuse_infinite(matrix[:], self.schema)
-        return frozen(self.space.coordinates(rows))
+        return read_only(self.space.coordinates(rows))
 
     def _in_parts(self, answer: Callable[[slice], Answer], count: int, n_jobs: int | None) -> list[Answer]:
         """Parts are equal, so that a few keep the threads equally busy."""
@@ -162,16 +169,21 @@ class ClusterModel:
     @cached_property
     def _takes_rows_as_they_are(self) -> bool:
         expects_gaps = any(column.has_missing for column in self.schema.columns)
-        return self.kernel is None and self.space.is_plain and not expects_gaps
+        return self.kernel is None and self.space.is_identity(len(self.schema)) and not expects_gaps
 
     @cached_property
-    def _framed(self) -> Centres:
-        return framed(self.centres, Frame.around(self.centres))
+    def _centre_state(self) -> CentreState:
+        return centre_state(self.centres, Normalization.around(self.centres))
 
     @cached_property
     def _tiles(self) -> Floats:
         return as_tiles(self.centres)
 
+    def for_workers(self) -> "ClusterModel":
+        """A copy that only predicts, and so is pickled without first finding the rules."""
+        return replace(self, description=Profiles.none(len(self.space), self.n_clusters))
+
     def __getstate__(self) -> dict[str, Any]:
-        """Without the kernels' working arrays, which must not come back read-only."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """With finished profiles in place of the training sample, and without the cached working arrays."""
+        profiles = replace(self.profiles, rules=tuple(self.profiles.rules))
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"description": profiles}

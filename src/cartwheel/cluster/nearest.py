@@ -5,25 +5,32 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.cluster.points import Block, Frame, search_cycles, totals_of
+from cartwheel.cluster.points import Block, Normalization, search_cycles, totals_of
 from cartwheel.kernels.cluster.exact import Points
-from cartwheel.kernels.cluster.hamerly import Leads, reassign
-from cartwheel.kernels.cluster.means import Centres
-from cartwheel.kernels.cluster.screen import BATCH, FINDINGS, QUAD, QUEUE_PADDING, empty_slots, space_for
-from cartwheel.kernels.cluster.sweeps import MOST_STRETCH_ROWS
-from cartwheel.kernels.cluster.yinyang import Bounds, Groups
+from cartwheel.kernels.cluster.hamerly import HamerlyState, reassign
+from cartwheel.kernels.cluster.means import CentreState
+from cartwheel.kernels.cluster.screen import (
+    BATCH,
+    QUAD,
+    QUEUE_PADDING,
+    SCREEN_OUTPUTS,
+    empty_float32_centres,
+    screen_workspace,
+)
+from cartwheel.kernels.cluster.sweeps import MAX_CHUNK_ROWS
+from cartwheel.kernels.cluster.yinyang import Groups, YinyangState
 from cartwheel.kernels.lanes import LANES
 
 ONE_STEP = np.empty(0), 0.0
 _NO_TOTALS = np.empty((0, 0))
 _GROUP_CYCLES = 36  # a cheaper search does not repay the upkeep of a group's bound
 _GROUP_CELLS = 2048  # centres x columns that repay listing a row for them
-_STRETCH_CELLS = 1 << 17  # a stretch of rows stays in cache until it is done with
+_CHUNK_CELLS = 1 << 17  # a stretch of rows stays in cache until it is done with
 
 
-def framed(centres: Array, frame: Frame) -> Centres:
+def centre_state(centres: Array, normalization: Normalization) -> CentreState:
     """A copy of the centres, at rest."""
-    return Centres(np.array(centres, np.float64, order="C"), *frame, np.zeros(len(centres) + 1, np.float32))
+    return CentreState(np.array(centres, np.float64, order="C"), *normalization, np.zeros(len(centres) + 1, np.float32))
 
 
 def grouped(centres: Floats) -> Groups | None:
@@ -58,32 +65,36 @@ def _unassigned(points: Points, count: int) -> tuple[Array, int]:
     rows, width = points.matrix.shape
     labels = np.empty(-(-rows // LANES) * LANES, np.uint32)
     labels.fill(count)
-    return labels, min(MOST_STRETCH_ROWS, max(16, _STRETCH_CELLS // (width * BATCH)) * BATCH) + QUEUE_PADDING
+    return labels, min(MAX_CHUNK_ROWS, max(16, _CHUNK_CELLS // (width * BATCH)) * BATCH) + QUEUE_PADDING
 
 
-def no_leads(points: Points, centres: Centres) -> Leads:
+def new_hamerly_state(points: Points, centres: CentreState) -> HamerlyState:
     count, width = centres.exact.shape
     labels, length = _unassigned(points, count)
-    leads, losses = np.zeros(len(labels), np.float32), np.empty(count + 1, np.float32)
-    queues, found = np.empty((2, length), np.uint32), np.empty((FINDINGS, length), np.float32)
-    return Leads(labels, leads, losses, empty_slots(count, width), space_for(width), queues, found)
+    margins, losses = np.zeros(len(labels), np.float32), np.empty(count + 1, np.float32)
+    queues, found = np.empty((2, length), np.uint32), np.empty((SCREEN_OUTPUTS, length), np.float32)
+    return HamerlyState(
+        labels, margins, losses, empty_float32_centres(count, width), screen_workspace(width), queues, found
+    )
 
 
-def no_bounds(points: Points, centres: Centres, groups: Groups) -> Bounds:
+def new_yinyang_state(points: Points, centres: CentreState, groups: Groups) -> YinyangState:
     count, width = centres.exact.shape
     (labels, length), lines = _unassigned(points, count), -(-count // groups.size)
     upper, lower, drift = (np.zeros(shape, np.float32) for shape in (len(labels), (lines, len(labels)), lines))
-    queues, found = np.empty((2, length), np.uint32), np.empty((FINDINGS * lines + 1, length), np.float32)
-    return Bounds(labels, upper, lower, drift, empty_slots(count, width), space_for(width), queues, found)
+    queues, found = np.empty((2, length), np.uint32), np.empty((SCREEN_OUTPUTS * lines + 1, length), np.float32)
+    return YinyangState(
+        labels, upper, lower, drift, empty_float32_centres(count, width), screen_workspace(width), queues, found
+    )
 
 
-def nearest_centres(points: Points, centres: Centres) -> tuple[Array, Array]:
+def nearest_centres(points: Points, centres: CentreState) -> tuple[Array, Array]:
     """Each row's label, and its lead in the frame's scale."""
-    reassign(points, centres, known := no_leads(points, centres), _NO_TOTALS, *ONE_STEP)
-    return known.labels[: len(points.matrix)], known.leads[: len(points.matrix)]
+    reassign(points, centres, known := new_hamerly_state(points, centres), _NO_TOTALS, *ONE_STEP)
+    return known.labels[: len(points.matrix)], known.margins[: len(points.matrix)]
 
 
-class Near(NamedTuple):
+class NearestCentres(NamedTuple):
     """A block's rows at their nearest centres."""
 
     block: Block
@@ -92,6 +103,6 @@ class Near(NamedTuple):
     totals: Floats
 
     @classmethod
-    def of(cls, block: Block, centres: Centres) -> "Near":
+    def of(cls, block: Block, centres: CentreState) -> "NearestCentres":
         labels, squares = nearest_centres(block.points, centres)[0], np.empty(len(block.points.matrix))
         return cls(block, labels, squares, totals_of(block.points, centres.exact, labels, squares))

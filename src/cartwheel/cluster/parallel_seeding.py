@@ -7,47 +7,47 @@ nearest to each candidate are then summed, and those weighted means stand for th
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.cluster.nearest import Near, framed
-from cartwheel.cluster.points import Cloud, points_of, totals_of
+from cartwheel.cluster.nearest import NearestCentres, centre_state
+from cartwheel.cluster.points import Dataset, points_of, totals_of
 from cartwheel.cluster.seeding import draw
 from cartwheel.kernels.cluster.exact import WEIGHT, Points
-from cartwheel.kernels.cluster.means import Centres
+from cartwheel.kernels.cluster.means import CentreState
 
 _ROUNDS = 5
 _PER_CLUSTER, _FEWEST = 3, 40  # candidates a round
 
 
-def candidate_means(cloud: Cloud, n_clusters: int, rng: np.random.Generator) -> Points:
+def candidate_means(dataset: Dataset, n_clusters: int, rng: np.random.Generator) -> Points:
     per_round = max(_PER_CLUSTER * n_clusters, _FEWEST)
-    candidates = cloud.mean[None]
-    near, error = cloud.blocks.map(Near.of, framed(candidates, cloud.frame)), cloud.error
+    candidates = dataset.mean[None]
+    near, error = dataset.blocks.map(NearestCentres.of, centre_state(candidates, dataset.normalization)), dataset.error
     for _ in range(_ROUNDS):
         if not error:
             break
         drawn = np.concatenate(near.reduce(_drawn, per_round / error, int(rng.integers(2**63))))
         if len(drawn):
-            near = near.map(_nearer, framed(drawn, cloud.frame), len(candidates))
+            near = near.map(_nearer, centre_state(drawn, dataset.normalization), len(candidates))
             candidates, error = np.concatenate([candidates, drawn]), near.reduce(_error)
     totals = near.reduce(_totals, candidates)
     used = totals[:, WEIGHT] > 0
-    offsets = totals[used, : len(cloud.mean)]
+    offsets = totals[used, : len(dataset.mean)]
     return points_of(candidates[used] + offsets / totals[used, WEIGHT, None], totals[used, WEIGHT])
 
 
-def _nearer(near: Near, more: Centres, known_count: int) -> Near:
+def _nearer(near: NearestCentres, more: CentreState, known_count: int) -> NearestCentres:
     """Its totals are not kept up."""
-    new = Near.of(near.block, more)
+    new = NearestCentres.of(near.block, more)
     labels = np.where(new.squares < near.squares, new.labels + np.uint32(known_count), near.labels)
     return near._replace(labels=labels, squares=np.minimum(new.squares, near.squares))
 
 
-def _drawn(near: Near, rate: float, seed: int) -> list[Array]:
+def _drawn(near: NearestCentres, rate: float, seed: int) -> list[Array]:
     return [draw(near.block, near.squares * rate, seed)[0].matrix]
 
 
-def _error(near: Near) -> float:
+def _error(near: NearestCentres) -> float:
     return float((near.squares * near.block.points.weight).sum())
 
 
-def _totals(near: Near, candidates: Floats) -> Floats:
+def _totals(near: NearestCentres, candidates: Floats) -> Floats:
     return totals_of(near.block.points, candidates, near.labels)

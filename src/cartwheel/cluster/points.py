@@ -17,50 +17,50 @@ _MOST_BLOCK_ROWS = 1 << 18
 _NO_SQUARES, _ONE_CLUSTER = np.empty(0), np.zeros(1, np.uint32)
 
 
-def frozen(values: Array) -> Array:
+def read_only(values: Array) -> Array:
     """A contiguous, read-only view: the one array type that kernels are compiled for."""
     view = (np.ascontiguousarray(values) if values.flags.aligned else np.array(values, order="C")).view()
     view.setflags(write=False)
     return view
 
 
-_UNIT_WEIGHT = frozen(np.ones(1))
+_UNIT_WEIGHT = read_only(np.ones(1))
 
 
 def points_of(matrix: Array, weight: Floats | None = None) -> Points:
-    return Points(frozen(matrix), _UNIT_WEIGHT if weight is None else frozen(weight))
+    return Points(read_only(matrix), _UNIT_WEIGHT if weight is None else read_only(weight))
 
 
 def weights_of(points: Points) -> Floats:
     """One for each row."""
     count = len(points.matrix)
-    return points.weight if len(points.weight) == count else frozen(points.weight.repeat(count))
+    return points.weight if len(points.weight) == count else read_only(points.weight.repeat(count))
 
 
-def no_totals(count: int, width: int) -> Floats:
+def zero_totals(count: int, width: int) -> Floats:
     return np.zeros((count, -(-width // QUAD) * QUAD + QUAD))
 
 
 def totals_of(points: Points, centres: Floats, labels: Array, squares: Floats = _NO_SQUARES) -> Floats:
     """The clusters' totals. `squares` gets each row's squared distance to its centre."""
-    totals = no_totals(*centres.shape)
+    totals = zero_totals(*centres.shape)
     measure(points, centres, labels, squares, totals)
     return totals
 
 
-def squares_of(points: Points, centres: Floats, labels: Array) -> Floats:
+def squared_errors(points: Points, centres: Floats, labels: Array) -> Floats:
     totals_of(points, centres, labels, squares := np.empty(len(points.matrix)))
     return squares
 
 
-class Frame(NamedTuple):
+class Normalization(NamedTuple):
     """Where single precision serves the rows best. It sways the speed of a search, never its result."""
 
     origin: Floats
     scale: float  # a power of 2, so that it rounds nothing
 
     @classmethod
-    def around(cls, rows: Array) -> "Frame":
+    def around(cls, rows: Array) -> "Normalization":
         middle = len(rows) // 2
         origin = np.sort(rows, axis=0)[middle].astype(np.float64)
         reaches = sorted(np.abs(rows - origin).max(axis=1).tolist())
@@ -84,33 +84,35 @@ def _restored_block(points: Points, *rest: Any) -> Block:
     return Block(points_of(*points), *rest)
 
 
-class Cloud(NamedTuple):
+class Dataset(NamedTuple):
     """Blocks of rows to be clustered. They have no gaps, and every weight is above 0."""
 
     blocks: Blocks[Block]
-    only_block: Block | None  # the rows, where they are one block in this process
-    frame: Frame
+    single_block: Block | None  # the rows, where they are one block in this process
+    normalization: Normalization
     size: int
     weight: float
     mean: Floats
     error: float  # about the mean
 
     @classmethod
-    def of(cls, rows: Blocks[Rows], frame: Frame | None = None) -> "Cloud":
-        frame = frame or Frame.around(np.concatenate(rows.reduce(_few_rows)))
-        blocks = rows.map(_as_block, frame)
+    def of(cls, rows: Blocks[Rows], normalization: Normalization | None = None) -> "Dataset":
+        normalization = normalization or Normalization.around(np.concatenate(rows.reduce(_few_rows)))
+        blocks = rows.map(_as_block, normalization)
         totals = blocks.reduce(_totals)
-        sums, weight, squares = totals[: len(frame.origin)], float(totals[WEIGHT]), float(totals[ERROR])
+        sums, weight, squares = totals[: len(normalization.origin)], float(totals[WEIGHT]), float(totals[ERROR])
         refuse_overflow(squares)
-        if frame.scale > 1e149 and squares < 1e-280 * weight:
+        if normalization.scale > 1e149 and squares < 1e-280 * weight:
             raise CartwheelError("The values are so small that their squares vanish. Multiply them by a constant.")
         only = blocks.blocks[0] if isinstance(blocks, LocalBlocks) and len(blocks.blocks) == 1 else None
         shift = sums / weight
-        error = max(0.0, squares - float(sums @ shift))
-        return cls(blocks, only, frame, int(totals[COUNT]), weight, frame.origin + shift, error)
+        mean, error = normalization.origin + shift, squares - float(sums @ shift)
+        if error < 1e-8 * squares:  # it has cancelled, as when one row has nearly all the weight
+            error = blocks.reduce(_error_about, mean)
+        return cls(blocks, only, normalization, int(totals[COUNT]), weight, mean, error)
 
     @classmethod
-    def single(cls, matrix: Array, weight: Floats | None = None) -> "Cloud":
+    def single(cls, matrix: Array, weight: Floats | None = None) -> "Dataset":
         """Rows as one block, worked on by the calling thread."""
         return cls.of(LocalBlocks([Rows(matrix, None, weight)], Threads(1)))
 
@@ -124,13 +126,17 @@ def _few_rows(rows: Rows) -> list[Array]:
     return [rows.matrix[:: 1 + len(rows.matrix) // 32]]
 
 
-def _as_block(rows: Rows, frame: Frame) -> Block:
+def _as_block(rows: Rows, normalization: Normalization) -> Block:
     points = points_of(rows.matrix, rows.weight)
-    return Block(points, rows.first, totals_of(points, frame.origin[None].copy(), _ONE_CLUSTER)[0])
+    return Block(points, rows.first, totals_of(points, normalization.origin[None].copy(), _ONE_CLUSTER)[0])
 
 
 def _totals(block: Block) -> Floats:
     return block.totals
+
+
+def _error_about(block: Block, centre: Floats) -> float:
+    return float(totals_of(block.points, centre[None].copy(), _ONE_CLUSTER)[0, ERROR])
 
 
 def search_cycles(n_clusters: int, width: int) -> float:

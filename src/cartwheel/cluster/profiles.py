@@ -10,7 +10,7 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.cluster.space import MOST_INDICATORS, Space
+from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows, in_blocks
 from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import UNSEEN, Schema
@@ -37,7 +37,7 @@ class Clause(NamedTuple):
     takes_missing: bool
 
 
-class Rule(NamedTuple):
+class ClusterRule(NamedTuple):
     clauses: tuple[Clause, ...]  # all must hold
     precision: float  # the share of the rows that it picks that are in the cluster
     recall: float  # the share of the cluster that it picks
@@ -46,22 +46,22 @@ class Rule(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Profiles:
     deviations: Floats  # the standard deviation along each axis of the space
-    rules: Sequence[Rule]
+    rules: Sequence[ClusterRule]
     rows_used: int
 
     @classmethod
     def none(cls, width: int, count: int) -> "Profiles":
-        return cls(np.zeros(width), (Rule((), 0.0, 0.0),) * count, 0)
+        return cls(np.zeros(width), (ClusterRule((), 0.0, 0.0),) * count, 0)
 
 
 @dataclass(frozen=True, eq=False)
-class Specimens:
+class TrainingSample:
     """Encoded rows with their clusters as the target, kept until the profiles are asked for."""
 
     rows: Rows
 
     @classmethod
-    def of(cls, rows: Rows, labels: Integers, sizes: Integers, rng: np.random.Generator) -> "Specimens":
+    def of(cls, rows: Rows, labels: Integers, sizes: Integers, rng: np.random.Generator) -> "TrainingSample":
         """An even sample, topped up with rows of the clusters that it would miss."""
         count, width = rows.matrix.shape
         chosen = some_rows(count, cls.size_for(width), rng)
@@ -94,23 +94,22 @@ class Specimens:
         return points - points[0]  # a constant column's deviation is then exactly 0
 
     def profiles(self, schema: Schema, space: Space, count: int) -> Profiles:
-        rows = self.rows._replace(matrix=_lumped(self.rows.matrix, schema, space))
-        points, deviations = self._points(space), self.deviations(space)
+        rows, points, deviations = self.rows, self._points(space), self.deviations(space)
 
         @cache
-        def rule_of(cluster: int) -> Rule:
+        def rule_of(cluster: int) -> ClusterRule:
             with progress.stage("Describing the clusters", cluster / count, (cluster + 1) / count):
                 contrast = _thinned(rows._replace(target=np.where(rows.target == cluster, 1.0, 0.0)), points, count)
-                return _best_rule(schema, space, contrast) if count > 1 else Rule((), 1.0, 1.0)
+                return _best_rule(schema, contrast) if count > 1 else ClusterRule((), 1.0, 1.0)
 
         return Profiles(deviations, _OnDemand(rule_of, range(count)), len(points))
 
 
 @dataclass(frozen=True)
-class _OnDemand(Sequence[Rule]):
+class _OnDemand(Sequence[ClusterRule]):
     """A rule takes a small tree to find, and of a thousand clusters only a few may be shown."""
 
-    find: Callable[[int], Rule]
+    find: Callable[[int], ClusterRule]
     clusters: range
 
     def __len__(self) -> int:
@@ -118,19 +117,6 @@ class _OnDemand(Sequence[Rule]):
 
     def __getitem__(self, cluster: Any) -> Any:
         return self.find(self.clusters[cluster])
-
-
-def _told_apart(space: Space, feature: int) -> Integers:
-    return space.level[space.feature == feature]
-
-
-def _lumped(matrix: Array, schema: Schema, space: Space) -> Array:
-    """With all the levels that the space does not tell apart as one, lest a rule list them by the thousand."""
-    matrix = matrix.copy()
-    for feature in np.flatnonzero(schema.level_counts > MOST_INDICATORS).tolist():
-        codes = matrix[:, feature]
-        codes[~(np.isin(codes, _told_apart(space, feature)) | np.isnan(codes))] = UNSEEN
-    return matrix
 
 
 def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
@@ -146,7 +132,7 @@ def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
     return rows._replace(weight=rows.weight * np.where(near, 1, period)).take(kept)
 
 
-def _best_rule(schema: Schema, space: Space, rows: Rows) -> Rule:
+def _best_rule(schema: Schema, rows: Rows) -> ClusterRule:
     """The node of a small tree, grown on one cluster against the rest, with the best F1 for its length."""
     threads = Threads(1)
     training = Training(schema, "cluster", np.arange(2), None, len(rows.matrix), in_blocks(rows, threads), rows)
@@ -154,20 +140,22 @@ def _best_rule(schema: Schema, space: Space, rows: Rows) -> Rule:
     weights, inside = tree.nodes["weight"], tree.nodes["weight"] * tree.values[:, 1]
     paths: list[tuple[Clause, ...]] = [()]
     for node in range(1, len(tree)):
-        paths.append((*paths[tree.parents[node]], _clause_into(tree, node, space)))
+        paths.append((*paths[tree.parents[node]], _clause_into(tree, node, schema)))
     prices = [_COLUMN_PRICE * len({clause.feature for clause in path}) + _CLAUSE_PRICE * len(path) for path in paths]
     best = int(np.argmax(2 * inside / (weights + inside[0]) - prices))
-    return Rule(paths[best], float(tree.values[best, 1]), min(1.0, round(float(inside[best] / (inside[0] or 1)), 12)))
+    return ClusterRule(
+        paths[best], float(tree.values[best, 1]), min(1.0, round(float(inside[best] / (inside[0] or 1)), 12))
+    )
 
 
-def _clause_into(tree: Tree, node: int, space: Space) -> Clause:
+def _clause_into(tree: Tree, node: int, schema: Schema) -> Clause:
     parent = tree.parents[node]
     feature, threshold, left, missing_left = tree.nodes[["feature", "threshold", "left", "missing_left"]][parent].item()
     is_left: bool = node == left
     levels: Array = tree.left_levels(parent)
     if len(levels) and threshold < math.inf:
         lists_left = UNSEEN not in levels
-        listed = levels if lists_left else np.setdiff1d(_told_apart(space, feature), levels)
+        listed = levels if lists_left else np.setdiff1d(np.arange(schema.level_counts[feature]), levels)
         return Clause(
             feature, -math.inf, math.inf, tuple(listed.tolist()), lists_left != is_left, missing_left == is_left
         )

@@ -5,8 +5,8 @@ from operator import attrgetter
 import numpy as np
 
 from cartwheel.arrays import Floats
-from cartwheel.cluster.nearest import Near, framed
-from cartwheel.cluster.points import Block, Cloud, frozen, points_of, weights_of
+from cartwheel.cluster.nearest import NearestCentres, centre_state
+from cartwheel.cluster.points import Block, Dataset, points_of, read_only, weights_of
 from cartwheel.data.threads import spans
 from cartwheel.kernels.cluster.exact import ERROR, WEIGHT, Points
 from cartwheel.kernels.cluster.seeding import add_seeds
@@ -20,8 +20,8 @@ def sample_size(n_clusters: int) -> int:
     return max(min(512 * n_clusters, 16_384), 4_096, 32 * n_clusters)
 
 
-def needs_sample(cloud: Cloud, n_clusters: int) -> bool:
-    return cloud.size > 2 * sample_size(n_clusters)
+def needs_sample(dataset: Dataset, n_clusters: int) -> bool:
+    return dataset.size > 2 * sample_size(n_clusters)
 
 
 def thinned(points: Points, n_clusters: int) -> Points:
@@ -32,7 +32,7 @@ def thinned(points: Points, n_clusters: int) -> Points:
 
 def greedy_seeds(points: Points, n_clusters: int, rng: np.random.Generator) -> Floats:
     """Greedy k-means++ with eight candidates a seed. It finds fewer seeds if there are fewer distinct rows."""
-    matrix, weight = frozen(points.matrix.astype(np.float64, copy=False)), weights_of(points)
+    matrix, weight = read_only(points.matrix.astype(np.float64, copy=False)), weights_of(points)
     count, width = matrix.shape
     draws, seeds, found = rng.random((n_clusters, LANES)), np.empty((n_clusters, width)), 0
     draws[0] = draws[0, 0]  # the first seed has no rivals
@@ -47,20 +47,22 @@ def random_seeds(points: Points, n_clusters: int, rng: np.random.Generator) -> F
     return points.matrix[order[:n_clusters]].astype(np.float64)
 
 
-def representatives(cloud: Cloud, n_clusters: int, rng: np.random.Generator) -> Points:
+def importance_sample(dataset: Dataset, n_clusters: int, rng: np.random.Generator) -> Points:
     """All the rows, or a weighted sample of them that keeps small, far clusters.
 
     An even sample gives rough centres. Rows are then drawn by their error from those and by the
     smallness of their cluster, and weighted by the inverse of their chance.
     """
     size, seeds = sample_size(n_clusters), rng.integers(2**63, size=2).tolist()
-    if not needs_sample(cloud, n_clusters):
-        return _joined(cloud.blocks.reduce(draw, np.inf, seeds[0]))
-    even = _joined(cloud.blocks.reduce(draw, max(1024, 8 * n_clusters) / cloud.weight, seeds[0]))
-    rough = cloud.blocks.map(Near.of, framed(greedy_seeds(even, n_clusters, rng), cloud.frame))
+    if not needs_sample(dataset, n_clusters):
+        return _joined(dataset.blocks.reduce(draw, np.inf, seeds[0]))
+    even = _joined(dataset.blocks.reduce(draw, max(1024, 8 * n_clusters) / dataset.weight, seeds[0]))
+    rough = dataset.blocks.map(
+        NearestCentres.of, centre_state(greedy_seeds(even, n_clusters, rng), dataset.normalization)
+    )
     totals = rough.reduce(attrgetter("totals"))
     error, weights = totals[:, ERROR].sum(), totals[:, WEIGHT]
-    by_cluster = size / 4 * (1 / cloud.weight + 1 / (len(weights) * weights))
+    by_cluster = size / 4 * (1 / dataset.weight + 1 / (len(weights) * weights))
     return _joined(rough.reduce(_draw_by_need, size / 2 / error if error else 0.0, by_cluster, seeds[1]))
 
 
@@ -73,7 +75,7 @@ def draw(block: Block, rate: Floats | float, seed: int) -> list[Points]:
     return [Points(matrix.take(drawn, axis=0), weight / np.minimum(chance, 1))]
 
 
-def _draw_by_need(near: Near, by_error: float, by_cluster: Floats, seed: int) -> list[Points]:
+def _draw_by_need(near: NearestCentres, by_error: float, by_cluster: Floats, seed: int) -> list[Points]:
     return draw(near.block, near.squares * by_error + by_cluster.take(near.labels), seed)
 
 

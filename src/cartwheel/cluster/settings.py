@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cartwheel.cluster.choosing.choice import Trial
-from cartwheel.cluster.kmeans import Search
+from cartwheel.cluster.choosing.choice import ChoiceParams
+from cartwheel.cluster.kmeans import KMeansParams
 from cartwheel.cluster.space import Space
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
 
@@ -22,7 +22,7 @@ def kernel_name(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class ClusterSettings(Search):
+class ClusterSettings(KMeansParams):
     """The estimators' parameters, under the same names."""
 
     kind: Literal["kmeans", "kernel_kmeans"] = "kmeans"
@@ -46,7 +46,7 @@ class ClusterSettings(Search):
             raise CartwheelError(f"n_clusters must be a whole number or 'auto', not {self.n_clusters!r}.")
         if not isinstance(self.init, str) and self.n_clusters not in ("auto", len(self.init)):
             raise CartwheelError(f"init has {len(self.init):,} centres, but n_clusters is {self.n_clusters:,}.")
-        Trial(self.k_max)
+        ChoiceParams(self.k_max)
         if not isinstance(self.scale, bool | np.bool_):
             raise CartwheelError(f"scale must be True or False, not {self.scale!r}.")
         if isinstance(self.kernel, str):

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.points import frozen, points_of, refuse_overflow
+from cartwheel.cluster.points import points_of, read_only, refuse_overflow
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.data.schema import Schema
@@ -19,7 +19,6 @@ from cartwheel.data.threads import spans
 from cartwheel.kernels.cluster.axes import add_moments, write_points
 
 NUMBER = -1  # the level of an axis that is not an indicator
-MOST_INDICATORS = 32  # a column's rarer levels are 0 on all its axes
 _CHUNK_CELLS = 1 << 15
 
 
@@ -41,9 +40,12 @@ class Space:
     def __len__(self) -> int:
         return len(self.feature)
 
+    def is_identity(self, n_features: int) -> bool:
+        """Whether encoded rows with no missing value are their own coordinates."""
+        return len(self) == n_features and self._keeps_values
+
     @cached_property
-    def is_plain(self) -> bool:
-        """Whether complete rows are their own coordinates."""
+    def _keeps_values(self) -> bool:
         return bool((self.level == NUMBER).all() and not self.offset.any() and (self.spread == 1).all())
 
     def names(self, schema: Schema) -> list[str]:
@@ -55,17 +57,17 @@ class Space:
 
     def discrete(self, schema: Schema) -> list[Integers]:
         """The axes of each text or boolean column."""
-        places = [place for place, column in enumerate(schema.columns) if column.kind in ("text", "boolean")]
-        return [np.flatnonzero(self.feature == place) for place in places]
+        indices = [index for index, column in enumerate(schema.columns) if column.kind in ("text", "boolean")]
+        return [np.flatnonzero(self.feature == index) for index in indices]
 
     def coordinates(self, matrix: Array) -> Array:
         """Encoded rows as points. The result may be `matrix` itself."""
-        if self.is_plain and not np.isnan(matrix.min(initial=0)):
+        if self.is_identity(matrix.shape[1]) and not np.isnan(matrix.min(initial=0)):
             return matrix
         points = np.empty((len(matrix), len(self)))
         feature, axes = self._for_kernel
         for span in _chunks(matrix):
-            write_points(frozen(matrix[span]), frozen(feature), frozen(axes), points[span])
+            write_points(read_only(matrix[span]), read_only(feature), read_only(axes), points[span])
         return points
 
     @cached_property
@@ -86,43 +88,33 @@ def learn_space(schema: Schema, rows: Blocks[Rows], scale: bool) -> Space:
     Two random rows then differ by a squared distance of 2 in each, on average. So do rows of two different
     levels, which is why indicators are left as they are, and a boolean is stretched to match.
     """
-    feature, level = _axes(schema, rows)
-    mean = np.zeros(len(feature))
-    for centred in range(2 if scale else 1):  # the second pass is centred, and mends the first's rounding
-        weight, sums, squares = rows.reduce(_moments, feature, level, mean)
-        refuse_overflow(squares if scale and centred else sums)
-        shift = sums / np.where(weight, weight, 1)
-        mean = mean + shift
-    if not scale:
-        return Space(feature, level, mean, np.zeros(len(feature)), np.ones(len(feature)))
-    variance = np.maximum(squares / np.where(weight, weight, 1) - shift**2, 0)
-    boolean = np.array([schema[place].kind == "boolean" for place in feature], bool)
-    numeric = (level == NUMBER) & ~boolean
-    varies = numeric & (np.sqrt(variance) > 4 * np.spacing(np.abs(mean)))
-    spread = np.where(varies, np.sqrt(variance), np.where(boolean, np.sqrt(0.5), 1))
-    return Space(feature, level, mean, np.where(numeric, mean, 0), spread)
+    feature, level = _axes(schema)
+    weight, sums, _ = rows.reduce(_moments, feature, level, np.zeros(len(feature)))
+    refuse_overflow(sums)
+    weight = np.where(weight, weight, 1)
+    mean, offset, spread = sums / weight, np.zeros(len(feature)), np.ones(len(feature))
+    if scale:
+        boolean = np.array([column.kind == "boolean" for column in schema.columns])[feature]
+        spread[boolean] = np.sqrt(0.5)
+        if (numeric := (level == NUMBER) & ~boolean).any():  # a second pass, centred, mends the first's rounding
+            _, sums, squares = rows.reduce(_moments, feature[numeric], level[numeric], mean[numeric])
+            refuse_overflow(squares)
+            shift = sums / weight[numeric]
+            deviation = np.sqrt(np.maximum(squares / weight[numeric] - shift**2, 0))
+            mean[numeric] = offset[numeric] = mean[numeric] + shift
+            spread[numeric] = np.where(deviation > 4 * np.spacing(np.abs(mean[numeric])), deviation, 1)
+    return Space(feature, level, mean, offset, spread)
 
 
-def _axes(schema: Schema, rows: Blocks[Rows]) -> tuple[Integers, Integers]:
-    crowded = [place for place, count in enumerate(schema.level_counts) if count > MOST_INDICATORS]
-    counts = dict(zip(crowded, rows.reduce(_level_weights, schema, crowded), strict=True)) if crowded else {}
-    axes: list[tuple[int, int]] = []
-    for place, column in enumerate(schema.columns):
-        if place in counts:
-            levels = sorted(np.argsort(-counts[place], kind="stable")[:MOST_INDICATORS].tolist())
-        else:
-            levels = list(range(len(column.levels))) if column.kind == "text" else [NUMBER]
-        axes += [(place, level) for level in levels]
+def _axes(schema: Schema) -> tuple[Integers, Integers]:
+    """Each axis's feature and level."""
+    axes = [
+        (feature, level)
+        for feature, column in enumerate(schema.columns)
+        for level in (range(len(column.levels)) if column.kind == "text" else [NUMBER])
+    ]
     refuse_past(MOST_COLUMNS, len(axes), "With an indicator for each level, the table", "columns")
-    return np.array([place for place, _ in axes]), np.array([level for _, level in axes])
-
-
-def _level_weights(rows: Rows, schema: Schema, places: list[int]) -> tuple[Array, ...]:
-    shifted = (np.nan_to_num(rows.matrix[:, place] + 1).astype(np.intp) for place in places)
-    return tuple(
-        np.bincount(codes, rows.weight, schema.level_counts[place] + 1)[1:]
-        for place, codes in zip(places, shifted, strict=True)
-    )
+    return np.array([feature for feature, _ in axes]), np.array([level for _, level in axes])
 
 
 def _chunks(matrix: Array) -> list[slice]:

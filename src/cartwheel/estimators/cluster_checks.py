@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from cartwheel.arrays import Floats
-from cartwheel.cluster.choosing.choice import Choice, Trial
+from cartwheel.cluster.choosing.choice import Choice, ChoiceParams
 from cartwheel.cluster.fitting import choose_for_table, silhouettes_of_table
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.estimators.base import seed_of
@@ -44,11 +44,11 @@ def choose_k(
     n_references, reference: how many tables with no clusters the gap statistic compares with, and whether
         they fill a box along the principal components ("pca") or along the columns ("uniform").
     """
-    trial = Trial(k_max, n_references, reference)
+    params = ChoiceParams(k_max, n_references, reference)
     settings = ClusterSettings(
         scale=scale, categorical_features=categorical_features, random_state=seed_of(random_state)
     )
-    return KChoice(**vars(choose_for_table(X, trial, settings, sample_weight, n_jobs)))
+    return KChoice(**vars(choose_for_table(X, params, settings, sample_weight, n_jobs)))
 
 
 def silhouette_samples(X: Any, labels: Any, *, scale: bool = False, n_jobs: int | None = None) -> Floats:

@@ -13,6 +13,7 @@ from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.fitting import fit_clusters
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.data.distributed import is_distributed
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.cluster_checks import KChoice
 from cartwheel.estimators.exporting import Exports
@@ -47,6 +48,7 @@ class ClusterEstimator(
             warnings.warn(fit.shortfall, ConvergenceWarning, stacklevel=2)
         self.labels_, self.notes_ = fit.labels, list(fit.notes)
         self.choice_ = fit.choice and KChoice(**vars(fit.choice))
+        self._fitted_init = self.init
         return self._adopt(fit.model)
 
     def predict(self, X: Any) -> Integers:
@@ -80,6 +82,15 @@ class ClusterEstimator(
         self.inertia_, self.inertia_history_ = model.inertia, model.history.copy()
         self.n_iter_ = max(1, len(model.history) - 1)
         return super()._adopt(model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what holds training rows: the starting centres of the fit, and lazy labels with their table."""
+        state = dict(super().__getstate__())
+        if "_fitted_init" in state and state.pop("_fitted_init") is self.init and not isinstance(self.init, str):
+            state |= {"init": self.model_.settings.init, "n_clusters": self.model_.settings.n_clusters}
+        if is_distributed(state.get("labels_")):
+            del state["labels_"]
+        return state
 
     def __str__(self) -> str:
         return str(self.profile()) if "model_" in vars(self) else repr(self)

@@ -4,11 +4,14 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from cartwheel import progress
-from cartwheel.cluster.choosing.choice import Trial
+from cartwheel.cluster.choosing.choice import ChoiceParams
 from cartwheel.cluster.fitting import choose_for_table
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.data.columns import unnamed
 from cartwheel.data.encoding import encode
 from cartwheel.explorer.data_panel import Table
 from cartwheel.explorer.forms import Form, blaming, for_the_page
@@ -19,7 +22,7 @@ from cartwheel.render.geometry.rulers import shuffled_rows
 from cartwheel.render.text.choice import verdict
 from cartwheel.render.text.scores import agreement_text
 from cartwheel.render.words import counted, percent
-from cartwheel.workflows.clustering import ClusterResult, cluster_table
+from cartwheel.workflows.clustering import MOST_LABELS, ClusterResult, cluster_table
 
 if TYPE_CHECKING:
     from cartwheel.render.report.page import Report
@@ -35,6 +38,14 @@ def cluster_settings(form: Form) -> ClusterSettings:
     )
 
 
+def holds_classes(column: pl.Series) -> bool:
+    """Whether a column has a few values that repeat, and so neither measures the rows nor names them."""
+    if column.dtype.is_numeric():
+        return False
+    present = unnamed(column).drop_nulls()
+    return present.n_unique() <= min(MOST_LABELS, len(present) // 2)
+
+
 class Clusterings:
     noun = "clusters"
 
@@ -44,7 +55,7 @@ class Clusterings:
         with progress.stage("Clustering", 0, 0.7 if settings.kernel == "neighbors" else 1):
             self._recommended = clustered(settings)
         with progress.stage("Trying each k", 0.7, 1):  # a graph finds its own k, and so has no curves
-            self._choice = self._recommended.choice or choose_for_table(features, Trial(), settings)
+            self._choice = self._recommended.choice or choose_for_table(features, ChoiceParams(), settings)
         self._fitted = lru_cache(_KEPT_FITS)(lambda k: clustered(replace(settings, n_clusters=k)))
         self._dotted = shuffled_rows(len(features), MOST_DOTS)
         self._dots = encode(features[self._dotted], self._recommended.model.schema)
@@ -98,7 +109,7 @@ class Clusterings:
             "reason": recommended.choice.reason if recommended.choice else "",
             "notes": [for_the_page(note).replace("Try a larger k_max", "Type a larger k") for note in notes],
             "curves": choice_charts(self._choice, model.n_clusters),
-            "scatter": scatter | {"columns": model.schema.names},
+            "scatter": scatter | {"columns": model.used_names},
             "centres": centre_chart(model),
             "profiles": [
                 {
@@ -114,7 +125,7 @@ class Clusterings:
 
     def _columns(self, form: Form) -> list[str] | None:
         """The two of the scatter, or None for principal components."""
-        names = self._recommended.model.schema.names
+        names = self._recommended.model.used_names
         if (across := form.choice("across", names)) is None or len(names) < 2:
             return None
         return [across, next(name for name in (form.choice("up", names), *names) if name not in (None, across))]

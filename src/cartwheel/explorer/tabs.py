@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cartwheel.errors import CartwheelError
-from cartwheel.explorer.cluster_panel import Clusterings, cluster_settings
+from cartwheel.explorer.cluster_panel import Clusterings, cluster_settings, holds_classes
 from cartwheel.explorer.data_panel import Table, TableChoice, unread_description
 from cartwheel.explorer.forms import Form, mistake
 from cartwheel.explorer.sources import Sources
@@ -51,5 +51,5 @@ class Tab:
         if "label" not in form:
             with suppress(CartwheelError):  # a table that is of no use for a tree may still have clusters
                 target = self._table(choice).reading.target
-                label = None if target is None or target.dtype.is_numeric() else target.name
+                label = target.name if target is not None and holds_classes(target) else None
         return self._clusters(choice.aimed_at(label, supervised=False), cluster_settings(form))

@@ -62,30 +62,30 @@ class Lanes:
     def line(self, matrix: Value, number: Value) -> Value:
         return self.at(matrix.data, self.times(number, self.size(matrix, 1)))
 
-    def at(self, pointer: Value, place: Value) -> Value:
-        return self.builder.gep(pointer, [self.whole(place)], inbounds=True)
+    def at(self, pointer: Value, index: Value) -> Value:
+        return self.builder.gep(pointer, [self.whole(index)], inbounds=True)
 
-    def item(self, pointer: Value, place: Value) -> Value:
-        return self.builder.load(self.at(pointer, place))
+    def item(self, pointer: Value, index: Value) -> Value:
+        return self.builder.load(self.at(pointer, index))
 
-    def load(self, pointer: Value, place: Value) -> Value:
+    def load(self, pointer: Value, index: Value) -> Value:
         kind = ir.VectorType(pointer.type.pointee, self.count)
-        return self.builder.load(self.builder.bitcast(self.at(pointer, place), kind.as_pointer()), align=1)
+        return self.builder.load(self.builder.bitcast(self.at(pointer, index), kind.as_pointer()), align=1)
 
     def are_first(self, count: Value) -> Value:
         """True in the first `count` lanes."""
         lanes = self.gather([INT32(lane) for lane in range(self.count)])
         return self.builder.icmp_signed("<", lanes, self.spread_whole(count))
 
-    def load_first(self, count: Value, pointer: Value, place: Value) -> Value:
+    def load_first(self, count: Value, pointer: Value, index: Value) -> Value:
         """Only the first `count` lanes, with zeros in the rest."""
         wanted = self.are_first(count)
         zeros = self.constant(pointer.type.pointee, 0)
-        address = self.builder.bitcast(self.at(pointer, place), zeros.type.as_pointer())
+        address = self.builder.bitcast(self.at(pointer, index), zeros.type.as_pointer())
         return self._call(f"llvm.masked.load.{_suffix(zeros)}.p0", zeros.type, address, INT32(1), wanted, zeros)
 
-    def store(self, vector: Value, pointer: Value, place: Value) -> None:
-        self.builder.store(vector, self.builder.bitcast(self.at(pointer, place), vector.type.as_pointer()), align=4)
+    def store(self, vector: Value, pointer: Value, index: Value) -> None:
+        self.builder.store(vector, self.builder.bitcast(self.at(pointer, index), vector.type.as_pointer()), align=4)
 
     def prefetch(self, pointer: Value) -> None:
         address = self.builder.bitcast(pointer, cgutils.voidptr_t)
@@ -100,9 +100,9 @@ class Lanes:
             vector = self.builder.insert_element(vector, item, INT32(lane))
         return vector
 
-    def look_up(self, table: Value, keys: Value, place: Value) -> Value:
-        """The table's entries for eight keys from `place` on."""
-        return self.gather([self.item(table.data, self.item(keys.data, self.plus(place, n))) for n in range(LANES)])
+    def look_up(self, table: Value, keys: Value, index: Value) -> Value:
+        """The table's entries for eight keys from `index` on."""
+        return self.gather([self.item(table.data, self.item(keys.data, self.plus(index, n))) for n in range(LANES)])
 
     def set_lanes(self, mark: Value) -> tuple[Value, Value]:
         """The places of a byte's set bits, packed into the first lanes, and their number."""
@@ -110,8 +110,8 @@ class Lanes:
         table = module.globals.get("set_bits") or cgutils.global_constant(
             module, "set_bits", cgutils.make_bytearray(_SET_BITS)
         )
-        places = self.load(self.builder.bitcast(table, BYTE.as_pointer()), self.times(mark, LANES))
-        return self.builder.zext(places, ir.VectorType(INT32, LANES)), self.builder.ctpop(mark)
+        indices = self.load(self.builder.bitcast(table, BYTE.as_pointer()), self.times(mark, LANES))
+        return self.builder.zext(indices, ir.VectorType(INT32, LANES)), self.builder.ctpop(mark)
 
     def spread(self, item: Value) -> Value:
         first = self.gather([item])
@@ -164,10 +164,10 @@ class Lanes:
     @contextmanager
     def loop(self, start: Value, stop: Value, stride: Value = 1) -> Iterator[Value]:
         with cgutils.for_range_slice(self.builder, self.whole(start), self.whole(stop), self.whole(stride)) as (
-            place,
+            index,
             _,
         ):
-            yield place
+            yield index
 
     def fold(
         self,
@@ -179,8 +179,8 @@ class Lanes:
     ) -> list[Value]:
         """A loop that replaces `values` by `update(place, *values)`. They stay in registers."""
         cells = [cgutils.alloca_once_value(self.builder, value) for value in values]
-        with self.loop(start, stop, stride) as place:
-            for cell, value in zip(cells, update(place, *map(self.builder.load, cells)), strict=True):
+        with self.loop(start, stop, stride) as index:
+            for cell, value in zip(cells, update(index, *map(self.builder.load, cells)), strict=True):
                 self.builder.store(value, cell)
         return [self.builder.load(cell) for cell in cells]
 

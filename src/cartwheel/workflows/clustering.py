@@ -11,10 +11,10 @@ from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.choosing.evidence import adjusted_rand
 from cartwheel.cluster.distances import silhouettes
-from cartwheel.cluster.fitting import Fit, fit_clusters
+from cartwheel.cluster.fitting import ClusterFit, fit_clusters
+from cartwheel.cluster.levels import FEW_LEVELS, LEAST_LEVEL_ROWS
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
-from cartwheel.cluster.space import MOST_INDICATORS
 from cartwheel.data.blocks import Rows
 from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.encoding import encode
@@ -26,7 +26,7 @@ from cartwheel.render.view.clusters import Profile
 from cartwheel.render.words import aligned, printable
 
 SILHOUETTE_ROWS = 10_000
-_MOST_LABELS = 20  # shown in a cross-tabulation
+MOST_LABELS = 20  # shown in a cross-tabulation
 _OTHERS, _MISSING = "(others)", "(missing)"
 
 
@@ -92,8 +92,8 @@ def cluster_table(
     """`notation` is that of the file that the table was read from."""
     with progress.stage("Clustering", 0, 0.9):
         fit = fit_clusters(features, settings, weight, n_jobs)
-    places = np.arange(len(fit.labels)) if weight is None else np.flatnonzero(weight)
-    chosen = places[some_rows(len(places), SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))]
+    indices = np.arange(len(fit.labels)) if weight is None else np.flatnonzero(weight)
+    chosen = indices[some_rows(len(indices), SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))]
     matrix = encode(features[chosen], fit.model.schema)
     sample = Rows(matrix, fit.labels[chosen], None if weight is None else weight[chosen])
     table = None if label is None else cross_table(label, fit.labels, fit.model.n_clusters)
@@ -101,7 +101,7 @@ def cluster_table(
 
 
 def described(
-    fit: Fit, sample: Rows, row_count: int, table: CrossTable | None, notation: Notation, n_jobs: int | None
+    fit: ClusterFit, sample: Rows, row_count: int, table: CrossTable | None, notation: Notation, n_jobs: int | None
 ) -> ClusterResult:
     """`sample` holds random rows, with their clusters as the target."""
     model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
@@ -130,13 +130,16 @@ def cross_table(label: pl.Series, clusters: Integers, count: int) -> CrossTable:
 
 
 def tallied_table(name: str, pairs: pl.DataFrame, count: int) -> CrossTable:
-    """The commonest labels get a line each, in their own order."""
+    """The commonest labels get a row each, in their own order. Among many, one of a few rows may name a person."""
     label, clusters, repeats = pairs["label"], pairs["cluster"].to_numpy(), pairs["len"].to_numpy()
     known = label.is_not_null().to_numpy()
     present = label.drop_nulls()
     codes = present.rank("dense").to_numpy().astype(np.intp) - 1
     values = present.unique().sort()
-    shown = np.sort(np.argsort(-np.bincount(codes, repeats[known]), kind="stable")[:_MOST_LABELS])
+    totals = np.bincount(codes, repeats[known])
+    shown = np.sort(np.argsort(-totals, kind="stable")[:MOST_LABELS])
+    if len(values) > FEW_LEVELS:
+        shown = shown[totals[shown] >= LEAST_LEVEL_ROWS]
     line_of = np.full(len(values), len(shown))
     line_of[shown] = np.arange(len(shown))
     lines = np.full(len(label), len(shown) + 1)
@@ -149,13 +152,15 @@ def tallied_table(name: str, pairs: pl.DataFrame, count: int) -> CrossTable:
 
 
 def _preparation_notes(model: ClusterModel) -> list[str]:
-    columns, notes = model.schema.columns, []
+    columns, notes = [column for column in model.schema.columns if column.used], []
     if model.settings.scale and any(column.kind != "text" for column in columns):
         notes.append("Standardised the columns, so that each counts alike (--no-scale uses them as they are).")
     if texts := [column.name for column in columns if column.kind == "text"]:
         notes.append(f"Text counts as one indicator a level: {quoted_list(texts)} (--drop leaves a column out).")
-    if crowded := [column.name for column in columns if len(column.levels) > MOST_INDICATORS]:
-        notes.append(f"Only the {MOST_INDICATORS} commonest levels are told apart in {quoted_list(crowded)}.")
+    if reduced := [column.name for column in columns if column.omitted_levels]:
+        notes.append(f"Only the common levels are told apart in {quoted_list(reduced)}.")
+    if unused := [column.name for column in model.schema.columns if not column.used]:
+        notes.append(f"Not used, as the levels are rare or unrelated to the other columns: {quoted_list(unused)}.")
     if gapped := [column.name for column in columns if column.has_missing]:
         notes.append(f"Missing values count as the column's mean in {quoted_list(gapped)}.")
     return notes

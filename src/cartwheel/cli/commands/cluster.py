@@ -105,7 +105,7 @@ def cluster(
     elif assignments != "-":
         show(_blocks(result, full))
     if output is not None:
-        note(f"Saved {output}." + " It holds rows of the table, which the kernel needs." * bool(result.model.kernel))
+        note(f"Saved {output}." + " A cluster of one row has that row as its centre." * (1 in result.model.sizes))
     if assignments not in (None, "-"):
         note(f"Wrote {assignments}.")
 

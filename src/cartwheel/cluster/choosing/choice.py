@@ -7,11 +7,11 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Floats, Integers
-from cartwheel.cluster.choosing.curves import Fit, Reference, fits_up_to
+from cartwheel.cluster.choosing.curves import FitAtK, Reference, fits_up_to
 from cartwheel.cluster.choosing.evidence import Valley, adjusted_rand, valleys
 from cartwheel.cluster.distances import mean_silhouettes
 from cartwheel.cluster.lloyd import descend
-from cartwheel.cluster.points import Cloud, points_of
+from cartwheel.cluster.points import Dataset, points_of
 from cartwheel.cluster.refinement import breathe, settle
 from cartwheel.cluster.seeding import greedy_seeds
 from cartwheel.cluster.space import Space
@@ -34,7 +34,7 @@ _LEAST_SHARE = 1e-12  # of the total error: keeps the logarithm finite where a f
 
 
 @dataclass(frozen=True)
-class Trial:
+class ChoiceParams:
     """The range to search, and the gap statistic's references."""
 
     k_max: int | None = None
@@ -96,7 +96,7 @@ class Picks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Study:
+class ChoiceSample:
     """The rows on which k is chosen."""
 
     points: Floats
@@ -106,36 +106,44 @@ class Study:
     row_count: int  # of the whole table
 
 
-def choose_for_rows(schema: Schema, space: Space, rows: Rows, trial: Trial, seed: int, threads: Threads) -> Choice:
-    return choose_for_blocks(schema, space, LocalBlocks([rows], threads), len(rows.matrix), trial, seed, threads)
+def choose_for_rows(
+    schema: Schema, space: Space, rows: Rows, params: ChoiceParams, seed: int, threads: Threads
+) -> Choice:
+    return choose_for_blocks(schema, space, LocalBlocks([rows], threads), len(rows.matrix), params, seed, threads)
 
 
 def choose_for_blocks(
-    schema: Schema, space: Space, blocks: Blocks[Rows], row_count: int, trial: Trial, seed: int, threads: Threads
+    schema: Schema,
+    space: Space,
+    blocks: Blocks[Rows],
+    row_count: int,
+    params: ChoiceParams,
+    seed: int,
+    threads: Threads,
 ) -> Choice:
     rng = np.random.default_rng(seed)
-    sample = rows_at(blocks, some_rows(row_count, trial.sample_size(len(space)), rng))
-    points = np.ascontiguousarray(space.coordinates(sample.matrix), np.float64)
-    weight = np.ones(len(points)) if sample.weight is None else sample.weight
-    whole = ~(np.nan_to_num(sample.matrix) % 1).any(axis=0) & [column.kind == "number" for column in schema.columns]
-    study = Study(points, weight, space.discrete(schema), whole[space.feature] / space.spread, row_count)
-    return choose(study, trial, rng, threads)
+    drawn_rows = rows_at(blocks, some_rows(row_count, params.sample_size(len(space)), rng))
+    points = np.ascontiguousarray(space.coordinates(drawn_rows.matrix), np.float64)
+    weight = np.ones(len(points)) if drawn_rows.weight is None else drawn_rows.weight
+    whole = ~(np.nan_to_num(drawn_rows.matrix) % 1).any(axis=0) & [column.kind == "number" for column in schema.columns]
+    sample = ChoiceSample(points, weight, space.discrete(schema), whole[space.feature] / space.spread, row_count)
+    return choose(sample, params, rng, threads)
 
 
-def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Threads) -> Choice:
-    cloud = Cloud.single(study.points, study.weight)
+def choose(sample: ChoiceSample, params: ChoiceParams, rng: np.random.Generator, threads: Threads) -> Choice:
+    dataset = Dataset.single(sample.points, sample.weight)
     with progress.stage("Fitting each k", 0, 0.15):
-        fits, k_max = _fit_range(cloud, trial.k_max, rng)
+        fits, k_max = _fit_range(dataset, params.k_max, rng)
     inertias = np.array([fit.inertia for fit in fits])
-    labels = [descend(cloud, fit.centres, 0, 0).labels() for fit in fits[:k_max]]
+    labels = [descend(dataset, fit.centres, 0, 0).labels() for fit in fits[:k_max]]
     with progress.stage("Comparing with rows that have no clusters", 0.15, 0.7):
-        reference = Reference.like(study.points, study.discrete, trial.reference)
-        logs = _reference_logs(study, reference, k_max, trial.n_references, rng, threads)
+        reference = Reference.like(sample.points, sample.discrete, params.reference)
+        logs = _reference_logs(sample, reference, k_max, params.n_references, rng, threads)
     gaps, errors = logs.mean(axis=0) - _logs(inertias)[:k_max], _standard_errors(logs)
     widths = np.full(k_max, np.nan)
     if k_max > 1:
         with progress.stage("Measuring silhouettes", 0.7, 0.9):
-            widths[1:] = mean_silhouettes(study.points, study.weight, labels[1:], threads)
+            widths[1:] = mean_silhouettes(sample.points, sample.weight, labels[1:], threads)
 
     picks = Picks(
         elbow=_elbow(inertias[: k_max + 1])[0],
@@ -145,27 +153,27 @@ def choose(study: Study, trial: Trial, rng: np.random.Generator, threads: Thread
     )
     with progress.stage("Checking the choice", 0.9, 1):
         exhausted = len(fits) == k_max and not fits[-1].inertia
-        if exhausted and (k_max == 1 or 2 * k_max <= cloud.size):
+        if exhausted and (k_max == 1 or 2 * k_max <= dataset.size):
             k, reason = k_max, f"The table has only {k_max} distinct row{'s' * (k_max > 1)}."
         else:
-            k, reason = _recommend(study, picks, fits, labels, gaps.argmax() + 1 == k_max, rng, threads)
-        stability = _stability(study, cloud, labels[k - 1], rng, threads) if k > 1 else None
-    notes = _notes(study, k, picks, stability, at_edge=k_max in (k, picks.gap_peak) and not exhausted)
-    return Choice(k, reason, stability, *picks, inertias[:k_max], widths, gaps, errors, cloud.size, notes)
+            k, reason = _recommend(sample, picks, fits, labels, gaps.argmax() + 1 == k_max, rng, threads)
+        stability = _stability(sample, dataset, labels[k - 1], rng, threads) if k > 1 else None
+    notes = _notes(sample, k, picks, stability, at_edge=k_max in (k, picks.gap_peak) and not exhausted)
+    return Choice(k, reason, stability, *picks, inertias[:k_max], widths, gaps, errors, dataset.size, notes)
 
 
-def _fit_range(cloud: Cloud, k_max: int | None, rng: np.random.Generator) -> tuple[list[Fit], int]:
+def _fit_range(dataset: Dataset, k_max: int | None, rng: np.random.Generator) -> tuple[list[FitAtK], int]:
     """The range, and fits up to one past it, which the elbow needs."""
     if k_max is None:
-        k_max = min(_USUAL_K_MAX, max(2, cloud.size // 3))
-        fits = fits_up_to(cloud, max(k_max, min(_SCOUTED_K_MAX, cloud.size // 15)) + 1, rng)
+        k_max = min(_USUAL_K_MAX, max(2, dataset.size // 3))
+        fits = fits_up_to(dataset, max(k_max, min(_SCOUTED_K_MAX, dataset.size // 15)) + 1, rng)
         inertias = np.array([fit.inertia for fit in fits if fit.inertia])
         elbow, sharpness = _elbow(inertias, first=_USUAL_K_MAX - 1)
         if sharpness >= np.clip(_elbow(inertias)[1], *_SHARP_ELBOW):
             k_max = elbow + 5
     else:
-        fits = fits_up_to(cloud, k_max + 1, rng)
-    return fits, max(1, min(k_max, len(fits), cloud.size - 1))
+        fits = fits_up_to(dataset, k_max + 1, rng)
+    return fits, max(1, min(k_max, len(fits), dataset.size - 1))
 
 
 def _logs(inertias: Floats) -> Floats:
@@ -186,33 +194,33 @@ def _elbow(inertias: Floats, first: int = 2) -> tuple[int, float]:
 
 
 def _reference_logs(
-    study: Study, reference: Reference, k_max: int, count: int, rng: np.random.Generator, threads: Threads
+    sample: ChoiceSample, reference: Reference, k_max: int, count: int, rng: np.random.Generator, threads: Threads
 ) -> Floats:
     """The log of the inertia for each k, a line a reference set. They are fitted just as the table was."""
 
     def fit(task: tuple[int, np.random.Generator]) -> Floats:
-        place, own_rng = task
-        progress.report(place / count)
-        fits = fits_up_to(Cloud.single(reference.draw(len(study.points), own_rng), study.weight), k_max, own_rng)
+        index, own_rng = task
+        progress.report(index / count)
+        fits = fits_up_to(Dataset.single(reference.draw(len(sample.points), own_rng), sample.weight), k_max, own_rng)
         return _logs(np.pad([fit.inertia for fit in fits], (0, k_max - len(fits))))
 
     return np.array(threads.map(fit, enumerate(rng.spawn(count))))
 
 
 def _recommend(
-    study: Study,
+    sample: ChoiceSample,
     picks: Picks,
-    fits: list[Fit],
+    fits: list[FitAtK],
     labels: list[Integers],
     gap_still_rises: bool,
     rng: np.random.Generator,
     threads: Threads,
 ) -> tuple[int, str]:
     # The empty ground between one whole number and the next is no sign of clusters.
-    blurred = study.points + study.steps * rng.uniform(-0.5, 0.5, study.points.shape)
+    blurred = sample.points + sample.steps * rng.uniform(-0.5, 0.5, sample.points.shape)
 
     def valleys_at(k: int) -> list[Valley]:
-        return valleys(blurred, study.weight, fits[k - 1].centres, labels[k - 1])
+        return valleys(blurred, sample.weight, fits[k - 1].centres, labels[k - 1])
 
     peak = picks.gap_peak
     if peak == 1:
@@ -234,10 +242,11 @@ def _recommend(
         reason = "It is the elbow's pick. At none of the picks are all the clusters clearly parted."
 
     # A box that spans the rows is larger than they are, and so can lose to rows that are merely uniform.
-    matched = Reference.like(blurred, study.discrete, "matched")
-    logs = _reference_logs(study, matched, k, 4 if len(study.points) > 1_000 else 16, rng, threads)
-    cloud, falls = Cloud.single(blurred, study.weight), logs[:, -1] - logs[:, 0]
-    lead = falls.mean() - _logs(np.array([1, settle(cloud, fits[k - 1].centres).inertia / cloud.error]))[1]
+    matched = Reference.like(blurred, sample.discrete, "matched")
+    logs = _reference_logs(sample, matched, k, 4 if len(sample.points) > 1_000 else 16, rng, threads)
+    dataset, falls = Dataset.single(blurred, sample.weight), logs[:, -1] - logs[:, 0]
+    logs = _logs(np.array([dataset.error, settle(dataset, fits[k - 1].centres).inertia]))
+    lead = falls.mean() - (logs[1] - logs[0])
     if lead <= 2.5 * _standard_errors(falls):
         return 1, f"No clusters found: {k} groups fit the rows no better than they fit rows spread evenly."
     # In a table of a few rows no valley can be sure, and an empty one with a large lead must do.
@@ -249,23 +258,27 @@ def _recommend(
     return k, reason
 
 
-def _stability(study: Study, cloud: Cloud, labels: Integers, rng: np.random.Generator, threads: Threads) -> float:
+def _stability(
+    sample: ChoiceSample, dataset: Dataset, labels: Integers, rng: np.random.Generator, threads: Threads
+) -> float:
     count, k = len(labels), int(labels.max()) + 1
 
     def agreement(own_rng: np.random.Generator) -> float:
         copies = np.bincount(own_rng.integers(count, size=count), minlength=count)
-        points = points_of(study.points[copies > 0], (study.weight * copies)[copies > 0])
-        sample = Cloud.single(*points)
-        refit = breathe(sample, points.matrix, settle(sample, greedy_seeds(points, k, own_rng)), own_rng, failures=1.5)
-        return adjusted_rand(labels, descend(cloud, refit.centres, 0, 0).labels())
+        points = points_of(sample.points[copies > 0], (sample.weight * copies)[copies > 0])
+        drawn_rows = Dataset.single(*points)
+        refit = breathe(
+            drawn_rows, points.matrix, settle(drawn_rows, greedy_seeds(points, k, own_rng)), own_rng, failures=1.5
+        )
+        return adjusted_rand(labels, descend(dataset, refit.centres, 0, 0).labels())
 
     return float(np.mean(threads.map(agreement, rng.spawn(_RESAMPLES))))
 
 
-def _notes(study: Study, k: int, picks: Picks, stability: float | None, at_edge: bool) -> tuple[str, ...]:
+def _notes(sample: ChoiceSample, k: int, picks: Picks, stability: float | None, at_edge: bool) -> tuple[str, ...]:
     notes = []
-    if len(study.points) < study.row_count:
-        notes.append(f"k was chosen on a random sample of {len(study.points):,} of the {study.row_count:,} rows.")
+    if len(sample.points) < sample.row_count:
+        notes.append(f"k was chosen on a random sample of {len(sample.points):,} of the {sample.row_count:,} rows.")
     if set(picks) != {k} and (k > 1 or picks.gap > 1):
         peak = "" if picks.gap_peak == picks.gap else f" ({picks.gap_peak} over its whole range)"
         said = f"the elbow picks {picks.elbow}, the silhouette {picks.silhouette} and the gap {picks.gap}{peak}"

@@ -6,40 +6,40 @@ import numpy as np
 
 from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.lloyd import Solution, descend
-from cartwheel.cluster.points import Cloud
+from cartwheel.cluster.points import Dataset
 from cartwheel.cluster.refinement import merged, settle
 
 _OVERSHOOT = 1  # the way down starts this far above the range
 
 
-class Fit(NamedTuple):
+class FitAtK(NamedTuple):
     centres: Floats
     inertia: float
 
     @classmethod
-    def of(cls, solution: Solution) -> "Fit":
+    def of(cls, solution: Solution) -> "FitAtK":
         return cls(solution.centres, solution.inertia)
 
 
-def fits_up_to(cloud: Cloud, k_max: int, rng: np.random.Generator) -> list[Fit]:
+def fits_up_to(dataset: Dataset, k_max: int, rng: np.random.Generator) -> list[FitAtK]:
     """A fit for each k from 1, in one long breath: centres are added one by one, then removed one by one.
 
     The list stops early at the number of distinct rows.
     """
-    solution = settle(cloud, cloud.mean[None])
-    fits = [Fit.of(solution)]
+    solution = settle(dataset, dataset.mean[None])
+    fits = [FitAtK.of(solution)]
     while len(fits) < k_max + _OVERSHOOT and solution.inertia > 0:
-        grown = settle(cloud, _with_twin(solution, rng))
+        grown = settle(dataset, _with_twin(solution, rng))
         if len(grown.centres) == len(fits):  # the error was only the rounding of the means
-            fits[-1] = Fit.of(grown)
+            fits[-1] = FitAtK.of(grown)
             break
-        fits.append(Fit.of(solution := grown))
+        fits.append(FitAtK.of(solution := grown))
     for count in range(len(fits) - 1, 1, -1):
-        solution = settle(cloud, merged(solution, count)[0])
+        solution = settle(dataset, merged(solution, count)[0])
         if solution.inertia < fits[count - 1].inertia:
-            fits[count - 1] = Fit.of(solution)
+            fits[count - 1] = FitAtK.of(solution)
         elif solution.inertia > fits[count - 1].inertia * 1.01:
-            solution = descend(cloud, fits[count - 1].centres, 0, 0)
+            solution = descend(dataset, fits[count - 1].centres, 0, 0)
     return fits[:k_max]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Floats, Integers
-from cartwheel.cluster.distances import as_tiles, shortest_tree, squares_to
+from cartwheel.cluster.distances import as_tiles, minimum_spanning_tree, squared_distances
 
 _WINDOW = 1 / 8  # either way, as a share of the distance between two centres
 _BETWEEN = np.linspace(0.3, 0.7, 5)
@@ -31,7 +31,7 @@ def valleys(points: Floats, weight: Floats, centres: Floats, labels: Integers) -
     between two places never holds less than at both. A valley therefore rules out all of them.
     """
     found, weight = [], weight / weight.mean()
-    for first, second in shortest_tree(squares_to(centres, as_tiles(centres))[:, : len(centres)]):
+    for first, second in minimum_spanning_tree(squared_distances(centres, as_tiles(centres))[:, : len(centres)]):
         line, offsets = centres[second] - centres[first], points - centres[first]
         along = np.einsum("ij,j->i", offsets, line) / (line @ line)
         squares = np.einsum("ij,ij->i", offsets, offsets)

@@ -25,35 +25,65 @@ class Gram(NamedTuple):
 
 
 class Partition(NamedTuple):
-    labels: Integers
-    coefficients: Floats  # a column a centre: each row's share in it
-    norms: Floats
-    history: Floats
+    labels: Integers  # (n_rows,) from 0, with none unused
+    sums: Floats  # (n_clusters, n_rows): the sum of w(j) K(i, j) over the rows j of a cluster
+    history: Floats  # the objective at the start and after each step
+
+    def shares(self, weight: Floats) -> Floats:
+        """(n_rows, n_clusters): each row's share in each centre."""
+        return _membership(self.labels, weight / np.bincount(self.labels, weight)[self.labels], len(self.sums))
+
+    def norms(self, weight: Floats) -> Floats:
+        """(n_clusters,): each centre's squared norm, which is infinite for an empty cluster."""
+        labels, count = self.labels, len(self.sums)
+        weights = np.bincount(labels, weight, count)
+        own = self.sums[labels, np.arange(len(labels))] / weights[labels]
+        return np.where(weights, np.bincount(labels, weight / weights[labels] * own, count), np.inf)
+
+    def moved(self, gram: Gram, rows: Integers, targets: Integers) -> "Partition":
+        """With some rows in other clusters. Only their kernel values are computed."""
+        labels, weight, count = self.labels.copy(), gram.weight[rows], len(self.sums)
+        changes = _membership(targets, weight, count) - _membership(labels[rows], weight, count)
+        labels[rows] = targets
+        return self._replace(labels=labels, sums=self.sums + gram.times(rows, changes).T)
+
+    def history_ending_at(self, gram: Gram, labels: Integers) -> Floats:
+        """The history down to the objective of other labels, which may undo the gains of the last steps."""
+        if not len(rows := np.flatnonzero(labels != self.labels)):
+            return self.history
+        norms = self.moved(gram, rows, labels[rows]).norms(gram.weight)
+        objective = max(0.0, float(gram.weight @ (gram.diagonal - norms[labels])))
+        return np.append(self.history[self.history > objective], objective)
 
 
-def descend(gram: Gram, labels: Integers, count: int, max_iter: int, single_moves: bool) -> Partition:
-    """Lloyd's iterations and then, with `single_moves`, Hartigan's. Only moved rows' kernel values are recomputed."""
+def _membership(labels: Integers, values: Floats, n_clusters: int) -> Floats:
+    matrix = np.zeros((len(labels), n_clusters))
+    matrix[np.arange(len(labels)), labels] = values
+    return matrix
+
+
+def descend(gram: Gram, labels: Integers, n_clusters: int, max_iter: int, single_moves: bool) -> Partition:
+    """From starting labels, run Lloyd's iterations and then, with `single_moves`, Hartigan's."""
     weight, rows = gram.weight, np.arange(len(labels))
-    members = np.zeros((len(labels), count))
-    members[rows, labels] = weight
-    sums = np.ascontiguousarray(gram.times(rows, members).T)  # a line a cluster
+    sums = np.ascontiguousarray(gram.times(rows, _membership(labels, weight, n_clusters)).T)
+    partition = Partition(labels, sums, np.empty(0))
     history: list[float] = []
     singles_left, together = _MOST_SINGLE_MOVES * single_moves, True
     noise = _ROUNDING * np.abs(gram.diagonal)
     while True:
         progress.report(len(history) / (max_iter + 1))
-        weights: Array = np.bincount(labels, weight, count)
-        divisor = np.where(weights, weights, 1)
-        norms = np.where(weights, np.bincount(labels, weight * sums[labels, rows], count) / divisor**2, np.inf)
-        squares = sums * (-2 / divisor)[:, None] + norms[:, None] + gram.diagonal
+        labels, sums, _ = partition
+        weights: Array = np.bincount(labels, weight, n_clusters)
+        squares = sums * (-2 / np.where(weights, weights, 1))[:, None] + partition.norms(weight)[:, None]
+        squares += gram.diagonal
         own = squares[labels, rows]
         history.append(float(weight @ own))
         # Only a kernel that is not positive semi-definite lets a step of all the rows at once go uphill.
         together = together and not (len(history) > 1 and history[-1] > history[-2] + weight @ noise)
         moved: Array = np.flatnonzero(squares.min(axis=0) < own - noise) if together else rows[:0]
         targets = squares[:, moved].argmin(axis=0)
-        spare = np.where(np.bincount(labels)[labels] > 1, weight * (np.abs(own) - noise), 0)
-        if not weights.all() and spare.max() > 0:
+        spare = None if weights.all() else np.where(np.bincount(labels)[labels] > 1, weight * (np.abs(own) - noise), 0)
+        if spare is not None and spare.max() > 0:
             moved, targets = spare.argmax(0, keepdims=True), weights.argmin(0, keepdims=True)
         elif len(history) > max_iter:
             break
@@ -62,14 +92,9 @@ def descend(gram: Gram, labels: Integers, count: int, max_iter: int, single_move
             singles_left = max(singles_left - 1, 0)
         if not len(moved):
             break
-        changes = np.zeros((len(moved), count))
-        changes[rows[: len(moved)], labels[moved]], changes[rows[: len(moved)], targets] = -weight[moved], weight[moved]
-        sums += gram.times(moved, changes).T
-        members[moved] += changes
-        labels = labels.copy()
-        labels[moved] = targets
+        partition = partition.moved(gram, moved, targets)
     used = weights > 0
-    return Partition((np.cumsum(used) - 1)[labels], members[:, used] / weights[used], norms[used], np.array(history))
+    return Partition((np.cumsum(used) - 1)[labels], sums[used], np.array(history))
 
 
 def _best_single_move(

@@ -10,17 +10,19 @@ from scipy.linalg import solve_triangular
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.choosing.choice import Choice, Trial, choose_for_rows
-from cartwheel.cluster.distances import as_tiles, squares_to
+from cartwheel.cluster.choosing.choice import Choice, ChoiceParams, choose_for_rows
+from cartwheel.cluster.distances import as_tiles, squared_distances
 from cartwheel.cluster.kernel.descent import Gram, descend
-from cartwheel.cluster.kernel.functions import Expansion, Formula
-from cartwheel.cluster.kernel.graph import Graph, Neighbourhood, usual_neighbour_count
+from cartwheel.cluster.kernel.functions import KernelExpansion, KernelFunction
+from cartwheel.cluster.kernel.graph import Graph, NeighbourVote, usual_neighbour_count
+from cartwheel.cluster.kernel.pooling import distinct_rows
+from cartwheel.cluster.kernel.predictors import Predictor, landmarks, predicted, predictor_for, vote_for
 from cartwheel.cluster.kernel.spectrum import spectrum
-from cartwheel.cluster.kmeans import Search, k_means
+from cartwheel.cluster.kmeans import KMeansParams, k_means
 from cartwheel.cluster.lloyd import Solution
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.points import Cloud, cut, refuse_overflow
-from cartwheel.cluster.profiles import Profiles, Specimens
+from cartwheel.cluster.points import Dataset, cut, refuse_overflow
+from cartwheel.cluster.profiles import Profiles, TrainingSample
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space, learn_space
 from cartwheel.data.blocks import Rows, in_blocks
@@ -34,13 +36,15 @@ EXACT_ROWS = 10_000  # more rows are sampled for a graph, or projected for a for
 MOST_CLUSTERS = 500
 _START_RANK, _NYSTROM_RANK = 64, 256
 _GRAPH_CELLS = 1_000_000  # the search for neighbours grows with the columns, so wide tables link fewer rows
+_FEW_DISTINCT = 1_024
+_LEAST_WEIGHT = 1e-30  # of the greatest. Less would change no sum, and products of such weights would vanish
 _GRAPH_K_MAX = 20
 # The eigenvalues of a plain chain of rows grow by a factor of up to 4.
 _CLEAR_JUMP, _LEAST_JUMP = 6.0, 4.0
 
 
-class _Found(NamedTuple):
-    kernel: Expansion | Neighbourhood
+class _KernelFit(NamedTuple):
+    kernel: Predictor
     labels: Integers
     history: Floats
     choice: Choice | None = None
@@ -48,7 +52,7 @@ class _Found(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Problem:
     points: Array
     weight: Floats
     settings: ClusterSettings
@@ -60,13 +64,13 @@ class _Job:
         """First labels for `points`, whose places in the feature space are roughly `features`."""
         settings = self.settings
         if not isinstance(settings.init, str):
-            return squares_to(points, as_tiles(settings.init))[:, :count].argmin(axis=1)
-        search = Search(settings.init, settings.n_init, settings.refine)
+            return squared_distances(points, as_tiles(settings.init))[:, :count].argmin(axis=1)
+        search = KMeansParams(settings.init, settings.n_init, settings.refine)
         return self.k_means(features, weight, count, search).labels()
 
-    def k_means(self, features: Floats, weight: Floats, count: int, search: Search) -> Solution:
-        cloud = Cloud.of(cut(Rows(features, None, weight), count, self.threads))
-        return k_means(cloud, count, search, self.rng, self.threads)
+    def k_means(self, features: Floats, weight: Floats, count: int, search: KMeansParams) -> Solution:
+        dataset = Dataset.of(cut(Rows(features, None, weight), count, self.threads))
+        return k_means(dataset, count, search, self.rng, self.threads)
 
     @property
     def single_moves(self) -> bool:
@@ -79,6 +83,7 @@ def fit_kernel(
     refuse_past(MOST_CLUSTERS, settings.count or settings.k_max or 1, "This kernel k-means", "clusters")
     rng, precomputed = np.random.default_rng(settings.random_state), settings.kernel == "precomputed"
     weight = np.ones(len(rows.matrix)) if rows.weight is None else rows.weight
+    weight = np.maximum(weight, _LEAST_WEIGHT * weight.max())
     if precomputed:
         _check_kernel_matrix(schema, every_row.matrix)
         space, used = Space.plain(np.zeros(len(schema))), np.ones(len(schema), bool)
@@ -89,10 +94,10 @@ def fit_kernel(
         space = learn_space(schema, in_blocks(rows, threads), settings.scale)
         points = np.ascontiguousarray(space.coordinates(rows.matrix), np.float64)
         refuse_overflow(np.einsum("ij,ij->", points, points))
-    choose = partial(choose_for_rows, schema, space, rows, Trial(settings.k_max), settings.random_state, threads)
-    job = _Job(points, weight, settings.in_space(space), rng, threads, choose)
-    kernel, labels, history, choice, notes = (_cut_graph if settings.kernel == "neighbors" else _expand)(job)
-    if precomputed and isinstance(kernel, Expansion):
+    choose = partial(choose_for_rows, schema, space, rows, ChoiceParams(settings.k_max), settings.random_state, threads)
+    problem = _Problem(points, weight, settings.in_space(space), rng, threads, choose)
+    kernel, labels, history, choice, notes = (_cut_graph if settings.kernel == "neighbors" else _fit_function)(problem)
+    if precomputed and isinstance(kernel, KernelExpansion):
         coefficients = np.zeros((len(schema), len(kernel.norms)))
         coefficients[used] = kernel.coefficients
         kernel = replace(kernel, support=np.empty((len(schema), 0)), coefficients=coefficients)
@@ -100,7 +105,7 @@ def fit_kernel(
     sizes, weights = np.bincount(labels), np.bincount(labels, weight).astype(float)
     means = np.stack([np.bincount(labels, column * weight) for column in points.T], axis=1) / weights[:, None]
     # The columns of a kernel matrix describe nothing, so it gets no rules.
-    description = Profiles.none(len(space), len(sizes)) if precomputed else Specimens.of(rows, labels, sizes, rng)
+    description = Profiles.none(len(space), len(sizes)) if precomputed else TrainingSample.of(rows, labels, sizes, rng)
     model = ClusterModel(schema, space, settings, means, sizes, weights, history, description, kernel)
     return model, labels.astype(np.int32), choice, notes
 
@@ -120,34 +125,39 @@ def _check_kernel_matrix(schema: Schema, matrix: Array) -> None:
         )
 
 
-def _cut_graph(job: _Job) -> _Found:
-    settings, total = job.settings, len(job.points)
-    sample = some_rows(total, min(EXACT_ROWS, max(4_000, _GRAPH_CELLS // job.points.shape[1])), job.rng)
-    support, copies = np.unique(job.points[sample], axis=0, return_inverse=True)
-    weight = job.weight[sample] / job.weight[sample].mean()
+def _cut_graph(problem: _Problem) -> _KernelFit:
+    settings, total = problem.settings, len(problem.points)
+    sample = some_rows(total, min(EXACT_ROWS, max(4_000, _GRAPH_CELLS // problem.points.shape[1])), problem.rng)
+    support, copies = np.unique(problem.points[sample], axis=0, return_inverse=True)
+    weight = problem.weight[sample] / problem.weight[sample].mean()
     mass, size = np.bincount(copies, weight).astype(float), len(support)
     if size == 1:
-        return _Found(Neighbourhood(support, np.ones(1), mass, np.zeros(1, int), 1), np.zeros(total, int), np.zeros(2))
+        return _KernelFit(
+            NeighbourVote(support, np.ones(1), mass, np.zeros(1, int), 1), np.zeros(total, int), np.zeros(2)
+        )
     neighbours = min(settings.n_neighbors or usual_neighbour_count(size), size - 1)
     with progress.stage("Linking neighbours", 0, 0.6):
-        graph = Graph.of(support, mass, mass**2 - np.bincount(copies, weight**2), neighbours, job.threads)
-        values, places = spectrum(graph, min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size), job.rng)
+        graph = Graph.of(support, mass, mass**2 - np.bincount(copies, weight**2), neighbours, problem.threads)
+        values, indices = spectrum(
+            graph, min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size), problem.rng
+        )
     count, notes = (len(values), []) if settings.count else _count_by_eigenvalues(values)
     choice = None
     if not count:
         with progress.stage("Choosing k", 0.6, 0.6):
-            choice = job.choose()
+            choice = problem.choose()
         count, notes = choice.k, [*notes, *choice.notes]
-        places = places if count <= len(values) else spectrum(graph, min(count, size), job.rng)[1]
+        indices = indices if count <= len(values) else spectrum(graph, min(count, size), problem.rng)[1]
     gram = graph.gram
     with progress.stage("Cutting the graph", 0.6, 0.9):
-        start = job.start(places[:, :count], gram.weight, count, support)
+        start = problem.start(indices[:, :count], gram.weight, count, support)
         partition = descend(gram, start, settings.count or count, settings.max_iter, settings.refine)
-    kernel = Neighbourhood(support, graph.reach, mass, partition.labels, neighbours)
+    kernel, labels = vote_for(support, partition.labels, graph.neighbours, graph.reach, problem.threads)
+    history = partition.history_ending_at(gram, labels)
     if len(sample) == total:
-        return _Found(kernel, partition.labels[copies], partition.history, choice, tuple(notes))
+        return _KernelFit(kernel, labels[copies], history, choice, tuple(notes))
     notes.append(f"The graph links a random {len(sample):,} of the {total:,} rows. The rest follow their neighbours.")
-    return _Found(kernel, _labels(kernel, job), partition.history, choice, tuple(notes))
+    return _KernelFit(kernel, predicted(kernel, problem.points, problem.threads), history, choice, tuple(notes))
 
 
 def _count_by_eigenvalues(values: Floats) -> tuple[int, list[str]]:
@@ -160,43 +170,63 @@ def _count_by_eigenvalues(values: Floats) -> tuple[int, list[str]]:
     return count, [f"Chose {count} clusters: the graph's next eigenvalue is {jumps[count]:,.0f} times the one before."]
 
 
-def _labels(kernel: Expansion | Neighbourhood, job: _Job) -> Integers:
-    def label(span: slice) -> Integers:
-        return kernel.scores(job.points[span]).argmin(axis=1)
-
-    return np.concatenate(job.threads.map(label, spans(len(job.points), 2048)))
-
-
-def _formula(job: _Job) -> Formula:
+def _kernel_function(problem: _Problem) -> KernelFunction:
     """By default gamma is 1 over the rows' mean squared distance from their mean or, for poly, from 0."""
-    settings, gamma = job.settings, job.settings.gamma
+    settings, gamma = problem.settings, problem.settings.gamma
     if gamma is None and settings.kernel != "precomputed":
-        offsets = job.points - (np.average(job.points, axis=0, weights=job.weight) if settings.kernel == "rbf" else 0)
-        gamma = 1 / (np.average(np.einsum("ij,ij->i", offsets, offsets), weights=job.weight) or 1)
-    return Formula(settings.kernel, float(gamma or 1), int(settings.degree), float(settings.coef0))
+        offsets = problem.points - (
+            np.average(problem.points, axis=0, weights=problem.weight) if settings.kernel == "rbf" else 0
+        )
+        gamma = 1 / (np.average(np.einsum("ij,ij->i", offsets, offsets), weights=problem.weight) or 1)
+    origin = None
+    if settings.kernel == "poly":  # the mean of the middle half of each column, which wild values do not move
+        ordered = np.sort(problem.points[:: 1 + len(problem.points) // 256], axis=0)
+        origin = ordered[len(ordered) // 4 : len(ordered) - len(ordered) // 4].mean(axis=0)
+    return KernelFunction(settings.kernel, float(gamma or 1), int(settings.degree), float(settings.coef0), origin)
 
 
-def _expand(job: _Job) -> _Found:
-    points, weight, settings, formula = job.points, job.weight, job.settings, _formula(job)
-    exact = len(points) <= EXACT_ROWS or formula.name == "precomputed"
-    sample = np.arange(len(points)) if exact else some_rows(len(points), EXACT_ROWS, job.rng)
+def _fit_function(problem: _Problem) -> _KernelFit:
+    """A long table of few distinct rows has too few means to project onto, so those rows are fitted exactly."""
+    points, function = problem.points, _kernel_function(problem)
+    if len(points) > EXACT_ROWS and function.name != "precomputed":
+        sample = points[:: len(points) // (4 * _FEW_DISTINCT)]
+        if len(distinct_rows(sample)[0]) < _FEW_DISTINCT:
+            distinct, copies = distinct_rows(points)
+            collapsed = replace(problem, points=points[distinct], weight=np.bincount(copies, problem.weight) * 1.0)
+            fit = _expand(collapsed, function)
+            return fit._replace(labels=fit.labels[copies])
+    return _expand(problem, function)
+
+
+def _expand(problem: _Problem, function: KernelFunction) -> _KernelFit:
+    points, weight, settings = problem.points, problem.weight, problem.settings
+    exact = len(points) <= EXACT_ROWS or function.name == "precomputed"
     with progress.stage("Choosing k", 0, 0.3):
-        choice = None if settings.count else job.choose()
+        choice = None if settings.count else problem.choose()
     count, notes = (choice.k, choice.notes) if choice else (settings.count or 1, ())
     with progress.stage("Projecting the rows", 0.3, 0.5):
         rank = max(_START_RANK if exact else _NYSTROM_RANK, 4 * count)
-        pivots, factor = formula.factor(points if exact else points[sample], weight[sample], rank, job.rng)
+        candidates, candidate_weight = (points, weight) if exact else _pooled_sample(problem)
+        pivots, factor = function.factor(candidates, candidate_weight, rank, problem.rng)
         # The leading components hold the differences between clusters, and make k-means cheap.
         centred = factor - factor.mean(axis=0)
         axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : max(16 if exact else 32, 2 * count)]
         features = factor @ axes
     with progress.stage("Clustering", 0.5, 1):
         if exact:
-            return _descend_exactly(job, formula, features, count)._replace(choice=choice, notes=notes)
-        landmarks = points[sample[pivots]]
+            return _descend_exactly(problem, function, features, pivots, count)._replace(choice=choice, notes=notes)
         projection = solve_triangular(factor[pivots].T, np.column_stack([axes, _rest_of_mean(factor, axes)]))
-        note = f"With {len(points):,} rows, the kernel is approximated from {len(landmarks)} of them (Nyström)."
-        return _fit_projected(job, formula, landmarks, projection, count)._replace(choice=choice, notes=(*notes, note))
+        note = f"With {len(points):,} rows, the kernel is approximated from {len(pivots)} means of them (Nyström)."
+        return _fit_projected(problem, function, candidates[pivots], projection, count)._replace(
+            choice=choice, notes=(*notes, note)
+        )
+
+
+def _pooled_sample(problem: _Problem) -> tuple[Floats, Floats]:
+    """Means of a sample's rows, from which the Nyström landmarks are drawn, and their equal weights."""
+    sample = problem.points[some_rows(len(problem.points), EXACT_ROWS, problem.rng)]
+    means = landmarks(sample, np.zeros(len(sample), int), np.empty(0, int), EXACT_ROWS)
+    return means, np.ones(len(means))
 
 
 def _rest_of_mean(factor: Floats, axes: Floats) -> Floats:
@@ -206,32 +236,36 @@ def _rest_of_mean(factor: Floats, axes: Floats) -> Floats:
     return rest / length if length > 1e-7 * np.linalg.norm(mean) else np.zeros_like(rest)
 
 
-def _descend_exactly(job: _Job, formula: Formula, features: Floats, count: int) -> _Found:
-    points = job.points
+def _descend_exactly(
+    problem: _Problem, function: KernelFunction, features: Floats, pivots: Integers, count: int
+) -> _KernelFit:
+    points = problem.points
 
     def times(rows: Integers, coefficients: Floats) -> Floats:
-        if formula.name == "precomputed":
+        if function.name == "precomputed":
             return (points if len(rows) == len(points) else points[rows]).T @ coefficients
-        return formula.times(points, points[rows], coefficients, job.threads)
+        if len(rows) == len(points):
+            return function.gram_times(points, coefficients, problem.threads)
+        return function.times(points, points[rows], coefficients, problem.threads)
 
-    start = job.start(features, job.weight, count, points)
-    gram = Gram(formula.diagonal(points), job.weight, times)
-    found = descend(gram, start, count, job.settings.max_iter, job.single_moves)
-    return _Found(
-        Expansion(
-            formula, points.copy() if formula.name != "precomputed" else points[:, :0], found.coefficients, found.norms
-        ),
-        found.labels,
-        found.history,
-    )
+    start = problem.start(features, problem.weight, count, points)
+    gram = Gram(function.diagonal(points), problem.weight, times)
+    found = descend(gram, start, count, problem.settings.max_iter, problem.single_moves)
+    if function.name == "precomputed":
+        centres = KernelExpansion(function, points[:, :0], found.shares(problem.weight), found.norms(problem.weight))
+        return _KernelFit(centres, found.labels, found.history)
+    kernel, labels = predictor_for(function, points, problem.weight, found, pivots, problem.threads)
+    return _KernelFit(kernel, labels, found.history_ending_at(gram, labels))
 
 
-def _fit_projected(job: _Job, formula: Formula, landmarks: Floats, projection: Floats, count: int) -> _Found:
+def _fit_projected(
+    problem: _Problem, function: KernelFunction, support: Floats, projection: Floats, count: int
+) -> _KernelFit:
     """k-means on the rows' projections. The objective counts what the projection leaves out, too."""
-    features, search = formula.times(job.points, landmarks, projection, job.threads), job.settings
+    features, search = function.times(problem.points, support, projection, problem.threads), problem.settings
     if not isinstance(search.init, str):
-        search = replace(search, init=formula.times(search.init, landmarks, projection, job.threads))
-    found = job.k_means(features, job.weight, count, search)
-    left_out = job.weight @ (formula.diagonal(job.points) - np.einsum("ij,ij->i", features, features))
-    kernel = Expansion(formula, landmarks, projection @ found.centres.T, (found.centres**2).sum(axis=1))
-    return _Found(kernel, found.labels(), found.history + max(left_out, 0))
+        search = replace(search, init=function.times(search.init, support, projection, problem.threads))
+    found = problem.k_means(features, problem.weight, count, search)
+    left_out = problem.weight @ (function.diagonal(problem.points) - np.einsum("ij,ij->i", features, features))
+    kernel = KernelExpansion(function, support, projection @ found.centres.T, (found.centres**2).sum(axis=1))
+    return _KernelFit(kernel, found.labels(), found.history + max(left_out, 0))

@@ -11,13 +11,15 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.distances import as_tiles, shortest_tree, squares_to
+from cartwheel.cluster.distances import as_tiles, minimum_spanning_tree, squared_distances
 from cartwheel.cluster.kernel.descent import Gram
+from cartwheel.cluster.kernel.pooling import GROUP_ROWS, group_means
 from cartwheel.data.threads import Threads, spans
-from cartwheel.kernels.cluster.pairs import keep_least
+from cartwheel.kernels.cluster.pairs import k_smallest
 from cartwheel.kernels.lanes import LANES
 
 _SHARPNESS = 4
+_VOTERS = 2
 _TREE_WIDTH = 5  # a k-d tree is no help in more dimensions
 _GOLDEN = (5**0.5 - 1) / 2
 _FAR = 1e150  # beyond it distances overflow, and no row is nearest
@@ -27,7 +29,7 @@ def usual_neighbour_count(row_count: int) -> int:
     return max(7, round(math.log2(row_count)) - 1)
 
 
-class Finder:
+class NeighbourSearch:
     """Finds the nearest of some rows."""
 
     def __init__(self, rows: Floats) -> None:
@@ -41,14 +43,14 @@ class Finder:
         def search(span: slice) -> tuple[Floats, Integers]:
             if isinstance(self.index, KDTree):
                 return self.index.query(points[span], range(1, count + 1))
-            squares = squares_to(points[span], self.index)
-            least, places = np.full((len(squares), count), np.inf), np.zeros((len(squares), count), np.intp)
-            keep_least(squares, len(self.order), least, places)
-            return np.sqrt(least), self.order[places]
+            squares = squared_distances(points[span], self.index)
+            least, indices = np.full((len(squares), count), np.inf), np.zeros((len(squares), count), np.intp)
+            k_smallest(squares, len(self.order), least, indices)
+            return np.sqrt(least), self.order[indices]
 
         size = 2048 if isinstance(self.index, KDTree) else 32
-        distances, places = zip(*threads.map(search, spans(len(points), size)), strict=True)
-        return np.concatenate(distances), np.concatenate(places)
+        distances, indices = zip(*threads.map(search, spans(len(points), size)), strict=True)
+        return np.concatenate(distances), np.concatenate(indices)
 
 
 def affinity(distances: Floats, reach: Floats, other_reach: Floats) -> Floats:
@@ -56,12 +58,12 @@ def affinity(distances: Floats, reach: Floats, other_reach: Floats) -> Floats:
 
     Beyond t = 1 it falls only as 1 / t, so that a few stray rows are never cheaper to cut off than a cluster.
     """
-    stretch = (distances / reach) * (distances / other_reach)
-    return np.exp(-_SHARPNESS * np.minimum(stretch, 1)) / np.clip(stretch, 1, 1e9)
+    ratio = (distances / reach) * (distances / other_reach)
+    return np.exp(-_SHARPNESS * np.minimum(ratio, 1)) / np.clip(ratio, 1, 1e9)
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbourhood:
+class NeighbourVote:
     """New rows join the cluster to which they have most affinity. A known row keeps its own."""
 
     support: Floats
@@ -70,40 +72,56 @@ class Neighbourhood:
     labels: Integers
     n_neighbors: int
 
+    @classmethod
+    def of_groups(cls, points: Floats, labels: Integers, groups: Integers, reach: Floats) -> "NeighbourVote":
+        """From each row's label, group and distance to its last neighbour. A group has one label."""
+        means = group_means(np.column_stack([points, reach]), groups)
+        group_labels = np.empty(len(means), np.int64)
+        group_labels[groups] = labels
+        return cls(
+            means[:, :-1].copy(), means[:, -1].copy(), np.ones(len(means)), group_labels, min(_VOTERS, len(means))
+        )
+
     @cached_property
-    def _finder(self) -> Finder:
-        return Finder(self.support)
+    def _search(self) -> NeighbourSearch:
+        return NeighbourSearch(self.support)
 
     def distances(self, points: Array) -> Floats:
         """For each cluster, the share of a row's affinity that goes elsewhere."""
         count = int(self.labels.max()) + 1
-        distances, places = self._finder.nearest(
+        distances, indices = self._search.nearest(
             np.clip(points, -_FAR, _FAR, dtype=float), self.n_neighbors, Threads(1)
         )
         known = distances[:, 0] == 0
-        votes = affinity(distances, np.where(known, 1, distances[:, -1])[:, None], self.reach[places])
-        votes *= self.mass[places]
+        votes = affinity(distances, np.where(known, 1, distances[:, -1])[:, None], self.reach[indices])
+        votes *= self.mass[indices]
         votes[known, 1:] = 0
-        cells = np.arange(len(points))[:, None] * count + self.labels[places]
+        cells = np.arange(len(points))[:, None] * count + self.labels[indices]
         totals = np.bincount(cells.ravel(), votes.ravel(), len(points) * count).reshape(-1, count)
         return 1 - totals / totals.sum(axis=1, keepdims=True)
 
     scores = distances
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_search"}
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     links: Any  # a symmetric sparse matrix A, with degrees D
     reach: Floats
-    parts: Integers  # what the graph would fall into without its bridges
+    parts: Integers  # (n_rows,) the connected components that it would have without its bridges
+    neighbours: Integers  # (n_rows, at least n_neighbors), nearest first
 
     @classmethod
     def of(cls, points: Floats, mass: Floats, loops: Floats, n_neighbors: int, threads: Threads) -> "Graph":
         """The connected graph of distinct rows. `loops` is the affinity among each row's own copies."""
         count = len(points)
-        distances, places = Finder(points).nearest(points, n_neighbors + 1, threads)
+        searched = min(count, max(n_neighbors + 1, 2 * GROUP_ROWS))
+        distances, neighbours = NeighbourSearch(points).nearest(points, searched, threads)
+        distances, indices = distances[:, : n_neighbors + 1], neighbours[:, : n_neighbors + 1]
         reach = np.maximum(distances[:, -1], np.finfo(float).tiny)
-        edges = [(np.arange(count).repeat(n_neighbors), places[:, 1:].ravel(), distances[:, 1:].ravel())]
+        edges = [(np.arange(count).repeat(n_neighbors), indices[:, 1:].ravel(), distances[:, 1:].ravel())]
         linked = sparse.csr_array((np.ones(len(edges[0][0])), edges[0][:2]), shape=(count, count))
         parts = csgraph.connected_components(linked, directed=False)[1]
         firsts, seconds, lengths = map(np.concatenate, zip(*edges, *_bridges(points, parts, threads), strict=True))
@@ -111,7 +129,7 @@ class Graph:
         # Weak links in sparse ground draw the cuts into it.
         strengths /= np.clip(np.maximum(reach[firsts], reach[seconds]) / np.median(reach), 1e-4, 1e4) ** 2
         links = sparse.csr_array((strengths, (firsts, seconds)), shape=(count, count))
-        return cls(links.maximum(links.T) + sparse.diags_array(loops), reach, parts)
+        return cls(links.maximum(links.T) + sparse.diags_array(loops), reach, parts, neighbours[:, 1:])
 
     @property
     def gram(self) -> Gram:
@@ -131,7 +149,7 @@ def _bridges(points: Floats, parts: Integers, threads: Threads) -> list[tuple[Ar
     def to_later_parts(task: tuple[int, slice]) -> Floats:
         part, span = task
         skipped = ends[part] // LANES * LANES
-        squares = squares_to(ordered[starts[part] : ends[part]][span], tiles[skipped // LANES :]).min(axis=0)
+        squares = squared_distances(ordered[starts[part] : ends[part]][span], tiles[skipped // LANES :]).min(axis=0)
         return np.minimum.reduceat(squares[: len(points) - skipped], starts[part + 1 :] - skipped)
 
     tasks = [(part, span) for part, size in enumerate(sizes[:-1]) for span in spans(size, 32)]
@@ -139,9 +157,9 @@ def _bridges(points: Floats, parts: Integers, threads: Threads) -> list[tuple[Ar
     for (part, _), squares in zip(tasks, threads.map(to_later_parts, tasks), strict=True):
         np.minimum(apart[part, part + 1 :], squares, out=apart[part, part + 1 :])
     bridges = []
-    for pair in shortest_tree(np.minimum(apart, apart.T)):
+    for pair in minimum_spanning_tree(np.minimum(apart, apart.T)):
         here, there = sorted((order[starts[part] : ends[part]] for part in pair), key=len)
-        lengths, places = Finder(points[there]).nearest(points[here], 1, threads)
+        lengths, indices = NeighbourSearch(points[there]).nearest(points[here], 1, threads)
         best = lengths.argmin(axis=0)
-        bridges.append((here[best], there[places[best, 0]], lengths[best, 0]))
+        bridges.append((here[best], there[indices[best, 0]], lengths[best, 0]))
     return bridges

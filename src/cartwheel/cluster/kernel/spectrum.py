@@ -36,16 +36,16 @@ def spectrum(graph: Graph, count: int, rng: np.random.Generator) -> tuple[Floats
 
 def _band(links: Any) -> float:
     """The mean width of the band that a good order of the rows leaves."""
-    places = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
-    return float(np.mean(np.maximum(places - np.minimum.reduceat(places[links.indices], links.indptr[:-1]), 0)))
+    indices = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
+    return float(np.mean(np.maximum(indices - np.minimum.reduceat(indices[links.indices], links.indptr[:-1]), 0)))
 
 
 def _first_guess(graph: Graph, laplacian: Any, roots: Floats, count: int, rng: np.random.Generator) -> Floats:
     """The eigenvectors among whole parts, whose eigenvalues are too near 0 for a filter to part, and random ones."""
     shares = roots / np.sqrt(np.bincount(graph.parts, roots**2))[graph.parts]
     parts = sparse.csr_array((shares, (np.arange(len(roots)), graph.parts)))
-    coarse = parts @ np.linalg.eigh((parts.T @ laplacian @ parts).toarray())[1][:, :count]
-    return np.hstack([coarse, rng.standard_normal((len(roots), count + _SPARE_VECTORS - coarse.shape[1]))])
+    by_component = parts @ np.linalg.eigh((parts.T @ laplacian @ parts).toarray())[1][:, :count]
+    return np.hstack([by_component, rng.standard_normal((len(roots), count + _SPARE_VECTORS - by_component.shape[1]))])
 
 
 def _filtered(laplacian: Any, vectors: Floats, count: int) -> tuple[Floats, Floats]:

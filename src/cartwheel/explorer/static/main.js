@@ -127,7 +127,6 @@ class Explorer {
     const hasKernel = name === "clusters" && form?.kernel !== "linear";
     byId("take-sql").hidden = hasKernel;
     fill(byId("take-fit"), name === "tree" ? "The fit" : "Radar");
-    fill(byId("take-model"), hasKernel ? "It holds rows, which the kernel needs" : "For cartwheel predict, or cw.load");
     if (form) sessionStorage.setItem(MEMORY, JSON.stringify({ name, form }));
   }
 }

@@ -1,4 +1,4 @@
-"""A clustering as JSON. It holds no rows of the table, except those that a kernel needs in order to predict."""
+"""A clustering as JSON. It holds no rows of the table."""
 
 import math
 from typing import TYPE_CHECKING
@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from cartwheel.arrays import Floats
-from cartwheel.cluster.kernel.functions import Expansion, Formula
+from cartwheel.cluster.kernel.functions import KernelExpansion, KernelFunction
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.profiles import Clause, Profiles, Rule
+from cartwheel.cluster.profiles import Clause, ClusterRule, Profiles
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import NUMBER, Space
 from cartwheel.data.schema import Schema
@@ -26,7 +26,7 @@ from cartwheel.files.models.documents import (
 )
 
 if TYPE_CHECKING:
-    from cartwheel.cluster.kernel.graph import Neighbourhood
+    from cartwheel.cluster.kernel.graph import NeighbourVote
 
 _AXIS_FIELDS = {"feature": np.int64, "level": np.int64, "fill": np.float64, "offset": np.float64, "spread": np.float64}
 
@@ -55,9 +55,10 @@ def cluster_document(model: ClusterModel) -> Document:
     document["clusters"] = {"centre": model.centres, "size": model.sizes, "weight": model.weights}
     document["history"] = model.history
     document["profiles"] = {"deviation": profiles.deviations, "rows_used": profiles.rows_used, "rules": rules}
-    if isinstance(kernel := model.kernel, Expansion):
+    if isinstance(kernel := model.kernel, KernelExpansion):
         arrays = {"support": kernel.support, "coefficient": kernel.coefficients, "norm": kernel.norms}
-        document["kernel"] = {"gamma": kernel.formula.gamma, **arrays}
+        origin = {} if kernel.function.origin is None else {"origin": kernel.function.origin}
+        document["kernel"] = {"gamma": kernel.function.gamma, **origin, **arrays}
     elif kernel is not None:
         arrays = {"support": kernel.support, "reach": kernel.reach, "mass": kernel.mass}
         document["kernel"] = {"n_neighbors": int(kernel.n_neighbors), "label": kernel.labels, **arrays}
@@ -81,10 +82,11 @@ def read_clusters(document: Document) -> ClusterModel:
     require(len(history), "'history' is empty")
     centres = _matrix(saved, "centre", len(sizes), len(space))
     profiles = _read_profiles(part(document, "profiles"), schema, len(space), len(sizes))
-    kernel: Expansion | Neighbourhood | None = None
-    if settings.kernel == "neighbors":
-        kernel = _read_neighbourhood(part(document, "kernel"), len(space), len(sizes))
+    kernel: KernelExpansion | NeighbourVote | None = None
+    if settings.kernel != "linear" and "label" in part(document, "kernel"):
+        kernel = _read_vote(part(document, "kernel"), len(space), len(sizes))
     elif settings.kernel != "linear":
+        require(settings.kernel != "neighbors", "the kernel has no labels")
         kernel = _read_expansion(part(document, "kernel"), settings, len(space), len(sizes))
     return ClusterModel(schema, space, settings, centres, sizes, weights, history, profiles, kernel)
 
@@ -96,9 +98,8 @@ def _matrix(saved: Document, key: str, rows: int, columns: int) -> Floats:
 def _read_space(saved: Document, schema: Schema) -> Space:
     width = len(item(saved, "feature", list))
     space = Space(**{name: array_item(saved, name, dtype, width) for name, dtype in _AXIS_FIELDS.items()})
-    in_order = (
-        np.array_equal(np.unique(space.feature), np.arange(len(schema))) and np.diff(space.feature).min(initial=0) >= 0
-    )
+    features, used = set(space.feature.tolist()), {f for f, column in enumerate(schema.columns) if column.used}
+    in_order = width and used <= features <= set(range(len(schema))) and np.diff(space.feature).min(initial=0) >= 0
     require(in_order, "the axes do not match the columns")
     levels = schema.level_counts[space.feature]
     known = np.where(levels > 0, (space.level >= 0) & (space.level < levels), space.level == NUMBER)
@@ -110,7 +111,7 @@ def _read_space(saved: Document, schema: Schema) -> Space:
 
 def _read_profiles(saved: Document, schema: Schema, width: int, count: int) -> Profiles:
     rules = tuple(
-        Rule(tuple(_read_clause(clause, schema) for clause in rule.clauses), rule.precision, rule.recall)
+        ClusterRule(tuple(_read_clause(clause, schema) for clause in rule.clauses), rule.precision, rule.recall)
         for rule in item(saved, "rules", list[_SavedRule])
     )
     require(len(rules) == count, "the rules do not match the clusters")
@@ -126,19 +127,20 @@ def _read_clause(saved: _SavedClause, schema: Schema) -> Clause:
     return Clause(saved.feature, low, high, levels, saved.excludes, saved.takes_missing)
 
 
-def _read_expansion(saved: Document, settings: ClusterSettings, width: int, count: int) -> Expansion:
-    formula = Formula(settings.kernel, item(saved, "gamma", float), settings.degree, settings.coef0)
+def _read_expansion(saved: Document, settings: ClusterSettings, width: int, count: int) -> KernelExpansion:
+    origin = array_item(saved, "origin", length=width) if "origin" in saved else None
+    function = KernelFunction(settings.kernel, item(saved, "gamma", float), settings.degree, settings.coef0, origin)
     size = len(item(saved, "coefficient", list)) // count
     precomputed = settings.kernel == "precomputed"
-    require(formula.gamma > 0 and size and (size == width or not precomputed), "the kernel does not fit the columns")
+    require(function.gamma > 0 and size and (size == width or not precomputed), "the kernel does not fit the columns")
     support = _matrix(saved, "support", size, 0 if precomputed else width)
-    return Expansion(
-        formula, support, _matrix(saved, "coefficient", size, count), array_item(saved, "norm", length=count)
+    return KernelExpansion(
+        function, support, _matrix(saved, "coefficient", size, count), array_item(saved, "norm", length=count)
     )
 
 
-def _read_neighbourhood(saved: Document, width: int, count: int) -> "Neighbourhood":
-    from cartwheel.cluster.kernel.graph import Neighbourhood  # SciPy is slow to import
+def _read_vote(saved: Document, width: int, count: int) -> "NeighbourVote":
+    from cartwheel.cluster.kernel.graph import NeighbourVote  # SciPy is slow to import
 
     labels, neighbours = array_item(saved, "label", np.int64), item(saved, "n_neighbors", int)
     reach, mass = (array_item(saved, key, length=len(labels)) for key in ("reach", "mass"))
@@ -146,4 +148,4 @@ def _read_neighbourhood(saved: Document, width: int, count: int) -> "Neighbourho
     require(
         0 < neighbours <= len(labels) and reach.min() > 0 and mass.min() > 0, "the kernel's neighbours are not valid"
     )
-    return Neighbourhood(_matrix(saved, "support", len(labels), width), reach, mass, labels, neighbours)
+    return NeighbourVote(_matrix(saved, "support", len(labels), width), reach, mass, labels, neighbours)

@@ -26,3 +26,12 @@ def add_moments(matrix: Array, weight: Floats, feature: Array, axes: Floats, tot
             totals[0, axis] += known_weight
             totals[1, axis] += known_weight * offset
             totals[2, axis] += known_weight * offset * offset
+
+
+@kernel
+def add_level_totals(codes: Array, weight: Floats, totals: Floats) -> None:
+    """Add to `totals`, (2, 1 + n_levels), the rows and the weight of missing values and then of each level."""
+    for row in range(len(codes)):
+        index = int(codes[row]) + 1 if codes[row] >= 0 else 0
+        totals[0, index] += 1
+        totals[1, index] += weight[row if len(weight) > 1 else 0]

@@ -49,7 +49,7 @@ def _square(lanes: Lanes, matrix: Value, row: Value, centres: Value, centre: Val
 
 
 @emitted_number
-def square_between(lanes: Lanes, matrix: Value, row: Value, centres: Value, centre: Value) -> Value:
+def squared_distance(lanes: Lanes, matrix: Value, row: Value, centres: Value, centre: Value) -> Value:
     return _square(lanes, matrix, row, centres, centre)
 
 

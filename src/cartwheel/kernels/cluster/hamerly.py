@@ -9,53 +9,53 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.exact import Points, move, square_between
-from cartwheel.kernels.cluster.means import FALL, MOVED, Centres, advance
-from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, coarsen, screen
+from cartwheel.kernels.cluster.exact import Points, move, squared_distance
+from cartwheel.kernels.cluster.means import FALL, MOVED, CentreState, update_centres
+from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, screen, write_float32_centre
 from cartwheel.kernels.cluster.sweeps import DOWN, TINY, UP, fetch_next, list_rows
 from cartwheel.kernels.compiler import kernel
 from cartwheel.kernels.lanes import LANES, SINGLE, Lanes, Value, emitted
 
 
-class Leads(NamedTuple):
+class HamerlyState(NamedTuple):
     """What is known of each row of a block, and the space in which it is renewed."""
 
     labels: Array
-    leads: Array  # NaN for a row that is not finite
+    margins: Array  # NaN for a row that is not finite
     losses: Array  # of lead in this iteration, by label
-    coarse: Array
+    centres32: Array
     space: Array
     queues: Array
     found: Array
 
 
 @emitted
-def _list_doubted(lanes: Lanes, labels: Value, leads: Value, losses: Value, queue: Value) -> Value:
+def _list_doubted(lanes: Lanes, labels: Value, margins: Value, losses: Value, queue: Value) -> Value:
     """Shrink the leads, and list the rows that have none left."""
     builder = lanes.builder
 
-    def picks(place: Value) -> Value:
-        for array in (labels, leads):
-            fetch_next(lanes, array.data, place)
-        left = builder.fsub(lanes.load(leads.data, place), lanes.look_up(losses, labels, place))
-        lanes.store(builder.fmul(left, lanes.constant(SINGLE, DOWN)), leads.data, place)
+    def picks(index: Value) -> Value:
+        for array in (labels, margins):
+            fetch_next(lanes, array.data, index)
+        left = builder.fsub(lanes.load(margins.data, index), lanes.look_up(losses, labels, index))
+        lanes.store(builder.fmul(left, lanes.constant(SINGLE, DOWN)), margins.data, index)
         return builder.fcmp_unordered("<=", left, lanes.constant(SINGLE, 0))
 
     return list_rows(lanes, labels.nitems, queue, picks)
 
 
 @emitted
-def _list_unsettled(lanes: Lanes, rows: Value, found: Value, labels: Value, leads: Value, queue: Value) -> Value:
+def _list_unsettled(lanes: Lanes, rows: Value, found: Value, labels: Value, margins: Value, queue: Value) -> Value:
     """Renew screened rows' leads, and list the places of those that have a new centre or are still in doubt."""
     builder = lanes.builder
 
-    def picks(place: Value) -> Value:
-        slots, _, high, second = (lanes.load(lanes.line(found, line), place) for line in range(4))
+    def picks(index: Value) -> Value:
+        slots, _, high, second = (lanes.load(lanes.line(found, line), index) for line in range(4))
         lead = builder.fmul(builder.fsub(second, high), lanes.constant(SINGLE, DOWN))
-        numbers = [lanes.item(rows.data, lanes.plus(place, lane)) for lane in range(LANES)]
+        numbers = [lanes.item(rows.data, lanes.plus(index, lane)) for lane in range(LANES)]
         old = lanes.gather([lanes.item(labels.data, row) for row in numbers])
         for lane, row in enumerate(numbers):
-            builder.store(builder.extract_element(lead, lanes.whole(lane)), lanes.at(leads.data, row))
+            builder.store(builder.extract_element(lead, lanes.whole(lane)), lanes.at(margins.data, row))
         changed = builder.icmp_unsigned("!=", builder.fptosi(slots, old.type), old)
         return builder.or_(changed, builder.fcmp_unordered("<=", lead, lanes.constant(SINGLE, 0)))
 
@@ -63,34 +63,36 @@ def _list_unsettled(lanes: Lanes, rows: Value, found: Value, labels: Value, lead
 
 
 @kernel
-def reassign(points: Points, centres: Centres, known: Leads, totals: Floats, falls: Floats, tolerance: float) -> None:
+def reassign(
+    points: Points, centres: CentreState, known: HamerlyState, totals: Floats, falls: Floats, tolerance: float
+) -> None:
     """Give rows their nearest centres, and add the changes to `totals`, unless that is empty.
 
-    Given `falls`, these are all the rows, and the iterations go on here for as long as `advance` says.
+    Given `falls`, these are all the rows, and the iterations go on here for as long as `update_centres` says.
     """
     (matrix, weight), (exact, origin, scale, drift) = points, centres
-    labels, leads, losses, coarse, space, queues, found = known
-    doubted, unsettled, count, stretch = queues[0], queues[1], len(exact), queues.shape[1] - QUEUE_PADDING
+    labels, margins, losses, centres32, space, queues, found = known
+    doubted, unsettled, count, chunk_rows = queues[0], queues[1], len(exact), queues.shape[1] - QUEUE_PADDING
     while True:
         most = next_most = 0.0
         for centre in range(count):
-            coarsen(exact, centre, origin, scale, coarse, centre)
+            write_float32_centre(exact, centre, origin, scale, centres32, centre)
             if drift[centre] > next_most:
                 most, next_most = (drift[centre], most) if drift[centre] > most else (most, drift[centre])
         for centre in range(count + 1):
             losses[centre] = (drift[centre] + (next_most if drift[centre] == most else most)) * UP
         fall, moved = 0.0, 0
-        for first in range(0, len(matrix), stretch):
-            rows = matrix[first : first + stretch]
-            own, lead = labels[first : first + len(rows)], leads[first:]
+        for first in range(0, len(matrix), chunk_rows):
+            rows = matrix[first : first + chunk_rows]
+            own, lead = labels[first : first + len(rows)], margins[first:]
             queue = doubted[: _list_doubted(own, lead, losses, doubted)]
-            screen(rows, queue, origin, scale, coarse, 0, count, count, space, found)
-            for place in unsettled[: _list_unsettled(queue, found, own, lead, unsettled)]:
-                row, new = queue[place], np.int64(found[0, place])
+            screen(rows, queue, origin, scale, centres32, 0, count, count, space, found)
+            for index in unsettled[: _list_unsettled(queue, found, own, lead, unsettled)]:
+                row, new = queue[index], np.int64(found[0, index])
                 if not lead[row] > 0:
                     least = second = np.inf
                     for centre in range(count):
-                        square = square_between(rows, row, exact, centre)
+                        square = squared_distance(rows, row, exact, centre)
                         if square < least:
                             new, least, second = centre, square, least
                         elif square < second:
@@ -102,5 +104,5 @@ def reassign(points: Points, centres: Centres, known: Leads, totals: Floats, fal
                 own[row] = new
         if len(totals):
             totals[count, FALL], totals[count, MOVED] = fall, moved
-        if not (len(falls) and advance(centres, totals, falls, tolerance)):
+        if not (len(falls) and update_centres(centres, totals, falls, tolerance)):
             return

@@ -7,7 +7,7 @@ in `lines`, which has a line a column and is padded to a multiple of eight centr
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.seeding import drawn_row
+from cartwheel.kernels.cluster.seeding import weighted_draw
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.lanes import BYTE, DOUBLE, LANES, Lanes, Value, emitted
 
@@ -115,7 +115,7 @@ def _descend(
     weights: Floats,
     labels: Array,
     space: Floats,
-    passed: Floats,
+    cumulative: Floats,
     passes: int,
     bar: float,
 ) -> float:
@@ -137,7 +137,7 @@ def _descend(
         for row in range(len(matrix)):
             point, own, old = matrix[row], weight[row], labels[row]
             _measure(point, 1, lines, len(weights), squares)
-            passed[row] = error = error + own * squares[old]
+            cumulative[row] = error = error + own * squares[old]
             saving = squares[old] * (weights[old] / (weights[old] - own))
             if _count_cheaper(squares, weights, own, saving) < 2 or weights[old] <= own * (1 + 1e-9):  # its own is one
                 continue
@@ -161,7 +161,7 @@ def breathe_by_rows(
     lines: Floats,
     space: Floats,
     wholes: Array,
-    passed: Floats,
+    cumulative: Floats,
 ) -> float:
     """Improve the centres in `best`, whose last column gets their weights, and return their error.
 
@@ -172,12 +172,12 @@ def breathe_by_rows(
     for breath in range(len(extras)):
         size = count + extras[breath]
         for cluster in range(size):
-            row = drawn_row(passed[1 - turn], draws[breath, cluster - count]) if cluster >= count else -1
+            row = weighted_draw(cumulative[1 - turn], draws[breath, cluster - count]) if cluster >= count else -1
             for column in range(width):
                 lines[column, cluster] = best[cluster, column] if row < 0 else matrix[row, column]
         while True:
             passes, bar = (_INHALE_PASSES, np.inf) if size > count else (_MOST_PASSES, least)
-            error = _descend(matrix, weight, lines, weights[:size], wholes[0], space, passed[turn], passes, bar)
+            error = _descend(matrix, weight, lines, weights[:size], wholes[0], space, cumulative[turn], passes, bar)
             if size == count:
                 break
             merge_cheapest(lines, weights[:size], count, space, wholes[1])

@@ -13,7 +13,7 @@ from cartwheel.kernels.compiler import kernel
 FALL, MOVED, ITERATION, IS_LAST = range(4)
 
 
-class Centres(NamedTuple):
+class CentreState(NamedTuple):
     """Drifts, like all bounds, are in the frame's scale."""
 
     exact: Floats
@@ -23,7 +23,7 @@ class Centres(NamedTuple):
 
 
 @kernel
-def advance(centres: Centres, totals: Floats, falls: Floats, tolerance: float) -> bool:
+def update_centres(centres: CentreState, totals: Floats, falls: Floats, tolerance: float) -> bool:
     """Move the centres, or return False where the run is over or a cluster is empty.
 
     `falls` gets the fall of the objective in each iteration, and its length limits their number.

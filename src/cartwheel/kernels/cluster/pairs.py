@@ -50,8 +50,8 @@ def _exponentiate(lanes: Lanes, values: Value, factor: Value) -> None:
         return lanes.constant(DOUBLE, value)
 
     rounder = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the last bits
-    with lanes.loop(0, values.nitems, LANES) as place:
-        power = lanes.most(builder.fmul(lanes.load(values.data, place), lanes.spread(factor)), number(_LEAST_POWER))
+    with lanes.loop(0, values.nitems, LANES) as index:
+        power = lanes.most(builder.fmul(lanes.load(values.data, index), lanes.spread(factor)), number(_LEAST_POWER))
         shifted = lanes.multiply_add(power, number(1 / math.log(2)), number(rounder))
         rest = lanes.multiply_add(builder.fsub(shifted, number(rounder)), number(-math.log(2)), power)
         series = number(1 / math.factorial(_TERMS))
@@ -59,7 +59,7 @@ def _exponentiate(lanes: Lanes, values: Value, factor: Value) -> None:
             series = lanes.multiply_add(series, rest, number(1 / math.factorial(term)))
         exponent = lanes.constant(INT64, 52)
         doubling = builder.bitcast(builder.shl(builder.bitcast(shifted, exponent.type), exponent), series.type)
-        lanes.store(builder.fmul(series, doubling), values.data, place)
+        lanes.store(builder.fmul(series, doubling), values.data, index)
 
 
 @emitted
@@ -83,7 +83,7 @@ def _add_distances(
 
 
 @kernel
-def fill_squares(matrix: Floats, tiles: Floats, out: Floats) -> None:
+def fill_squared_distances(matrix: Floats, tiles: Floats, out: Floats) -> None:
     """Squared distances from each row to each lane of each tile."""
     for first in range(0, len(matrix), 64):
         for tile in range(len(tiles)):
@@ -92,7 +92,7 @@ def fill_squares(matrix: Floats, tiles: Floats, out: Floats) -> None:
 
 @kernel
 def decay(squares: Floats, gamma: float) -> None:
-    """Turn the output of `fill_squares` into RBF kernel values."""
+    """Turn the output of `fill_squared_distances` into RBF kernel values."""
     _exponentiate(squares, -gamma)
 
 
@@ -102,41 +102,41 @@ def sum_distances(matrix: Floats, ends: Array, tiles: Floats, present: Floats, s
 
     `sums` gets a line of total distances for each run, and `by_row` each row's total distance to the tiled rows.
     """
-    stretch = AT_ONCE * (1 + 2048 // matrix.shape[1])  # rows that stay in cache while the tiles pass
+    chunk_rows = AT_ONCE * (1 + 2048 // matrix.shape[1])  # rows that stay in cache while the tiles pass
     first = 0
     for run in range(len(ends)):
         while first < ends[run]:
-            stop = first + stretch if first + stretch < ends[run] else ends[run]
+            stop = first + chunk_rows if first + chunk_rows < ends[run] else ends[run]
             for tile in range(len(tiles)):
                 _add_distances(tiles[tile], present[tile], matrix, first, stop, sums[run, tile], by_row)
             first = stop
 
 
 @emitted
-def _any_below(lanes: Lanes, values: Value, place: Value, limit: Value) -> Value:
-    below = lanes.builder.fcmp_ordered("<", lanes.load(values.data, place), lanes.spread(limit))
+def _any_below(lanes: Lanes, values: Value, index: Value, limit: Value) -> Value:
+    below = lanes.builder.fcmp_ordered("<", lanes.load(values.data, index), lanes.spread(limit))
     return lanes.whole(lanes.builder.bitcast(below, BYTE))
 
 
 @step
-def _next_below(values: Floats, place: int, limit: float) -> int:
-    while place + LANES <= len(values) and not _any_below(values, place, limit):
-        place += LANES
-    while place < len(values) and not values[place] < limit:
-        place += 1
-    return place
+def _next_below(values: Floats, index: int, limit: float) -> int:
+    while index + LANES <= len(values) and not _any_below(values, index, limit):
+        index += LANES
+    while index < len(values) and not values[index] < limit:
+        index += 1
+    return index
 
 
 @kernel
-def keep_least(squares: Floats, count: int, least: Floats, places: Array) -> None:
+def k_smallest(squares: Floats, count: int, least: Floats, indices: Array) -> None:
     """The least of the first `count` values of each line, in order, and where they stand. `least` starts infinite."""
     last = least.shape[1] - 1
     for row in range(len(squares)):
-        place = _next_below(squares[row], 0, np.inf)
-        while place < count:
+        index = _next_below(squares[row], 0, np.inf)
+        while index < count:
             slot = last
-            while slot and least[row, slot - 1] > squares[row, place]:
-                least[row, slot], places[row, slot] = least[row, slot - 1], places[row, slot - 1]
+            while slot and least[row, slot - 1] > squares[row, index]:
+                least[row, slot], indices[row, slot] = least[row, slot - 1], indices[row, slot - 1]
                 slot -= 1
-            least[row, slot], places[row, slot] = squares[row, place], place
-            place = _next_below(squares[row], place + 1, least[row, last])
+            least[row, slot], indices[row, slot] = squares[row, index], index
+            index = _next_below(squares[row], index + 1, least[row, last])

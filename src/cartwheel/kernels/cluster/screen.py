@@ -18,7 +18,7 @@ QUAD = 4  # columns that are read together, and centres that are measured togeth
 _STRIPS = 2  # vectors of rows that are measured together. More would not run faster
 BATCH = _STRIPS * LANES
 QUEUE_PADDING = 3 * BATCH  # `screen` reads this far past the end of its queue
-FINDINGS = 4
+SCREEN_OUTPUTS = 4
 FAR = 1e37  # beyond every squared distance
 _REACH = 1e15  # centres are clipped here, which keeps lower bounds true and squares finite
 _UNDERFLOW = 1e-30
@@ -26,14 +26,14 @@ _CACHE_LINE = 64
 _PREFETCHED = 4 * _CACHE_LINE  # the hardware follows longer rows by itself
 
 
-def empty_slots(count: int, width: int) -> Array:
+def empty_float32_centres(count: int, width: int) -> Array:
     """Whole quads of coarse centres, which no row is near."""
-    coarse = np.zeros((-(-count // QUAD) * QUAD, width + QUAD), np.float32)
-    coarse[count:, width] = FAR
-    return coarse
+    centres32 = np.zeros((-(-count // QUAD) * QUAD, width + QUAD), np.float32)
+    centres32[count:, width] = FAR
+    return centres32
 
 
-def space_for(width: int) -> Array:
+def screen_workspace(width: int) -> Array:
     """What `screen` works in: a tile that starts at a cache line, and a line of doubles."""
     return np.empty((width + QUAD) * (BATCH + 2) + _CACHE_LINE, np.float32)
 
@@ -46,12 +46,12 @@ def _rounding(lanes: Lanes, width: Value) -> Value:
 
 
 @emitted
-def coarsen(
-    lanes: Lanes, centres: Value, centre: Value, origin: Value, scale: Value, coarse: Value, slot: Value
+def write_float32_centre(
+    lanes: Lanes, centres: Value, centre: Value, origin: Value, scale: Value, centres32: Value, slot: Value
 ) -> None:
     """Write a centre into a slot."""
     builder, quads, width = lanes.builder, Lanes(lanes.builder, QUAD), lanes.size(centres, 1)
-    source, target = lanes.line(centres, centre), lanes.line(coarse, slot)
+    source, target = lanes.line(centres, centre), lanes.line(centres32, slot)
 
     def add_quad(load: Any, column: Value, norm: Value) -> list[Value]:
         values = builder.fmul(builder.fsub(load(source, column), load(origin.data, column)), quads.spread(scale))
@@ -64,7 +64,7 @@ def coarsen(
     builder.store(builder.fsub(kept, SINGLE(_UNDERFLOW)), lanes.at(target, width))
 
 
-def _frame_for(lanes: Lanes, kind: Any, origin: Value, scale: Value, shifts: Value) -> Value:
+def _normalizer(lanes: Lanes, kind: Any, origin: Value, scale: Value, shifts: Value) -> Value:
     """A factor, and a shift for each column, that take rows of this precision into the frame with one rounding.
 
     Where that precision cannot hold them they are NaN, which leaves every row in doubt.
@@ -89,14 +89,14 @@ def _gather(lanes: Lanes, rows: list[Value], width: Value, factor: Value, shifts
     """Write eight rows into their lanes of a tile, which has a line a column, and return their squared norms."""
     quads = Lanes(lanes.builder, QUAD)
 
-    def framed(first: Value, second: Value, shift: Value) -> Value:
+    def normalized(first: Value, second: Value, shift: Value) -> Value:
         if shift.type.element == DOUBLE:
             return lanes.joined(*(quads.rounded(quads.multiply_add(quad, factor, shift)) for quad in (first, second)))
         return lanes.multiply_add(lanes.joined(first, second), lanes.joined(factor, factor), lanes.joined(shift, shift))
 
     def add_quad(load: Any, column: Value, *norms: Value) -> list[Value]:
         shift, pairs = quads.load(shifts, column), zip(rows[:QUAD], rows[QUAD:], strict=True)
-        lines = [framed(load(first, column), load(second, column), shift) for first, second in pairs]
+        lines = [normalized(load(first, column), load(second, column), shift) for first, second in pairs]
         for _ in range(2):  # each round is four single instructions, and two of them transpose
             orders = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
             lines = [lanes.shuffle(lines[first], lines[first + 2], order) for first in (0, 1) for order in orders]
@@ -124,7 +124,7 @@ def fetch(lanes: Lanes, matrix: Value, row: Value) -> None:
 
 
 def _meet_quad(
-    lanes: Lanes, tile: Value, norms: Value, coarse: Value, width: Value, coming: Any, first: Value, *state: Value
+    lanes: Lanes, tile: Value, norms: Value, centres32: Value, width: Value, coming: Any, first: Value, *state: Value
 ) -> list[Value]:
     """Measure a tile against a quad of centres. Each strip keeps its least bound, the next, and the least's slot.
 
@@ -132,7 +132,7 @@ def _meet_quad(
     """
     builder, strips = lanes.builder, range(0, BATCH, LANES)
     slots = [lanes.plus(first, offset) for offset in range(QUAD)]
-    centres, later_row = [lanes.line(coarse, slot) for slot in slots], coming(first)
+    centres, later_row = [lanes.line(centres32, slot) for slot in slots], coming(first)
 
     def add_column(column: Value, *sums: Value) -> list[Value]:
         lanes.prefetch(lanes.at(later_row, column))
@@ -143,9 +143,9 @@ def _meet_quad(
 
     sums = lanes.fold(0, width, [lanes.constant(SINGLE, 0)] * (_STRIPS * QUAD), add_column)
     after = []
-    for place, strip in enumerate(strips):
-        best, second, nearest = state[3 * place : 3 * place + 3]
-        for slot, centre, total in zip(slots, centres, sums[place::_STRIPS], strict=True):
+    for index, strip in enumerate(strips):
+        best, second, nearest = state[3 * index : 3 * index + 3]
+        for slot, centre, total in zip(slots, centres, sums[index::_STRIPS], strict=True):
             both = builder.fadd(lanes.load(norms, strip), lanes.spread(lanes.item(centre, width)))
             low = lanes.bits(builder.fadd(total, both))
             nearest = builder.select(builder.icmp_signed("<", low, best), lanes.spread_whole(slot), nearest)
@@ -161,7 +161,7 @@ def screen(
     queue: Value,
     origin: Value,
     scale: Value,
-    coarse: Value,
+    centres32: Value,
     start: Value,
     stop: Value,
     size: Value,
@@ -177,17 +177,17 @@ def screen(
     lanes.keep_rolled()
     tile, norms = lanes.aligned(space.data), lanes.room(SINGLE, BATCH)
     shifts = builder.bitcast(lanes.at(tile, lanes.times(lanes.plus(width, QUAD), BATCH)), matrix.data.type)
-    factor = _frame_for(lanes, shifts.type.pointee, origin, scale, shifts)
+    factor = _normalizer(lanes, shifts.type.pointee, origin, scale, shifts)
     rounding = lanes.spread(_rounding(lanes, width))
     margin = builder.fmul(rounding, number(2.1))
 
     def larger_norm(slot: Value, norm: Value) -> list[Value]:
-        return [lanes.most(lanes.item(lanes.line(coarse, slot), width), norm)]
+        return [lanes.most(lanes.item(lanes.line(centres32, slot), width), norm)]
 
     largest = lanes.spread(*lanes.fold(start, stop, [SINGLE(0)], larger_norm))
 
-    def rows_at(place: Value) -> list[Value]:
-        return [lanes.line(matrix, lanes.item(queue.data, lanes.plus(place, lane))) for lane in range(LANES)]
+    def rows_at(index: Value) -> list[Value]:
+        return [lanes.line(matrix, lanes.item(queue.data, lanes.plus(index, lane))) for lane in range(LANES)]
 
     def coming(batch: Value, slot: Value) -> Value:
         """Each quad of centres fetches a row of the next batch as it goes, so that long rows arrive unnoticed."""
@@ -198,7 +198,7 @@ def screen(
         far, last = lanes.bits(number(FAR)), lanes.least(lanes.plus(first, size), lanes.whole(stop))
         state = [far, far, lanes.spread_whole(first)] * _STRIPS
         state = lanes.fold(
-            first, last, state, partial(_meet_quad, lanes, tile, norms, coarse, width, partial(coming, batch)), QUAD
+            first, last, state, partial(_meet_quad, lanes, tile, norms, centres32, width, partial(coming, batch)), QUAD
         )
         for strip in range(_STRIPS):
             best, second, slot = state[3 * strip : 3 * strip + 3]
@@ -213,12 +213,12 @@ def screen(
                 findings.append(lanes.root(builder.select(is_sound, square, number(otherwise))))
             for offset, finding in enumerate(findings):
                 lanes.store(finding, lanes.line(found, lanes.plus(line, offset)), lanes.plus(batch, strip * LANES))
-        return [lanes.plus(line, FINDINGS)]
+        return [lanes.plus(line, SCREEN_OUTPUTS)]
 
     with lanes.loop(0, queue.nitems, BATCH) as batch:
         with lanes.loop(0, BATCH, LANES) as strip:
-            place = lanes.plus(batch, strip)
-            _prefetch(lanes, rows_at(lanes.plus(place, 2 * BATCH)), width)
-            norm = _gather(lanes, rows_at(place), width, factor, shifts, lanes.at(tile, strip))
+            index = lanes.plus(batch, strip)
+            _prefetch(lanes, rows_at(lanes.plus(index, 2 * BATCH)), width)
+            norm = _gather(lanes, rows_at(index), width, factor, shifts, lanes.at(tile, strip))
             lanes.store(builder.fmul(norm, builder.fsub(number(1), rounding)), norms, strip)
         lanes.fold(start, stop, [lanes.whole(0)], partial(search, batch), size)

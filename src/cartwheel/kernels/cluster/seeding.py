@@ -22,18 +22,18 @@ def _best_lane(lanes: Lanes, tile: Value, matrix: Value, weight: Value, nearest:
     (errors,) = lanes.fold(0, count, [lanes.constant(DOUBLE, 0)], add_rows, AT_ONCE)
     best = lanes.whole(0)
     for lane in map(lanes.whole, range(1, LANES)):
-        is_less = builder.fcmp_ordered("<", *(builder.extract_element(errors, place) for place in (lane, best)))
+        is_less = builder.fcmp_ordered("<", *(builder.extract_element(errors, index) for index in (lane, best)))
         best = builder.select(is_less, lane, best)
     return best
 
 
 @step
-def drawn_row(passed: Floats, draw: float) -> int:
+def weighted_draw(cumulative: Floats, draw: float) -> int:
     """The row at which a running sum passes this share of its total."""
-    low, high, drawn = 0, len(passed) - 1, draw * passed[-1]
+    low, high, drawn = 0, len(cumulative) - 1, draw * cumulative[-1]
     while low < high:
         middle = (low + high) >> 1
-        low, high = (low, middle) if passed[middle] > drawn else (middle + 1, high)
+        low, high = (low, middle) if cumulative[middle] > drawn else (middle + 1, high)
     return low
 
 
@@ -45,19 +45,19 @@ def add_seeds(
     seeds: Floats,
     tile: Floats,
     nearest: Floats,
-    passed: Floats,
+    cumulative: Floats,
     squares: Floats,
 ) -> int:
     """Choose rows as seeds, and return how many: fewer than asked where every row lies on a seed.
 
-    `nearest` has each row's squared distance to the seeds so far, and `passed` the running sum of their
+    `nearest` has each row's squared distance to the seeds so far, and `cumulative` the running sum of their
     errors, from which each line of `draws` draws candidates.
     """
     for seed in range(len(seeds)):
-        if passed[-1] == 0:
+        if cumulative[-1] == 0:
             return seed
         for lane in range(LANES):
-            row = drawn_row(passed, draws[seed, lane])
+            row = weighted_draw(cumulative, draws[seed, lane])
             for column in range(len(tile)):
                 tile[column, lane] = matrix[row, column]
         best, error = _best_lane(tile, matrix, weight, nearest, squares), 0.0
@@ -65,5 +65,5 @@ def add_seeds(
             seeds[seed, column] = tile[column, best]
         for row in range(len(matrix)):
             nearest[row] = squares[row, best]
-            passed[row] = error = error + weight[row] * nearest[row]
+            cumulative[row] = error = error + weight[row] * nearest[row]
     return len(seeds)

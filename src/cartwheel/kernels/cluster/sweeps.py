@@ -8,21 +8,21 @@ from collections.abc import Callable
 from cartwheel.kernels.cluster.screen import QUEUE_PADDING
 from cartwheel.kernels.lanes import BYTE, INT32, LANES, Lanes, Value
 
-MOST_STRETCH_ROWS = 2048
+MAX_CHUNK_ROWS = 2048
 UP, DOWN = 1 + 2.0**-22, 1 - 2.0**-22  # bounds round outward
 TINY = 1e-15  # and this keeps them clear of underflow
 
 
 def list_rows(lanes: Lanes, count: Value, queue: Value, picks: Callable[[Value], Value]) -> Value:
     """Queue the places whose lane is true in `picks(place)`, and return how many there are."""
-    builder, marks = lanes.builder, lanes.room(BYTE, MOST_STRETCH_ROWS // LANES + 1)
+    builder, marks = lanes.builder, lanes.room(BYTE, MAX_CHUNK_ROWS // LANES + 1)
     # Marking comes first, since some processors hold back every load until the place of an earlier store is known.
-    with lanes.loop(0, count, LANES) as place:
-        builder.store(builder.bitcast(picks(place), BYTE), lanes.at(marks, lanes.eighth(place)))
+    with lanes.loop(0, count, LANES) as index:
+        builder.store(builder.bitcast(picks(index), BYTE), lanes.at(marks, lanes.eighth(index)))
 
-    def append(place: Value, length: Value) -> list[Value]:
-        picked, number = lanes.set_lanes(lanes.item(marks, lanes.eighth(place)))
-        lanes.store(builder.add(picked, lanes.spread_whole(place)), queue.data, length)
+    def append(index: Value, length: Value) -> list[Value]:
+        picked, number = lanes.set_lanes(lanes.item(marks, lanes.eighth(index)))
+        lanes.store(builder.add(picked, lanes.spread_whole(index)), queue.data, length)
         return [lanes.plus(length, number)]
 
     last = lanes.at(marks, lanes.eighth(count))
@@ -34,6 +34,6 @@ def list_rows(lanes: Lanes, count: Value, queue: Value, picks: Callable[[Value],
     return length
 
 
-def fetch_next(lanes: Lanes, pointer: Value, place: Value) -> None:
+def fetch_next(lanes: Lanes, pointer: Value, index: Value) -> None:
     """Start loading what a sweep will soon reach. The hardware would not, across a page's end."""
-    lanes.prefetch(lanes.at(pointer, lanes.plus(place, MOST_STRETCH_ROWS // 2)))
+    lanes.prefetch(lanes.at(pointer, lanes.plus(index, MAX_CHUNK_ROWS // 2)))

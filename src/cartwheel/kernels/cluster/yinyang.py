@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.kernels.cluster.exact import Points, move, square_between
-from cartwheel.kernels.cluster.means import FALL, MOVED, Centres
-from cartwheel.kernels.cluster.screen import FAR, FINDINGS, QUEUE_PADDING, coarsen, fetch, screen
+from cartwheel.kernels.cluster.exact import Points, move, squared_distance
+from cartwheel.kernels.cluster.means import FALL, MOVED, CentreState
+from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, SCREEN_OUTPUTS, fetch, screen, write_float32_centre
 from cartwheel.kernels.cluster.sweeps import DOWN, TINY, UP, fetch_next, list_rows
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.lanes import LANES, SINGLE, Lanes, Value, emitted
@@ -29,14 +29,14 @@ class Groups(NamedTuple):
     group_of: Array  # by centre; a last entry serves rows that have no centre yet
 
 
-class Bounds(NamedTuple):
+class YinyangState(NamedTuple):
     """What is known of each row of a block, and the space in which it is renewed."""
 
     labels: Array
     upper: Array
     lower: Array  # a line a group
     group_drift: Array
-    coarse: Array
+    centres32: Array
     space: Array
     queues: Array  # the last line has the nearest centre found so far
     found: Array  # and here, a lower bound on the distance to it
@@ -64,11 +64,11 @@ def _list_doubted(
         lanes.store(less := builder.fmul(less, lanes.constant(SINGLE, DOWN)), bounds, 0)
         return less
 
-    def picks(place: Value) -> Value:
-        lanes.store(lanes.load(labels.data, place), lanes.line(queues, 1), place)
-        more = builder.fadd(lanes.load(upper.data, place), lanes.look_up(drift, labels, place))
-        lanes.store(more := builder.fmul(more, lanes.constant(SINGLE, UP)), upper.data, place)
-        return builder.fcmp_ordered("<=", _least_lower(lanes, lower, lanes.plus(first, place), lowered), more)
+    def picks(index: Value) -> Value:
+        lanes.store(lanes.load(labels.data, index), lanes.line(queues, 1), index)
+        more = builder.fadd(lanes.load(upper.data, index), lanes.look_up(drift, labels, index))
+        lanes.store(more := builder.fmul(more, lanes.constant(SINGLE, UP)), upper.data, index)
+        return builder.fcmp_ordered("<=", _least_lower(lanes, lower, lanes.plus(first, index), lowered), more)
 
     return list_rows(lanes, labels.nitems, queues, picks)
 
@@ -77,10 +77,10 @@ def _list_doubted(
 def _count_threats(lanes: Lanes, upper: Value, lower: Value, first: Value) -> Value:
     """Roughly how many pairs of a row and a group there are to search, from the first row in eight."""
 
-    def add(place: Value, total: Value) -> list[Value]:
+    def add(index: Value, total: Value) -> list[Value]:
         def add_group(group: Value, total: Value) -> list[Value]:
-            bound = lanes.item(lanes.line(lower, group), lanes.plus(first, place))
-            is_threat = lanes.builder.fcmp_ordered("<=", bound, lanes.item(upper.data, place))
+            bound = lanes.item(lanes.line(lower, group), lanes.plus(first, index))
+            is_threat = lanes.builder.fcmp_ordered("<=", bound, lanes.item(upper.data, index))
             return [lanes.plus(total, lanes.times(is_threat, LANES))]
 
         return lanes.fold(0, lanes.size(lower, 0), [total], add_group)
@@ -92,8 +92,8 @@ def _count_threats(lanes: Lanes, upper: Value, lower: Value, first: Value) -> Va
 def _list_threatened(lanes: Lanes, upper: Value, line: Value, queue: Value) -> Value:
     """The rows for which the group with this line of bounds may hold as near a centre as their own."""
 
-    def picks(place: Value) -> Value:
-        return lanes.builder.fcmp_ordered("<=", lanes.load(line.data, place), lanes.load(upper.data, place))
+    def picks(index: Value) -> Value:
+        return lanes.builder.fcmp_ordered("<=", lanes.load(line.data, index), lanes.load(upper.data, index))
 
     return list_rows(lanes, upper.nitems, queue, picks)
 
@@ -103,43 +103,45 @@ def _list_unsettled(lanes: Lanes, labels: Value, upper: Value, lower: Value, fir
     """The rows that have a new centre or are still in doubt."""
     builder = lanes.builder
 
-    def picks(place: Value) -> Value:
-        least = _least_lower(lanes, lower, lanes.plus(first, place), lambda _, bounds: lanes.load(bounds, 0))
-        changed = builder.icmp_unsigned("!=", lanes.load(labels.data, place), lanes.load(lanes.line(queues, 1), place))
-        return builder.or_(changed, builder.fcmp_ordered("<=", least, lanes.load(upper.data, place)))
+    def picks(index: Value) -> Value:
+        least = _least_lower(lanes, lower, lanes.plus(first, index), lambda _, bounds: lanes.load(bounds, 0))
+        changed = builder.icmp_unsigned("!=", lanes.load(labels.data, index), lanes.load(lanes.line(queues, 1), index))
+        return builder.or_(changed, builder.fcmp_ordered("<=", least, lanes.load(upper.data, index)))
 
     return list_rows(lanes, labels.nitems, queues, picks)
 
 
 @step
-def _merge(rows: Array, found: Array, group: int, groups: Groups, known: Bounds, first: int) -> None:
+def _merge(rows: Array, found: Array, group: int, groups: Groups, known: YinyangState, first: int) -> None:
     """Renew bounds from the screen of a group."""
     upper, line, nearest, low = known.upper[first:], known.lower[group][first:], known.queues[1], known.found[-1]
-    for place in range(len(rows)):
-        row, least = rows[place], found[1, place]
+    for index in range(len(rows)):
+        row, least = rows[index], found[1, index]
         home = groups.group_of[nearest[row]]
         if home == group or least < low[row]:
             if low[row] < known.lower[home, first + row]:
                 known.lower[home, first + row] = low[row]
-            nearest[row], low[row] = groups.members[np.int64(found[0, place])], least
-            upper[row], line[row] = found[2, place], found[3, place]
+            nearest[row], low[row] = groups.members[np.int64(found[0, index])], least
+            upper[row], line[row] = found[2, index], found[3, index]
         else:
             line[row] = least
 
 
 @step
-def _decide(matrix: Array, row: int, centres: Centres, groups: Groups, best: int, upper: Array, lower: Array) -> int:
+def _decide(
+    matrix: Array, row: int, centres: CentreState, groups: Groups, best: int, upper: Array, lower: Array
+) -> int:
     """The nearest centre by exact distances, and the first of them in a tie."""
     least = -1.0
     for group in range(len(lower)):
         if lower[group, row] > upper[row]:
             continue
         if least < 0:
-            least = square_between(matrix, row, centres.exact, best)
+            least = squared_distance(matrix, row, centres.exact, best)
         lower[group, row] = FAR
         for centre in groups.members[group * groups.size :][: groups.size]:
             if centre != best:
-                loser, square = centre, square_between(matrix, row, centres.exact, centre)
+                loser, square = centre, squared_distance(matrix, row, centres.exact, centre)
                 if square < least or (square == least and centre < best):
                     best, least, loser, square = centre, square, best, least
                 distance = np.sqrt(square) * centres.scale * DOWN
@@ -150,19 +152,21 @@ def _decide(matrix: Array, row: int, centres: Centres, groups: Groups, best: int
 
 
 @kernel
-def reassign_by_groups(points: Points, centres: Centres, groups: Groups, known: Bounds, totals: Floats) -> None:
+def reassign_by_groups(
+    points: Points, centres: CentreState, groups: Groups, known: YinyangState, totals: Floats
+) -> None:
     """Give rows their nearest centres, and add the changes to `totals`."""
     (matrix, weight), (exact, origin, scale, drift), size = points, centres, groups.size
-    labels, uppers, lower, group_drift, coarse, space, queues, found = known
-    queue, nearest, low, stretch = queues[0], queues[1], found[-1], queues.shape[1] - QUEUE_PADDING
+    labels, uppers, lower, group_drift, centres32, space, queues, found = known
+    queue, nearest, low, chunk_rows = queues[0], queues[1], found[-1], queues.shape[1] - QUEUE_PADDING
     for slot in range(len(exact)):
         centre = groups.members[slot]
-        coarsen(exact, centre, origin, scale, coarse, slot)
+        write_float32_centre(exact, centre, origin, scale, centres32, slot)
         if slot % size == 0 or drift[centre] > group_drift[slot // size]:
             group_drift[slot // size] = drift[centre]
     fall, moved, gather = 0.0, 0, _GATHER * matrix.itemsize
-    for first in range(0, len(matrix), stretch):
-        rows = matrix[first : first + stretch]
+    for first in range(0, len(matrix), chunk_rows):
+        rows = matrix[first : first + chunk_rows]
         own, upper = labels[first : first + len(rows)], uppers[first : first + len(rows)]
         count = _list_doubted(own, upper, lower, first, drift, group_drift, queues)
         if not count:
@@ -170,11 +174,11 @@ def reassign_by_groups(points: Points, centres: Centres, groups: Groups, known: 
         # Where most groups threaten most of these rows, it is quicker to gather them once for all.
         whole_search = count * (len(exact) + gather)
         together = _count_threats(upper, lower, first) * (size + gather) > whole_search * _TIGHTENING
-        for place in range(count):
-            row, distance = queue[place], np.inf
+        for index in range(count):
+            row, distance = queue[index], np.inf
             if not together and own[row] < len(exact):  # the true distance to its centre may spare a row whole groups
-                fetch(rows, queue[place + LANES])
-                distance = np.sqrt(square_between(rows, row, exact, own[row])) * scale
+                fetch(rows, queue[index + LANES])
+                distance = np.sqrt(squared_distance(rows, row, exact, own[row])) * scale
             upper[row], low[row] = distance * UP + TINY, distance * DOWN if distance < FAR else FAR
         together = together or _count_threats(upper, lower, first) * (size + gather) > whole_search
         for group in range(len(lower)):
@@ -182,8 +186,8 @@ def reassign_by_groups(points: Points, centres: Centres, groups: Groups, known: 
                 count = _list_threatened(upper, lower[group][first:], queue)
             if not (together and group):
                 stop = len(exact) if together or group + 1 == len(lower) else (group + 1) * size
-                screen(rows, queue[:count], origin, scale, coarse, group * size, stop, size, space, found)
-            _merge(queue[:count], found[together * group * FINDINGS :], group, groups, known, first)
+                screen(rows, queue[:count], origin, scale, centres32, group * size, stop, size, space, found)
+            _merge(queue[:count], found[together * group * SCREEN_OUTPUTS :], group, groups, known, first)
         for row in queue[: _list_unsettled(own, upper, lower, first, queues)]:
             new = _decide(matrix, first + row, centres, groups, nearest[row], uppers, lower)
             if new != own[row]:

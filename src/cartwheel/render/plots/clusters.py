@@ -1,5 +1,6 @@
 """Clusters as a scatter of their rows, with the centres marked."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from matplotlib.figure import Figure
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.choosing.evidence import adjusted_rand
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.profiles import Specimens
+from cartwheel.cluster.profiles import TrainingSample
 from cartwheel.data.columns import values_of
-from cartwheel.data.encoding import encode
-from cartwheel.data.frames import as_column
+from cartwheel.data.encoding import column_places, encode
+from cartwheel.data.frames import as_column, frame_of
 from cartwheel.data.limits import MOST_CLASSES, refuse_past
+from cartwheel.data.schema import UNSEEN, Schema
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
 from cartwheel.render.geometry.plane import Plane, central_rows, plane_for
+from cartwheel.render.geometry.rulers import places_of
 from cartwheel.render.plots.canvas import figure_of, panel, panels
 from cartwheel.render.plots.marks import dots, mark
 from cartwheel.render.plots.style import dot_key, finish, frame, legend
@@ -32,8 +35,10 @@ def plot_clusters(
 ) -> Axes | Figure:
     """With true `labels`, a second panel shows those; `ax` is then a pair, and the figure is returned.
 
-    Without `X`, it draws the sample of training rows that a model keeps until it is saved, or else only the centres.
+    Without `X`, it draws the sample of training rows that a model keeps in memory, or else only the centres.
     """
+    if X is not None and columns is not None:
+        model = _with_levels_of(X, model, places_of(columns, model.schema.names))
     matrix, clusters = _rows(model, X, labels)
     truth = None if labels is None else label_codes(labels, len(matrix))
     plane, colours = plane_for(model, matrix, columns), cluster_colours(model.centres)
@@ -65,12 +70,25 @@ def plot_clusters(
     return figure_of(axes[1])
 
 
+def _with_levels_of(X: Any, model: ClusterModel, features: list[int]) -> ClusterModel:
+    """The model with the levels of X that it did not keep, for the axes to name. They get no indicators."""
+    table, columns = frame_of(X), list(model.schema.columns)
+    indices = column_places(table, model.schema) or range(len(columns))
+    for feature in features:
+        if (column := columns[feature]).omitted_levels:
+            labels = np.array(values_of(table.column(indices[feature]), column.name).as_text().labels, object)
+            column = replace(column, used=True)
+            unseen = labels[encode({column.name: labels}, Schema((column,)))[:, 0] == UNSEEN]
+            columns[feature] = replace(column, levels=(*column.levels, *sorted(set(unseen))))
+    return replace(model, schema=replace(model.schema, columns=tuple(columns)))
+
+
 def _rows(model: ClusterModel, X: Any, labels: Any) -> tuple[Array, Integers]:
     if X is not None:
         return encode(X, model.schema), model.predict(X)
     if labels is not None:
         raise CartwheelError("True labels need their rows. Give X too.")
-    if isinstance(model.description, Specimens):
+    if isinstance(model.description, TrainingSample):
         return model.description.rows.matrix, np.asarray(model.description.rows.target, np.intp)
     if model.settings.kernel == "precomputed":
         raise CartwheelError("Clusters from a precomputed kernel have no centres to plot. Give the matrix as X.")

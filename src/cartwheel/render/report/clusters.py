@@ -49,7 +49,7 @@ def cluster_report(profile: Profile, findings: Findings, notes: Sequence[str] = 
 
 
 def _what_it_found(profile: Profile, largest: list[ClusterProfile], silhouette: float | None) -> str:
-    columns = counted(len(profile.model.schema), "column")
+    columns = counted(len(profile.model.used_names), "column")
     if len(profile) == 1:
         return f"On {columns}, all rows are in one cluster."
     first, last = largest[0], largest[-1]

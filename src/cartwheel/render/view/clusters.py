@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.profiles import Rule
+from cartwheel.cluster.profiles import ClusterRule
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Schema
 from cartwheel.render.view.conditions import Condition, all_of
@@ -172,7 +172,7 @@ class Profile(Sequence[ClusterProfile]):
         return self.text()
 
 
-def rule_text(rule: Rule, schema: Schema) -> str:
+def rule_text(rule: ClusterRule, schema: Schema) -> str:
     conditions: dict[int, Condition] = {}
     for feature, low, high, levels, excludes, takes_missing in rule.clauses:
         column = schema[feature]
