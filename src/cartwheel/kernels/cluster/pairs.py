@@ -6,10 +6,11 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import kernel, step
-from cartwheel.kernels.lanes import BYTE, DOUBLE, INT64, LANES, Lanes, Value, emitted
+from cartwheel.kernels.lanes import BYTE, DOUBLE, LANES, Lanes, Value, emitted
 
 AT_ONCE = 4  # rows measured against a tile together, which fills the registers
-_TERMS = 12  # of the series for e^r, enough for double precision
+_SERIES = np.array([1 / math.factorial(term) for term in range(12, -1, -1)])  # of e^r, enough for float64
+_ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the last bits
 _LEAST_POWER = -300.0  # keeps products of the results clear of subnormal numbers, which are slow
 
 
@@ -42,27 +43,6 @@ def _write_squares(lanes: Lanes, tile: Value, matrix: Value, out: Value, column:
 
 
 @emitted
-def _exponentiate(lanes: Lanes, values: Value, factor: Value) -> None:
-    """exp(factor * value) for products up to 0, as 2^n e^r with a small r. NumPy's takes one value at a time."""
-    builder = lanes.builder
-
-    def number(value: float) -> Value:
-        return lanes.constant(DOUBLE, value)
-
-    rounder = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the last bits
-    with lanes.loop(0, values.nitems, LANES) as index:
-        power = lanes.most(builder.fmul(lanes.load(values.data, index), lanes.spread(factor)), number(_LEAST_POWER))
-        shifted = lanes.multiply_add(power, number(1 / math.log(2)), number(rounder))
-        rest = lanes.multiply_add(builder.fsub(shifted, number(rounder)), number(-math.log(2)), power)
-        series = number(1 / math.factorial(_TERMS))
-        for term in reversed(range(_TERMS)):
-            series = lanes.multiply_add(series, rest, number(1 / math.factorial(term)))
-        exponent = lanes.constant(INT64, 52)
-        doubling = builder.bitcast(builder.shl(builder.bitcast(shifted, exponent.type), exponent), series.type)
-        lanes.store(builder.fmul(series, doubling), values.data, index)
-
-
-@emitted
 def _add_distances(
     lanes: Lanes, tile: Value, present: Value, matrix: Value, start: Value, stop: Value, by_lane: Value, by_row: Value
 ) -> None:
@@ -90,10 +70,21 @@ def fill_squared_distances(matrix: Floats, tiles: Floats, out: Floats) -> None:
             _write_squares(tiles[tile], matrix[first : first + 64], out[first:], tile * LANES)
 
 
-@kernel
+@kernel(fastmath={"contract"})
 def decay(squares: Floats, gamma: float) -> None:
-    """Turn the output of `fill_squared_distances` into RBF kernel values."""
-    _exponentiate(squares, -gamma)
+    """Overwrite squared distances, (n, m), with exp(-gamma * square), as 2^n e^r with a small r.
+
+    Unlike a call of exp, this loop is vectorised on every machine.
+    """
+    for row in range(len(squares)):
+        values = squares[row]
+        for index in range(len(values)):
+            power = max(-gamma * values[index], _LEAST_POWER)
+            shifted = np.float64(power * (1 / math.log(2)) + _ROUNDER)
+            rest, series = power - (shifted - _ROUNDER) * math.log(2), 0.0
+            for coefficient in _SERIES:
+                series = series * rest + coefficient
+            values[index] = series * np.int64(shifted.view(np.int64) << 52).view(np.float64)
 
 
 @kernel

@@ -73,19 +73,15 @@ def _list_doubted(
     return list_rows(lanes, labels.nitems, queues, picks)
 
 
-@emitted
-def _count_threats(lanes: Lanes, upper: Value, lower: Value, first: Value) -> Value:
-    """Roughly how many pairs of a row and a group there are to search, from the first row in eight."""
-
-    def add(index: Value, total: Value) -> list[Value]:
-        def add_group(group: Value, total: Value) -> list[Value]:
-            bound = lanes.item(lanes.line(lower, group), lanes.plus(first, index))
-            is_threat = lanes.builder.fcmp_ordered("<=", bound, lanes.item(upper.data, index))
-            return [lanes.plus(total, lanes.times(is_threat, LANES))]
-
-        return lanes.fold(0, lanes.size(lower, 0), [total], add_group)
-
-    return lanes.fold(0, upper.nitems, [lanes.whole(0)], add, LANES)[0]
+@step
+def _count_threats(upper: Array, lower: Array, first: int) -> int:
+    """Estimate how many pairs of a row and a group must be searched, from one row in eight."""
+    total = 0
+    for group in range(len(lower)):
+        bounds = lower[group][first:]
+        for row in range(0, len(upper), LANES):
+            total += bounds[row] <= upper[row]
+    return total * LANES
 
 
 @emitted
