@@ -72,6 +72,7 @@ def test_k_means_shares_no_marker(emails, tmp_path):
     model = cw.KMeans("auto", k_max=4, scale=True).fit(table)
     assert adjusted_rand_score(GROUP, model.labels_) == 1
     assert model.center_names_.tolist() == ["spend", "visits", "plan=basic", "plan=gold", "plan=plus"]
+    assert model.notes_[-1].endswith("unrelated to the other columns: 'email'.")
     model.save(tmp_path / "model.json")
     shared = [(tmp_path / "model.json").read_bytes(), model.to_onnx().SerializeToString(), model.to_sql().encode()]
     shared += [str(model).encode(), *map(pickle.dumps, (model, model.choice_, model.profile()))]
@@ -89,6 +90,8 @@ def test_a_column_that_is_not_used_is_plotted_only_when_asked_for():
     model = cw.KMeans(3).fit(TABLE[:, :3])
     assert model.plot(TABLE).get_ylabel() == "visits"
     assert "commonest of 60 levels" in model.plot(TABLE, columns=["spend", "email"]).get_ylabel()
+    ticks = cw.KMeans(3).fit(TABLE).plot(TABLE, columns=["spend", "plan"]).get_yticklabels()
+    assert [tick.get_text() for tick in ticks] == ["basic", "gold", "plus", "(others)"]
     pyplot.close("all")
 
 

@@ -13,26 +13,26 @@ _TASK_CELLS = 1 << 25  # pairs x columns that repay a task
 
 
 def as_tiles(points: Array) -> Floats:
-    """Rows in eights, a column to a line. The last tile is padded with zeros."""
+    """(n_rows, n_axes) as (n_tiles, n_axes, 8), for the vector kernels. The last tile is padded with zeros."""
     padded = np.zeros((-(-len(points) // LANES) * LANES, points.shape[1]))
     padded[: len(points)] = points
     return np.ascontiguousarray(padded.reshape(-1, LANES, points.shape[1]).transpose(0, 2, 1))
 
 
 def squared_distances(points: Array, tiles: Floats) -> Floats:
-    """Squared distances from each point to each tiled row, padding included."""
+    """(n_points, 8 * n_tiles) squared distances to the rows in `tiles`, padding included."""
     squares = np.empty((len(points), len(tiles) * LANES))
     fill_squared_distances(read_only(np.asarray(points, np.float64)), read_only(tiles), squares)
     return squares
 
 
-def minimum_spanning_tree(apart: Floats) -> list[tuple[int, int]]:
-    """The links of least total length that join all the items, by Prim's algorithm."""
-    reach, source = np.full(len(apart), np.inf), np.zeros(len(apart), int)
-    outside, newest, links = np.ones(len(apart), bool), 0, []
-    for _ in range(len(apart) - 1):
+def minimum_spanning_tree(distances: Floats) -> list[tuple[int, int]]:
+    """The edges of the minimum spanning tree of an (n, n) matrix of distances, by Prim's algorithm."""
+    reach, source = np.full(len(distances), np.inf), np.zeros(len(distances), int)
+    outside, newest, links = np.ones(len(distances), bool), 0, []
+    for _ in range(len(distances) - 1):
         outside[newest] = False
-        source[apart[newest] < reach], reach = newest, np.minimum(apart[newest], reach)
+        source[distances[newest] < reach], reach = newest, np.minimum(distances[newest], reach)
         newest = int(np.where(outside, reach, np.inf).argmin())
         links.append((int(source[newest]), newest))
     return links
@@ -85,12 +85,12 @@ def mean_silhouettes(points: Array, weight: Floats, labellings: list[Integers], 
     order = np.lexsort(labellings)
     matrix, weight, labels = read_only(points[order]), weight[order], np.array(labellings)[:, order]
     ends = np.append(np.flatnonzero(np.diff(labels).any(axis=0)) + 1, len(matrix))
-    by_cluster = [np.argsort(line, kind="stable") for line in labels[:, ends - 1]]
+    by_cluster = [np.argsort(labelling, kind="stable") for labelling in labels[:, ends - 1]]
     starts = [
-        np.unique(line[cells], return_index=True)[1]
-        for line, cells in zip(labels[:, ends - 1], by_cluster, strict=True)
+        np.unique(labelling[cells], return_index=True)[1]
+        for labelling, cells in zip(labels[:, ends - 1], by_cluster, strict=True)
     ]
-    all_sizes = [np.bincount(line) for line in labels]
+    all_sizes = [np.bincount(labelling) for labelling in labels]
 
     def measure(span: slice) -> list[Floats]:
         progress.report(span.start / len(matrix))
@@ -110,7 +110,10 @@ def _task_rows(matrix: Floats) -> int:
 
 
 def _distance_sums(rows: Floats, matrix: Floats, ends: Integers) -> tuple[Floats, Floats]:
-    """The total distance from each of `rows` to each run of `matrix`, and from each row of `matrix` to `rows`."""
+    """Sums of the distances between `rows` and `matrix`, which is cut into runs that stop at `ends`.
+
+    Returns (n_runs, len(rows)) sums over each run, and (len(matrix),) sums over `rows`.
+    """
     tiles = as_tiles(rows)
     present = (np.arange(len(tiles) * LANES) < len(rows)).astype(np.float64).reshape(-1, LANES)
     sums, by_row = np.zeros((len(ends), *present.shape)), np.zeros(len(matrix))
@@ -119,7 +122,7 @@ def _distance_sums(rows: Floats, matrix: Floats, ends: Integers) -> tuple[Floats
 
 
 def _widths(within: Floats, sizes: Integers, nearest: Floats) -> Floats:
-    """From the total distance within a row's cluster, its size, and the least mean distance to another."""
+    """Silhouettes, from each row's total distance in its cluster, that cluster's size, and least mean to another."""
     mean = within / np.maximum(sizes - 1, 1)
     larger = np.maximum(mean, nearest)
     return np.divide(nearest - mean, larger, out=np.zeros(len(mean)), where=(sizes > 1) & (larger > 0))

@@ -1,4 +1,4 @@
-"""Clustering a table that lies in partitions. k-means sees every row; the rest works on a stated sample."""
+"""Clustering a table on Dask. k-means sees every row; the choice of k and kernels work on a sample."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -24,13 +24,13 @@ from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
 from cartwheel.tree.training import refuse_weights
 
-Fitted = tuple[ClusterModel, Choice | None, tuple[str, ...]]  # with notes
+Fitted = tuple[ClusterModel, Choice | None, tuple[str, ...]]  # the last item is the notes
 
 _NYSTROM_ROWS = 50_000
 
 
 class DistributedRows(NamedTuple):
-    """Those that have weight."""
+    """The encoded rows whose weight is above 0."""
 
     schema: Schema
     blocks: Blocks[Rows]
@@ -66,13 +66,13 @@ class DistributedRows(NamedTuple):
 def _fit_centres(
     rows: DistributedRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads
 ) -> Fitted:
-    count, choice = settings.count, None
-    if count is None:
+    n_clusters, choice = settings.count, None
+    if n_clusters is None:
         with progress.stage("Choosing k", 0, 0.3):
-            count = (choice := rows.choice(ChoiceParams(settings.k_max), settings, threads)).k
+            n_clusters = (choice := rows.choice(ChoiceParams(settings.k_max), settings, threads)).k
     with progress.stage("Clustering", 0.3 if choice else 0, 1):
         space, dataset = embed(rows.schema, rows.blocks, settings.scale)
-        found = k_means(dataset, count, settings.in_space(space), rng, threads)
+        found = k_means(dataset, n_clusters, settings.in_space(space), rng, threads)
     undescribed = Profiles.none(len(space), len(found.centres))
     model = ClusterModel(
         rows.schema, space, settings, found.centres, found.sizes, found.weights, found.history, undescribed
@@ -93,6 +93,7 @@ def _fit_sample(rows: DistributedRows, settings: ClusterSettings, rng: np.random
 
 
 def _training_sample(rows: DistributedRows, model: ClusterModel, rng: np.random.Generator) -> TrainingSample:
+    """`TrainingSample.of`, for rows on Dask."""
     size = min(rows.row_count, TrainingSample.size_for(len(rows.schema)))
     sample = _labelled(rows.sample(size, rng), model)
     chances, small = TrainingSample.chances(model.sizes, size)

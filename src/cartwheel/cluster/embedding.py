@@ -1,4 +1,4 @@
-"""From encoded rows to the cloud of their points."""
+"""From encoded rows to a `Space` and a `Dataset` of points in it."""
 
 from cartwheel.cluster.points import Dataset
 from cartwheel.cluster.space import Space, learn_space
@@ -7,7 +7,7 @@ from cartwheel.data.schema import Schema
 
 
 def embed(schema: Schema, rows: Blocks[Rows], scale: bool) -> tuple[Space, Dataset]:
-    """The space of some encoded rows, and the rows in it."""
+    """Learn the space and map the rows into it. Unscaled, complete numbers are used without a copy."""
     if not scale and schema.is_plain and not any(column.has_missing for column in schema.columns):
         dataset = Dataset.of(rows)
         return Space.plain(dataset.mean), dataset

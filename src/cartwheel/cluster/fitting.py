@@ -13,7 +13,7 @@ from cartwheel.cluster.embedding import embed
 from cartwheel.cluster.kmeans import k_means
 from cartwheel.cluster.levels import select_levels
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.points import cut, refuse_overflow
+from cartwheel.cluster.points import refuse_overflow, split_rows
 from cartwheel.cluster.profiles import TrainingSample
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import learn_space
@@ -39,7 +39,7 @@ class ClusterFit(NamedTuple):
 
 
 def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n_jobs: int | None = None) -> ClusterFit:
-    """Rows of weight zero are left out, as if they had never been there, and labelled afterwards."""
+    """Cluster a table. Rows of weight zero take no part in the fit, and are labelled afterwards."""
     if is_distributed(X):
         from cartwheel.cluster.distributed import DistributedRows
 
@@ -64,7 +64,7 @@ def fit_clusters(X: Any, settings: ClusterSettings, sample_weight: Any = None, n
 
 
 def fit_distributed_clusters(rows: "DistributedRows", settings: ClusterSettings, n_jobs: int | None) -> ClusterFit:
-    """With no labels."""
+    """`fit_clusters` for rows on Dask. The result's `labels` is None."""
     _refuse_few_rows(rows.row_count, settings, rows.some_left_out)
     threads = Threads(n_jobs)
     model, choice, notes = rows.fit(settings, threads)
@@ -80,6 +80,7 @@ def _refuse_few_rows(row_count: int, settings: ClusterSettings, some_left_out: b
 
 
 def _finished(fit: ClusterFit, settings: ClusterSettings) -> ClusterFit:
+    """The fit with no starting centres in its settings, and with its `shortfall`."""
     model, found = fit.model, fit.model.n_clusters
     if not isinstance(settings.init, str):  # starting centres are often training rows, so the final ones replace them
         kept = replace(settings, init=model.centres_in_units, n_clusters=found)
@@ -122,7 +123,7 @@ def silhouettes_of_table(X: Any, labels: Any, scale: bool, n_jobs: int | None) -
 
 
 def encoded(X: Any, sample_weight: Any, categorical_features: Any, threads: Threads) -> tuple[Schema, Rows, Rows]:
-    """The schema, every row, and the rows that have weight."""
+    """The schema with the levels that get indicators, all the encoded rows, and those whose weight is above 0."""
     schema, matrix = learn(X, categorical_features, n_jobs=threads.count)
     every_row = Rows(matrix, None, weight := row_weights(sample_weight, len(matrix)))
     if weight is not None:
@@ -140,15 +141,15 @@ def encoded(X: Any, sample_weight: Any, categorical_features: Any, threads: Thre
 
 
 def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads: Threads) -> ClusterFit:
-    count, choice, rng = settings.count, None, np.random.default_rng(settings.random_state)
-    if count is None:
+    n_clusters, choice, rng = settings.count, None, np.random.default_rng(settings.random_state)
+    if n_clusters is None:
         with progress.stage("Choosing k", 0, 0.8):
             space = learn_space(schema, in_blocks(rows, threads), settings.scale)
             choice = choose_for_rows(schema, space, rows, ChoiceParams(settings.k_max), settings.random_state, threads)
-        count = choice.k
+        n_clusters = choice.k
     with progress.stage("Clustering", 0.8 if choice else 0, 1):
-        space, dataset = embed(schema, cut(rows, count, threads), settings.scale)
-        found = k_means(dataset, count, settings.in_space(space), rng, threads)
+        space, dataset = embed(schema, split_rows(rows, n_clusters, threads), settings.scale)
+        found = k_means(dataset, n_clusters, settings.in_space(space), rng, threads)
     labels = found.labels()
     specimens = TrainingSample.of(rows, labels, found.sizes, rng)
     model = ClusterModel(schema, space, settings, found.centres, found.sizes, found.weights, found.history, specimens)

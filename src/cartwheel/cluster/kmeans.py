@@ -10,9 +10,9 @@ from cartwheel import progress
 from cartwheel.arrays import Floats
 from cartwheel.cluster.lloyd import Solution, descend, lloyd
 from cartwheel.cluster.parallel_seeding import candidate_means
-from cartwheel.cluster.points import Dataset, cut
+from cartwheel.cluster.points import Dataset, split_rows
 from cartwheel.cluster.refinement import refine
-from cartwheel.cluster.seeding import greedy_seeds, importance_sample, needs_sample, random_seeds, thinned
+from cartwheel.cluster.seeding import greedy_seeds, importance_sample, needs_sample, random_seeds, strided_sample
 from cartwheel.data.blocks import LocalBlocks, Rows
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
@@ -22,7 +22,7 @@ _SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
 
 @dataclass(frozen=True)
 class KMeansParams:
-    """How hard, and from where, to look for centres."""
+    """The parameters of the search for centres, as `KMeans` documents them."""
 
     init: Any = "k-means++"  # a name, or the centres
     n_init: int | str = "auto"
@@ -58,45 +58,48 @@ def _as_centres(init: Any) -> Floats:
 
 
 def k_means(
-    dataset: Dataset, n_clusters: int, search: KMeansParams, rng: np.random.Generator, threads: Threads
+    dataset: Dataset, n_clusters: int, params: KMeansParams, rng: np.random.Generator, threads: Threads
 ) -> Solution:
-    """The best solution found. It has fewer clusters than asked if there are fewer distinct rows."""
-    if isinstance(search.init, np.ndarray):
-        centres = search.init
+    """Seed, refine and iterate. The solution has fewer clusters than asked if there are fewer distinct rows."""
+    if isinstance(params.init, np.ndarray):
+        centres = params.init
     else:
         with progress.stage("Looking for centres", 0.1, 0.1):  # how long this takes is not known
-            centres = _find_centres(dataset, n_clusters, search, rng, threads)
+            centres = _find_centres(dataset, n_clusters, params, rng, threads)
     with progress.stage("Settling the centres", 0.5, 1):
-        return lloyd(dataset, centres, search.max_iter, search.tol)
+        return lloyd(dataset, centres, params.max_iter, params.tol)
 
 
 def _find_centres(
-    dataset: Dataset, n_clusters: int, search: KMeansParams, rng: np.random.Generator, threads: Threads
+    dataset: Dataset, n_clusters: int, params: KMeansParams, rng: np.random.Generator, threads: Threads
 ) -> Floats:
+    """(n_clusters, n_axes) centres for the last run to start from. A large table finds them on a sample."""
     if dataset.single_block and not needs_sample(dataset, n_clusters):
         sample, shared = dataset.single_block.points, dataset
     else:
         sample = (importance_sample if isinstance(dataset.blocks, LocalBlocks) else candidate_means)(
             dataset, n_clusters, rng
         )
-        shared = Dataset.of(cut(Rows(sample.matrix, None, sample.weight), n_clusters, threads), dataset.normalization)
-    seeded = thinned(sample, n_clusters) if search.refine else sample
-    seedings = (_padded(_SEEDINGS[search.init](seeded, n_clusters, rng), n_clusters) for _ in range(search.starts))
-    if search.refine:
-        centres, weights = refine(shared, sample, seedings, rng, is_whole=len(sample.matrix) == dataset.size)
-    elif search.starts == 1:
+        shared = Dataset.of(
+            split_rows(Rows(sample.matrix, None, sample.weight), n_clusters, threads), dataset.normalization
+        )
+    seeded = strided_sample(sample, n_clusters) if params.refine else sample
+    seedings = (_padded(_SEEDINGS[params.init](seeded, n_clusters, rng), n_clusters) for _ in range(params.starts))
+    if params.refine:
+        centres, weights = refine(shared, sample, seedings, rng, is_whole_table=len(sample.matrix) == dataset.size)
+    elif params.starts == 1:
         return next(seedings)
     else:
         best = min(
-            (descend(shared, seeds, search.max_iter, search.tol) for seeds in seedings), key=attrgetter("inertia")
+            (descend(shared, seeds, params.max_iter, params.tol) for seeds in seedings), key=attrgetter("inertia")
         )
         centres, weights = best.centres, best.weights
     # Largest first, so that the same clusters get the same numbers however they were found.
     return _padded(centres[np.lexsort((*centres.T[2::-1], -weights))], n_clusters)
 
 
-def _padded(centres: Floats, count: int) -> Floats:
-    """Centres run short where distinct rows do. Twins of the first become empty clusters, to be refilled or dropped."""
-    if len(centres) == count:
+def _padded(centres: Floats, n_clusters: int) -> Floats:
+    """Repeat the first centre up to `n_clusters`. The copies become empty clusters, to be refilled or dropped."""
+    if len(centres) == n_clusters:
         return centres
-    return np.concatenate([centres, centres[:1].repeat(count - len(centres), axis=0)])
+    return np.concatenate([centres, centres[:1].repeat(n_clusters - len(centres), axis=0)])

@@ -27,9 +27,9 @@ _CALLER = Threads(1)
 
 
 class _StateCache(list[HamerlyState | YinyangState]):
-    """A block's labels and bounds, which the next step takes and updates in place.
+    """A block's labels and bounds, which the next iteration takes and updates in place.
 
-    They only save time. A step that is run again, or elsewhere, finds none and works them out from the centres.
+    It is never pickled. An iteration that Dask runs again, or on another worker, recomputes it from the centres.
     """
 
     def __reduce__(self) -> Any:
@@ -37,7 +37,7 @@ class _StateCache(list[HamerlyState | YinyangState]):
 
 
 class Assigned(NamedTuple):
-    """A block whose rows are at the nearest of `centres`."""
+    """A block after an assignment step. `changes` is what the rows that moved add to the clusters' totals."""
 
     block: Block
     centres: CentreState
@@ -46,7 +46,7 @@ class Assigned(NamedTuple):
 
     @property
     def labels(self) -> Array:
-        """Of a last step, which no other will take."""
+        """(n_rows,). Valid only for the last iteration, since a later one takes the cache."""
         points = self.block.points
         return self.cache[0].labels[: len(points.matrix)] if self.cache else nearest_centres(points, self.centres)[0]
 
@@ -58,13 +58,13 @@ class Assigned(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """Centres, with every row at the nearest of them."""
+    """The result of Lloyd's iterations: centres, with every row assigned to the nearest."""
 
-    centres: Floats
+    centres: Floats  # (n_clusters, n_axes)
     inertia: float
-    totals: Floats
+    totals: Floats  # laid out as in `cartwheel.kernels.cluster.exact`
     running_totals: Floats  # the same, as the iterations tracked them
-    falls: Floats  # of the objective in each iteration
+    falls: Floats  # (n_iter,) the fall of the objective in each iteration
     assigned: Blocks[Assigned]
 
     @property
@@ -85,11 +85,11 @@ class Solution(NamedTuple):
 
     @property
     def history(self) -> Floats:
-        """The objective at the start and after each iteration. It is counted back, as the first may dwarf the last."""
+        """The objective at the start and after each iteration, summed back from the last so as to keep its digits."""
         return np.concatenate([self.falls, [self.inertia]])[::-1].cumsum()[::-1]
 
     def labels(self) -> Integers:
-        """Gathers one number a row."""
+        """(n_rows,), gathered from all the blocks."""
         return np.concatenate(self.assigned.reduce(_labels)).view(np.int32)
 
 
@@ -102,7 +102,7 @@ def lloyd(dataset: Dataset, centres: Array, max_iter: int = 300, tol: float = 1e
 
 
 def descend(dataset: Dataset, centres: Array, max_iter: int, tol: float) -> Solution:
-    """`lloyd`, without checking the running sums.
+    """`lloyd`, without the check for rounding in the running totals.
 
     No cluster is left empty, so there are fewer centres at the end if there are fewer distinct rows.
     """
@@ -114,7 +114,7 @@ def descend(dataset: Dataset, centres: Array, max_iter: int, tol: float) -> Solu
 
 
 def _continued(first: Solution, second: Solution) -> Solution:
-    """Whatever was gained between two runs counts with the last iteration of the first."""
+    """Join two consecutive runs. What was gained between them counts with the last iteration of the first."""
     falls = first.falls.copy()
     falls[-1:] += max(first.inertia - second.history[0], 0)
     return second._replace(falls=np.concatenate([falls, second.falls]))
@@ -140,27 +140,28 @@ def _run(dataset: Dataset, start: Array, max_iter: int, tolerance: float) -> Sol
 
 
 def _movable_copy(centres: CentreState) -> CentreState:
-    """Blocks that are computed again must see the centres as they were."""
+    """A copy to update in place, since a block that Dask computes again needs the centres as they were."""
     return centres._replace(exact=centres.exact.copy(), drift=centres.drift.copy())
 
 
-def _step(before: Block | Assigned, centres: CentreState, groups: Groups | None, course: Any = ONE_STEP) -> Assigned:
-    known: Any  # bounds with groups, and leads without
+def _step(before: Block | Assigned, centres: CentreState, groups: Groups | None, run: Any = ONE_STEP) -> Assigned:
+    """One assignment step on one block: Yinyang's with `groups`, and otherwise Hamerly's."""
+    state: Any
     if isinstance(before, Block):
         block = before
-        known = new_yinyang_state(block.points, centres, groups) if groups else new_hamerly_state(block.points, centres)
+        state = new_yinyang_state(block.points, centres, groups) if groups else new_hamerly_state(block.points, centres)
     else:
         block = before.block
         try:
-            known = before.cache.pop()
+            state = before.cache.pop()
         except IndexError:
-            known = _step(block, before.centres, groups).cache.pop()
+            state = _step(block, before.centres, groups).cache.pop()
     changes = zero_totals(len(centres.exact) + 1, len(centres.origin))
     if groups:
-        reassign_by_groups(block.points, centres, groups, known, changes)
+        reassign_by_groups(block.points, centres, groups, state, changes)
     else:
-        reassign(block.points, centres, known, changes, *course)
-    return Assigned(block, centres, changes, _StateCache([known]))
+        reassign(block.points, centres, state, changes, *run)
+    return Assigned(block, centres, changes, _StateCache([state]))
 
 
 def _changes(assigned: Assigned) -> Floats:
@@ -192,6 +193,7 @@ def _refilled(found: Solution) -> Floats:
 
 
 def _worst_rows(assigned: Assigned) -> tuple[Floats, Floats]:
+    """Each cluster's largest weighted error, (n_clusters,), and the row that has it, (n_clusters, n_axes)."""
     points, labels, centres = assigned.block.points, assigned.labels, assigned.centres.exact
     errors = assigned.squares() * points.weight
     worst, rows = np.zeros(len(centres)), np.zeros_like(centres)

@@ -1,4 +1,4 @@
-"""A fitted clustering with all that it needs to meet a user's table."""
+"""The fitted clustering: its schema, space and centres, and prediction with them."""
 
 import math
 from collections.abc import Callable
@@ -40,11 +40,11 @@ class ClusterModel:
     schema: Schema
     space: Space
     settings: ClusterSettings
-    centres: Floats  # in the space; with a kernel, the clusters' means, which only describe them
-    sizes: Integers
-    weights: Floats
+    centres: Floats  # (n_clusters, n_axes). With a kernel, the clusters' means, which only describe them
+    sizes: Integers  # (n_clusters,) training rows
+    weights: Floats  # (n_clusters,) their weight
     history: Floats  # the objective at the start and after each iteration
-    description: TrainingSample | Profiles
+    description: TrainingSample | Profiles  # the sample only in the process that fitted it
     kernel: "KernelExpansion | NeighbourVote | None" = None
 
     @property
@@ -72,7 +72,7 @@ class ClusterModel:
 
     @property
     def contrasts(self) -> Floats:
-        """How many standard deviations each centre lies from the overall mean, along each axis."""
+        """(n_clusters, n_axes): how many standard deviations each centre lies from the overall mean."""
         known = vars(self).get("profiles", self.description)  # finding the profiles' rules can take seconds
         deviations = known.deviations if isinstance(known, Profiles) else known.deviations(self.space)
         offsets = self.centres - self.centres[0]
@@ -80,7 +80,7 @@ class ClusterModel:
         return np.divide(offsets, deviations, out=np.zeros_like(offsets), where=deviations > 0)
 
     def coordinates(self, X: Any, n_jobs: int | None = None) -> Array:
-        """A table's rows as points of the space."""
+        """A table's rows as points, (n_rows, n_axes)."""
         return self.space.coordinates(encode(X, self.schema, n_jobs=n_jobs))
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Integers:
@@ -89,7 +89,7 @@ class ClusterModel:
         return self.labels_of(encode_lazily(X, self.schema, n_jobs), n_jobs)
 
     def labels_of(self, matrix: Encoded, n_jobs: int | None) -> Integers:
-        """Of encoded rows."""
+        """(n_rows,) labels of rows that are already encoded."""
         labels = np.empty(len(matrix), np.int32)
 
         def label(span: slice) -> None:
@@ -99,7 +99,7 @@ class ClusterModel:
         return labels
 
     def transform(self, X: Any, n_jobs: int | None = None) -> Floats:
-        """Each row's distance to each centre."""
+        """(n_rows, n_clusters) distances to the centres."""
         if is_distributed(X):
             empty = np.empty((0, self.n_clusters))
             return lazily(X, self.schema, self.for_workers().transform, empty, range(self.n_clusters))
@@ -142,14 +142,15 @@ class ClusterModel:
         return sum(self._in_parts(error, len(matrix), n_jobs), 0.0)
 
     def labels_at(self, points: Array) -> Integers:
+        """(n_rows,) labels of points, (n_rows, n_axes)."""
         if self.kernel is not None:
             return self.kernel.scores(points).argmin(axis=1)
         return nearest_centres(points_of(points), self._centre_state)[0]
 
     def _labelled(self, matrix: Encoded, span: slice) -> tuple[Array, Integers]:
-        """Some encoded rows' points and labels."""
+        """The points and the labels of a slice of encoded rows."""
         if self._takes_rows_as_they_are:
-            # The leads show whether the rows are finite, which spares a pass over those that are.
+            # A margin is NaN where a row is not finite, which spares a pass to check the rows.
             labels, margins = nearest_centres(points := points_of(matrix[span]), self._centre_state)
             if not math.isnan(margins.min()):
                 return points.matrix, labels
@@ -161,7 +162,7 @@ class ClusterModel:
         return read_only(self.space.coordinates(rows))
 
     def _in_parts(self, answer: Callable[[slice], Answer], count: int, n_jobs: int | None) -> list[Answer]:
-        """Parts are equal, so that a few keep the threads equally busy."""
+        """Map `answer` over equal slices of `count` rows, on threads."""
         most = 2048 if self.kernel is not None else max(512, _TASK_CELLS // (len(self.space) + self.n_clusters))
         threads = Threads(n_jobs)
         return threads.map(answer, spans(count, -(-count // -(-count // most))) if count else [])

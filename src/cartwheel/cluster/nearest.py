@@ -1,4 +1,4 @@
-"""Centres laid out in groups, and the search for each row's nearest."""
+"""Each row's nearest centre, and the working arrays of Hamerly's and the Yinyang algorithm."""
 
 from typing import NamedTuple
 
@@ -21,34 +21,37 @@ from cartwheel.kernels.cluster.sweeps import MAX_CHUNK_ROWS
 from cartwheel.kernels.cluster.yinyang import Groups, YinyangState
 from cartwheel.kernels.lanes import LANES
 
-ONE_STEP = np.empty(0), 0.0
+ONE_STEP = np.empty(0), 0.0  # the `falls` and `tolerance` with which `reassign` makes one pass
 _NO_TOTALS = np.empty((0, 0))
 _GROUP_CYCLES = 36  # a cheaper search does not repay the upkeep of a group's bound
 _GROUP_CELLS = 2048  # centres x columns that repay listing a row for them
-_CHUNK_CELLS = 1 << 17  # a stretch of rows stays in cache until it is done with
+_CHUNK_CELLS = 1 << 17  # a chunk of rows stays in cache until it is finished
 
 
 def centre_state(centres: Array, normalization: Normalization) -> CentreState:
-    """A copy of the centres, at rest."""
+    """A float64 copy of `centres`, (n_clusters, n_axes), with no drift yet."""
     return CentreState(np.array(centres, np.float64, order="C"), *normalization, np.zeros(len(centres) + 1, np.float32))
 
 
 def grouped(centres: Floats) -> Groups | None:
-    """Near centres together, where there are enough for that to pay."""
-    count, width = centres.shape
-    groups = int(search_cycles(count, width) / _GROUP_CYCLES)
+    """Yinyang's groups of nearby centres, or None where there are so few centres that Hamerly's is faster."""
+    n_clusters, width = centres.shape
+    groups = int(search_cycles(n_clusters, width) / _GROUP_CYCLES)
     least = QUAD * min(max(_GROUP_CELLS // (QUAD * width), 1), 8)
-    if groups <= 2 or count <= max(least, 16):
+    if groups <= 2 or n_clusters <= max(least, 16):
         return None
     groups = min(groups, max(16, min(width // 2, 64)))
-    size = max(-(-count // (groups * QUAD)) * QUAD, least)
-    members, group_of = _near_together(centres, np.arange(count, dtype=np.uint32), size), np.zeros(count + 1, np.uint32)
-    group_of[members] = np.arange(count) // size
+    size = max(-(-n_clusters // (groups * QUAD)) * QUAD, least)
+    members, group_of = (
+        _near_together(centres, np.arange(n_clusters, dtype=np.uint32), size),
+        np.zeros(n_clusters + 1, np.uint32),
+    )
+    group_of[members] = np.arange(n_clusters) // size
     return Groups(size, members, group_of)
 
 
 def _near_together(centres: Floats, members: Array, size: int) -> Array:
-    """Order centres by halving them again and again along their longest reach, down to runs of `size`."""
+    """Order `members` by recursive bisection along their first principal axis, down to runs of `size`."""
     if len(members) <= size:
         return members
     offsets = centres[members] - centres[members].mean(axis=0)
@@ -60,42 +63,42 @@ def _near_together(centres: Floats, members: Array, size: int) -> Array:
     return np.concatenate([_near_together(centres, part, size) for part in (ordered[:half], ordered[half:])])
 
 
-def _unassigned(points: Points, count: int) -> tuple[Array, int]:
-    """Labels that name no centre, and the length of a queue."""
+def _unassigned(points: Points, n_clusters: int) -> tuple[Array, int]:
+    """Labels that all mean "no centre yet", padded to whole vectors, and the length that a queue of rows needs."""
     rows, width = points.matrix.shape
     labels = np.empty(-(-rows // LANES) * LANES, np.uint32)
-    labels.fill(count)
+    labels.fill(n_clusters)
     return labels, min(MAX_CHUNK_ROWS, max(16, _CHUNK_CELLS // (width * BATCH)) * BATCH) + QUEUE_PADDING
 
 
 def new_hamerly_state(points: Points, centres: CentreState) -> HamerlyState:
-    count, width = centres.exact.shape
-    labels, length = _unassigned(points, count)
-    margins, losses = np.zeros(len(labels), np.float32), np.empty(count + 1, np.float32)
+    n_clusters, width = centres.exact.shape
+    labels, length = _unassigned(points, n_clusters)
+    margins, losses = np.zeros(len(labels), np.float32), np.empty(n_clusters + 1, np.float32)
     queues, found = np.empty((2, length), np.uint32), np.empty((SCREEN_OUTPUTS, length), np.float32)
     return HamerlyState(
-        labels, margins, losses, empty_float32_centres(count, width), screen_workspace(width), queues, found
+        labels, margins, losses, empty_float32_centres(n_clusters, width), screen_workspace(width), queues, found
     )
 
 
 def new_yinyang_state(points: Points, centres: CentreState, groups: Groups) -> YinyangState:
-    count, width = centres.exact.shape
-    (labels, length), lines = _unassigned(points, count), -(-count // groups.size)
-    upper, lower, drift = (np.zeros(shape, np.float32) for shape in (len(labels), (lines, len(labels)), lines))
-    queues, found = np.empty((2, length), np.uint32), np.empty((SCREEN_OUTPUTS * lines + 1, length), np.float32)
+    n_clusters, width = centres.exact.shape
+    (labels, length), n_groups = _unassigned(points, n_clusters), -(-n_clusters // groups.size)
+    upper, lower, drift = (np.zeros(shape, np.float32) for shape in (len(labels), (n_groups, len(labels)), n_groups))
+    queues, found = np.empty((2, length), np.uint32), np.empty((SCREEN_OUTPUTS * n_groups + 1, length), np.float32)
     return YinyangState(
-        labels, upper, lower, drift, empty_float32_centres(count, width), screen_workspace(width), queues, found
+        labels, upper, lower, drift, empty_float32_centres(n_clusters, width), screen_workspace(width), queues, found
     )
 
 
 def nearest_centres(points: Points, centres: CentreState) -> tuple[Array, Array]:
-    """Each row's label, and its lead in the frame's scale."""
-    reassign(points, centres, known := new_hamerly_state(points, centres), _NO_TOTALS, *ONE_STEP)
-    return known.labels[: len(points.matrix)], known.margins[: len(points.matrix)]
+    """(n_rows,) labels, and (n_rows,) margins as `HamerlyState` defines them."""
+    reassign(points, centres, state := new_hamerly_state(points, centres), _NO_TOTALS, *ONE_STEP)
+    return state.labels[: len(points.matrix)], state.margins[: len(points.matrix)]
 
 
 class NearestCentres(NamedTuple):
-    """A block's rows at their nearest centres."""
+    """A block with each row's label and squared distance, and the clusters' totals."""
 
     block: Block
     labels: Array

@@ -1,4 +1,4 @@
-"""k-means|| (Bahmani, Moseley, Vattani, Kumar and Vassilvitskii, 2012), for rows that lie on a cluster.
+"""k-means|| (Bahmani, Moseley, Vattani, Kumar and Vassilvitskii, 2012), for rows on Dask.
 
 A few rounds each draw many candidates at once, by their rows' error from the candidates so far. The rows
 nearest to each candidate are then summed, and those weighted means stand for the table in the search for centres.
@@ -18,6 +18,7 @@ _PER_CLUSTER, _FEWEST = 3, 40  # candidates a round
 
 
 def candidate_means(dataset: Dataset, n_clusters: int, rng: np.random.Generator) -> Points:
+    """The weighted means of the rows nearest to each candidate."""
     per_round = max(_PER_CLUSTER * n_clusters, _FEWEST)
     candidates = dataset.mean[None]
     near, error = dataset.blocks.map(NearestCentres.of, centre_state(candidates, dataset.normalization)), dataset.error
@@ -35,7 +36,7 @@ def candidate_means(dataset: Dataset, n_clusters: int, rng: np.random.Generator)
 
 
 def _nearer(near: NearestCentres, more: CentreState, known_count: int) -> NearestCentres:
-    """Its totals are not kept up."""
+    """Update labels and squared distances with `more` candidates. The totals go stale."""
     new = NearestCentres.of(near.block, more)
     labels = np.where(new.squares < near.squares, new.labels + np.uint32(known_count), near.labels)
     return near._replace(labels=labels, squares=np.minimum(new.squares, near.squares))

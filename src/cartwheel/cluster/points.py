@@ -1,4 +1,4 @@
-"""Rows, made ready to be clustered."""
+"""The rows to be clustered, as contiguous blocks with their mean and total error."""
 
 import math
 from typing import Any, NamedTuple
@@ -32,35 +32,38 @@ def points_of(matrix: Array, weight: Floats | None = None) -> Points:
 
 
 def weights_of(points: Points) -> Floats:
-    """One for each row."""
+    """(n_rows,) weights, even where `points` holds only one."""
     count = len(points.matrix)
     return points.weight if len(points.weight) == count else read_only(points.weight.repeat(count))
 
 
-def zero_totals(count: int, width: int) -> Floats:
-    return np.zeros((count, -(-width // QUAD) * QUAD + QUAD))
+def zero_totals(n_clusters: int, width: int) -> Floats:
+    """Zeros in the layout of `totals` that `cartwheel.kernels.cluster.exact` describes."""
+    return np.zeros((n_clusters, -(-width // QUAD) * QUAD + QUAD))
 
 
 def totals_of(points: Points, centres: Floats, labels: Array, squares: Floats = _NO_SQUARES) -> Floats:
-    """The clusters' totals. `squares` gets each row's squared distance to its centre."""
+    """Each cluster's totals. `squares`, (n_rows,), gets each row's squared distance to its centre."""
     totals = zero_totals(*centres.shape)
     measure(points, centres, labels, squares, totals)
     return totals
 
 
 def squared_errors(points: Points, centres: Floats, labels: Array) -> Floats:
+    """(n_rows,) squared distances from the rows to their centres."""
     totals_of(points, centres, labels, squares := np.empty(len(points.matrix)))
     return squares
 
 
 class Normalization(NamedTuple):
-    """Where single precision serves the rows best. It sways the speed of a search, never its result."""
+    """A shift and a scale under which rows lose least in float32. It changes a search's speed, never its result."""
 
     origin: Floats
     scale: float  # a power of 2, so that it rounds nothing
 
     @classmethod
     def around(cls, rows: Array) -> "Normalization":
+        """From the median of `rows`, (n_rows, n_axes), and their median distance from it."""
         middle = len(rows) // 2
         origin = np.sort(rows, axis=0)[middle].astype(np.float64)
         reaches = sorted(np.abs(rows - origin).max(axis=1).tolist())
@@ -72,28 +75,28 @@ class Normalization(NamedTuple):
 
 class Block(NamedTuple):
     points: Points
-    first: int
-    totals: Floats  # of the rows as one cluster at the frame's origin
+    first: int  # the index of its first row in the table
+    totals: Floats  # of the rows as one cluster centred at the normalization's origin
 
     def __reduce__(self) -> Any:
         return _restored_block, tuple(self)
 
 
 def _restored_block(points: Points, *rest: Any) -> Block:
-    """Pickling can make arrays writable, and the kernels would be compiled again for those."""
+    """Make unpickled arrays read-only again, or the kernels would be compiled a second time."""
     return Block(points_of(*points), *rest)
 
 
 class Dataset(NamedTuple):
-    """Blocks of rows to be clustered. They have no gaps, and every weight is above 0."""
+    """Blocks of points, on threads or on Dask. No value is missing, and every weight is above 0."""
 
     blocks: Blocks[Block]
     single_block: Block | None  # the rows, where they are one block in this process
     normalization: Normalization
-    size: int
-    weight: float
-    mean: Floats
-    error: float  # about the mean
+    size: int  # the number of rows
+    weight: float  # their total
+    mean: Floats  # (n_axes,)
+    error: float  # the weighted sum of squared distances to the mean
 
     @classmethod
     def of(cls, rows: Blocks[Rows], normalization: Normalization | None = None) -> "Dataset":
@@ -140,12 +143,12 @@ def _error_about(block: Block, centre: Floats) -> float:
 
 
 def search_cycles(n_clusters: int, width: int) -> float:
-    """Roughly what it costs to measure one row against every centre."""
+    """Roughly how many processor cycles it takes to measure one row against every centre."""
     return n_clusters * (width + 5) / 15
 
 
-def cut(rows: Rows, n_clusters: int, threads: Threads) -> LocalBlocks[Rows]:
-    """Equal blocks, sized by the work in them and so alike for any number of threads."""
+def split_rows(rows: Rows, n_clusters: int, threads: Threads) -> LocalBlocks[Rows]:
+    """Split rows into equal blocks. Their size depends on the work, and not on the number of threads."""
     count, width = rows.matrix.shape
     cycles = count * (search_cycles(n_clusters, width) + width + 10)
     parts = 1

@@ -50,19 +50,19 @@ class Profiles:
     rows_used: int
 
     @classmethod
-    def none(cls, width: int, count: int) -> "Profiles":
-        return cls(np.zeros(width), (ClusterRule((), 0.0, 0.0),) * count, 0)
+    def none(cls, width: int, n_clusters: int) -> "Profiles":
+        return cls(np.zeros(width), (ClusterRule((), 0.0, 0.0),) * n_clusters, 0)
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSample:
-    """Encoded rows with their clusters as the target, kept until the profiles are asked for."""
+    """Encoded rows with their clusters as the target, from which profiles are made on demand. It is never saved."""
 
     rows: Rows
 
     @classmethod
     def of(cls, rows: Rows, labels: Integers, sizes: Integers, rng: np.random.Generator) -> "TrainingSample":
-        """An even sample, topped up with rows of the clusters that it would miss."""
+        """A uniform sample, topped up with rows of the clusters that it would miss."""
         count, width = rows.matrix.shape
         chosen = some_rows(count, cls.size_for(width), rng)
         chances, small = cls.chances(sizes, len(chosen))
@@ -79,12 +79,13 @@ class TrainingSample:
 
     @staticmethod
     def chances(sizes: Integers, size: int) -> tuple[Floats, Mask]:
-        """Of a row of each cluster being kept, and the clusters for which an even sample of `size` is too thin."""
+        """(n_clusters,) probabilities that a row is sampled, and a mask of the clusters that need topping up."""
         even = size / sizes.sum()
         small = (sizes * even < _LEAST_ROWS) & (even < 1)
         return np.where(small, np.minimum(1, _LEAST_ROWS / sizes), even), small
 
     def deviations(self, space: Space) -> Floats:
+        """(n_axes,) standard deviations."""
         points = self._points(space)
         mean = np.average(points, axis=0, weights=self.rows.weight)
         return np.sqrt(np.average((points - mean) ** 2, axis=0, weights=self.rows.weight))
@@ -93,21 +94,23 @@ class TrainingSample:
         points = space.coordinates(self.rows.matrix).astype(np.float64)
         return points - points[0]  # a constant column's deviation is then exactly 0
 
-    def profiles(self, schema: Schema, space: Space, count: int) -> Profiles:
+    def profiles(self, schema: Schema, space: Space, n_clusters: int) -> Profiles:
         rows, points, deviations = self.rows, self._points(space), self.deviations(space)
 
         @cache
         def rule_of(cluster: int) -> ClusterRule:
-            with progress.stage("Describing the clusters", cluster / count, (cluster + 1) / count):
-                contrast = _thinned(rows._replace(target=np.where(rows.target == cluster, 1.0, 0.0)), points, count)
-                return _best_rule(schema, contrast) if count > 1 else ClusterRule((), 1.0, 1.0)
+            with progress.stage("Describing the clusters", cluster / n_clusters, (cluster + 1) / n_clusters):
+                contrast = _thinned(
+                    rows._replace(target=np.where(rows.target == cluster, 1.0, 0.0)), points, n_clusters
+                )
+                return _best_rule(schema, contrast) if n_clusters > 1 else ClusterRule((), 1.0, 1.0)
 
-        return Profiles(deviations, _OnDemand(rule_of, range(count)), len(points))
+        return Profiles(deviations, _OnDemand(rule_of, range(n_clusters)), len(points))
 
 
 @dataclass(frozen=True)
 class _OnDemand(Sequence[ClusterRule]):
-    """A rule takes a small tree to find, and of a thousand clusters only a few may be shown."""
+    """The rules, each found when first asked for: it takes a small tree, and few of a thousand may be shown."""
 
     find: Callable[[int], ClusterRule]
     clusters: range
@@ -119,9 +122,9 @@ class _OnDemand(Sequence[ClusterRule]):
         return self.find(self.clusters[cluster])
 
 
-def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
-    """With many clusters: one cluster, the rows nearest to it, and every so many of the rest, weighted up."""
-    period = rows.matrix.size * count // _MOST_CELLS + 1
+def _thinned(rows: Rows, points: Floats, n_clusters: int) -> Rows:
+    """Fewer rows, where there are many clusters: one cluster, the rows near it, and a reweighted part of the rest."""
+    period = rows.matrix.size * n_clusters // _MOST_CELLS + 1
     assert rows.target is not None and rows.weight is not None
     if period == 1 or not rows.target.any():
         return rows
@@ -149,6 +152,7 @@ def _best_rule(schema: Schema, rows: Rows) -> ClusterRule:
 
 
 def _clause_into(tree: Tree, node: int, schema: Schema) -> Clause:
+    """The condition on the branch from a node's parent to the node."""
     parent = tree.parents[node]
     feature, threshold, left, missing_left = tree.nodes[["feature", "threshold", "left", "missing_left"]][parent].item()
     is_left: bool = node == left

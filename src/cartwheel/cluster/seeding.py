@@ -1,4 +1,4 @@
-"""Starting centres, and the samples on which large tables find them."""
+"""Seeding by k-means++ or at random, and the importance sample on which a large table is seeded."""
 
 from operator import attrgetter
 
@@ -24,8 +24,8 @@ def needs_sample(dataset: Dataset, n_clusters: int) -> bool:
     return dataset.size > 2 * sample_size(n_clusters)
 
 
-def thinned(points: Points, n_clusters: int) -> Points:
-    """Enough rows to give many seeds that will be refined."""
+def strided_sample(points: Points, n_clusters: int) -> Points:
+    """Every so many of the rows, where seeding on all of them would cost too much."""
     stride = len(points.matrix) // max(6 * n_clusters, _SEEDING_WORK // n_clusters)
     return points_of(points.matrix[::stride], points.weight[::stride]) if stride > 1 else points
 
@@ -67,7 +67,7 @@ def importance_sample(dataset: Dataset, n_clusters: int, rng: np.random.Generato
 
 
 def draw(block: Block, rate: Floats | float, seed: int) -> list[Points]:
-    """Each row by the chance of `rate` times its weight, and weighted up to stand for those not drawn."""
+    """Draw each row with probability `rate` times its weight, and divide its weight by that probability."""
     matrix, weight = block.points
     chance = weight * rate
     drawn = np.flatnonzero(np.random.default_rng([seed, block.first]).random(len(matrix)) < chance)

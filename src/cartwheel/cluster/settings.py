@@ -70,7 +70,7 @@ class ClusterSettings(KMeansParams):
         return None if self.n_clusters == "auto" else int(self.n_clusters)
 
     def in_space(self, space: Space) -> "ClusterSettings":
-        """With any starting centres moved from the user's units into `space`."""
+        """These settings, with any starting centres moved from the user's units into `space`."""
         if isinstance(self.init, str):
             return self
         if self.init.shape[1] != len(space):

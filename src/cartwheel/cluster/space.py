@@ -24,7 +24,7 @@ _CHUNK_CELLS = 1 << 15
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """One entry an axis, in the order of the columns."""
+    """Each array is (n_axes,), in the order of the columns. A text column with no levels has no axis."""
 
     feature: Integers
     level: Integers
@@ -34,6 +34,7 @@ class Space:
 
     @classmethod
     def plain(cls, means: Floats) -> "Space":
+        """The space in which each column is its own axis."""
         width = len(means)
         return cls(np.arange(width), np.full(width, NUMBER), means, np.zeros(width), np.ones(width))
 
@@ -61,7 +62,7 @@ class Space:
         return [np.flatnonzero(self.feature == index) for index in indices]
 
     def coordinates(self, matrix: Array) -> Array:
-        """Encoded rows as points. The result may be `matrix` itself."""
+        """Encoded rows, (n_rows, n_features), as points, (n_rows, n_axes). The result may be `matrix` itself."""
         if self.is_identity(matrix.shape[1]) and not np.isnan(matrix.min(initial=0)):
             return matrix
         points = np.empty((len(matrix), len(self)))
@@ -83,10 +84,10 @@ class Space:
 
 
 def learn_space(schema: Schema, rows: Blocks[Rows], scale: bool) -> Space:
-    """With `scale`, numbers get a standard deviation of 1.
+    """The space of some encoded rows. With `scale`, numbers get a standard deviation of 1.
 
-    Two random rows then differ by a squared distance of 2 in each, on average. So do rows of two different
-    levels, which is why indicators are left as they are, and a boolean is stretched to match.
+    Two random rows then differ by a squared distance of 2 in each, on average. So do rows of two different levels,
+    which is why indicators are left as they are, and a boolean is stretched to match.
     """
     feature, level = _axes(schema)
     weight, sums, _ = rows.reduce(_moments, feature, level, np.zeros(len(feature)))
@@ -118,11 +119,12 @@ def _axes(schema: Schema) -> tuple[Integers, Integers]:
 
 
 def _chunks(matrix: Array) -> list[slice]:
-    """Small enough to be turned row by row within the cache."""
+    """Slices of rows that fit in the cache, where a column-major matrix is transposed."""
     return spans(len(matrix), max(64, _CHUNK_CELLS // matrix.shape[1]))
 
 
 def _moments(rows: Rows, feature: Integers, level: Integers, origin: Floats) -> Floats:
+    """(3, n_axes): the weight, and the weighted sum of offsets from `origin` and of their squares."""
     columns, axes, totals = feature.astype(np.uint32), np.array([level, origin]), np.zeros((3, len(feature)))
     for chunk in map(rows.take, _chunks(rows.matrix)):
         add_moments(*points_of(chunk.matrix, chunk.weight), columns, axes, part := np.zeros_like(totals))

@@ -19,7 +19,7 @@ from cartwheel.estimators.cluster_checks import KChoice
 from cartwheel.estimators.exporting import Exports
 from cartwheel.estimators.plotting import ClusterPlots
 from cartwheel.files.atomic import PathLike
-from cartwheel.render.view.clusters import Profile
+from cartwheel.render.view.clusters import Profile, level_notes
 
 
 @dataclass(repr=False, eq=False)
@@ -46,7 +46,7 @@ class ClusterEstimator(
         fit = fit_clusters(X, ClusterSettings(kind=self._kind, **self._setting_values()), sample_weight, self.n_jobs)
         if fit.shortfall:
             warnings.warn(fit.shortfall, ConvergenceWarning, stacklevel=2)
-        self.labels_, self.notes_ = fit.labels, list(fit.notes)
+        self.labels_, self.notes_ = fit.labels, [*fit.notes, *level_notes(fit.model.schema)]
         self.choice_ = fit.choice and KChoice(**vars(fit.choice))
         self._fitted_init = self.init
         return self._adopt(fit.model)
@@ -114,7 +114,7 @@ class KMeans(Exports, ClusterEstimator):
     max_iter, tol: as in scikit-learn. The iterations stop when the centres move less than tol x the mean variance.
     scale: standardise the numbers first. `cluster_centers_` are in the columns' own units either way.
     k_max: the largest k that "auto" tries. None fits the range to the table.
-    categorical_features: columns of numbers to treat as levels, by name, place or mask.
+    categorical_features: columns of numbers to treat as levels, by name, position or mask.
     random_state: seeds every random choice. n_jobs: threads; None is all cores. The result does not depend on it.
     """
 

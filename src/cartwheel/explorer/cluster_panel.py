@@ -90,7 +90,7 @@ class Clusterings:
         )
 
     def screen(self, form: Form) -> dict[str, Any]:
-        """All that the page shows."""
+        """The JSON from which the page draws the Clusters view."""
         result, recommended = self.result(form), self._recommended
         model, cross = result.model, result.cross_table
         scatter = scatter_chart(model, self._dots, result.labels[self._dotted], self._columns(form))
@@ -124,7 +124,7 @@ class Clusterings:
         }
 
     def _columns(self, form: Form) -> list[str] | None:
-        """The two of the scatter, or None for principal components."""
+        """The scatter plot's two columns, or None for principal components."""
         names = self._recommended.model.used_names
         if (across := form.choice("across", names)) is None or len(names) < 2:
             return None

@@ -1,4 +1,4 @@
-"""Which file to read and how, and what came of reading it."""
+"""The Data view: which file to read and how, and a description of the table that results."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -54,6 +54,7 @@ class TableChoice:
         return choice.aimed_at(table.text("target"), supervised=True)
 
     def aimed_at(self, target: str | None, supervised: bool) -> "TableChoice":
+        """This choice with another target or, without `supervised`, another label."""
         return replace(
             self, target=target, supervised=supervised, drop=tuple(name for name in self.drop if name != target)
         )
@@ -69,7 +70,7 @@ class Table:
 
     @cached_property
     def outline(self) -> dict[str, Any]:
-        """What every view says about its table."""
+        """The table's name, size, columns, target and notes, which every view shows."""
         reading, target = self.reading, self.reading.target
         return {
             "name": self.choice.path.name,
@@ -125,7 +126,7 @@ def unread_description(choice: TableChoice) -> dict[str, Any]:
 
 
 def _choices(choice: TableChoice, names: list[str]) -> dict[str, list[str]]:
-    """By their exact names, which the command line does not insist on."""
+    """The dropped, kept and text columns by their exact names. The command line also takes inexact ones."""
     chosen = {"drop": choice.drop, "keep": choice.keep, "text": choice.options.text}
     return {field: sorted(named_columns(given, names)) for field, given in chosen.items()}
 

@@ -1,4 +1,4 @@
-"""What a page sends: its controls as the user left them. A mistake names the field to show it beside."""
+"""The values of a page's controls, parsed and checked. An error names the field to show it beside."""
 
 import math
 import re
@@ -39,6 +39,7 @@ class FieldError(CartwheelError):
 
 @contextmanager
 def blaming(field: str) -> Iterator[None]:
+    """Turn a `CartwheelError` raised inside into a `FieldError` of `field`."""
     try:
         yield
     except FieldError:
@@ -48,13 +49,14 @@ def blaming(field: str) -> Iterator[None]:
 
 
 def for_the_page(message: str) -> str:
-    """With options under their labels."""
+    """The message, with each command-line option replaced by the label of its field."""
     from cartwheel.render.words import without_options  # which needs NumPy, and the server starts without it
 
     return _OPTION.sub(lambda option: f"“{_LABELS[option[1]]}”", without_options(message))
 
 
 def mistake(error: CartwheelError) -> dict[str, Any]:
+    """An error as JSON: its message, and the field that it concerns, if any."""
     field = error.field if isinstance(error, FieldError) else None
     if field in (None, "table") and (option := _OPTION.search(str(error))) and option[1] not in _COLUMN_OPTIONS:
         field = option[1].removeprefix("no-").replace("-", "_")
@@ -62,7 +64,7 @@ def mistake(error: CartwheelError) -> dict[str, Any]:
 
 
 class Form:
-    """A blank field reads as None, which leaves the choice to Cartwheel."""
+    """A request's fields. A blank one reads as None, which leaves the choice to Cartwheel."""
 
     def __init__(self, values: Any) -> None:
         self._values: dict[str, Any] = values if isinstance(values, dict) else {}

@@ -31,7 +31,7 @@ class TooLargeError(CartwheelError):
 
 @dataclass(frozen=True)
 class Start:
-    """The file on the command line, and what was said about it."""
+    """The file that the explorer was started with, and its command-line options."""
 
     file: str
     options: ReadOptions = ReadOptions()  # noqa: RUF009  (it is frozen)
@@ -49,7 +49,7 @@ class Start:
         return Path(os.path.expanduser(self.file))
 
     def as_fields(self) -> dict[str, Any]:
-        """As the page has them."""
+        """The options as the values of the page's fields."""
         options, separators = self.options, {mark: name for name, mark in SEPARATORS.items()}
         return asdict(options) | {
             "source": "start",
@@ -86,7 +86,7 @@ class Sources:
         return self._paths[source]
 
     def new_path(self, name: str) -> Path:
-        """In a folder of its own, which only this user can open, and whose name can serve as an id."""
+        """A path in a new folder, which only this user can open, and whose name can serve as an id."""
         name = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", name).encode()[-200:].decode(errors="ignore").strip(". ")
         (folder := Path(self._folder.name, secrets.token_hex(12))).mkdir()
         return folder / (name or "table")

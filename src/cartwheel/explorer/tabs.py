@@ -26,7 +26,7 @@ class Tab:
         self._clusters = lru_cache(maxsize=3)(lambda choice, settings: Clusterings(table(choice), settings))
 
     def answer(self, panel: str, form: Form) -> dict[str, Any]:
-        """All that a panel shows."""
+        """The JSON from which the page draws a panel."""
         return self._data(form) if panel == "data" else self._shown(panel, form).screen(form)
 
     def take_away(self, panel: str, form: Form) -> Path:

@@ -1,4 +1,4 @@
-"""What is on screen, as files."""
+"""The explorer's downloads: the model on screen as a file, a report, SQL, a picture, a script or predictions."""
 
 from collections.abc import Callable
 from pathlib import Path

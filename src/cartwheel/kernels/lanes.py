@@ -1,7 +1,7 @@
-"""Arithmetic on eight numbers at once, for writing Numba intrinsics.
+"""Explicit SIMD: helpers that emit LLVM vector instructions from inside a Numba intrinsic.
 
-Numba vectorises simple loops, but cannot hold a block of sums in registers. LLVM maps these vectors
-to whatever instructions the machine has.
+Numba vectorises simple loops, but cannot hold a block of sums in registers. LLVM maps these vectors to whatever
+instructions the machine has. docs/methods-clusters.md gives what they gain over plain loops.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -17,14 +17,14 @@ from numba.extending import intrinsic
 LANES = 8
 SINGLE, DOUBLE = ir.FloatType(), ir.DoubleType()
 BYTE, INT32, INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-# For each byte, the places of its set bits.
+# For each byte, the positions of its set bits.
 _SET_BITS = b"".join(bytes(bit for bit in range(LANES) if byte >> bit & 1).ljust(LANES, b"\0") for byte in range(256))
 
 Value = Any  # a value in LLVM's intermediate representation
 
 
 class Lanes:
-    """Emits instructions. Arrays must be C-contiguous, and are addressed by flat place."""
+    """Emits instructions on vectors of `count` lanes. Arrays must be C-contiguous, and take a flat index."""
 
     def __init__(self, builder: Any, count: int = LANES) -> None:
         self.builder, self.count = builder, count
@@ -34,6 +34,7 @@ class Lanes:
         self.builder.function.attributes.add("optsize")
 
     def whole(self, number: Value) -> Value:
+        """A Python or LLVM integer as an int64."""
         if isinstance(number, int):
             return INT64(number)
         return self.builder.zext(number, INT64) if number.type.width < 64 else number
@@ -44,22 +45,23 @@ class Lanes:
     def times(self, first: Value, second: Value) -> Value:
         return self.builder.mul(self.whole(first), self.whole(second))
 
-    def eighth(self, number: Value) -> Value:
+    def byte_index(self, number: Value) -> Value:
         return self.builder.lshr(number, INT64(3))
 
-    def room(self, kind: Any, count: int) -> Value:
-        """On the stack."""
+    def stack_array(self, kind: Any, count: int) -> Value:
+        """A pointer to `count` items on the stack."""
         return cgutils.alloca_once(self.builder, kind, count)
 
     def aligned(self, pointer: Value) -> Value:
-        """The first place from `pointer` on at which a cache line starts."""
+        """The first address from `pointer` on at which a cache line starts."""
         skipped = self.builder.and_(self.builder.neg(self.builder.ptrtoint(pointer, INT64)), INT64(63))
         return self.builder.bitcast(self.at(self.builder.bitcast(pointer, BYTE.as_pointer()), skipped), pointer.type)
 
     def size(self, array: Value, axis: int) -> Value:
         return self.builder.extract_value(array.shape, axis)
 
-    def line(self, matrix: Value, number: Value) -> Value:
+    def row(self, matrix: Value, number: Value) -> Value:
+        """A pointer to a row of a matrix."""
         return self.at(matrix.data, self.times(number, self.size(matrix, 1)))
 
     def at(self, pointer: Value, index: Value) -> Value:
@@ -72,14 +74,14 @@ class Lanes:
         kind = ir.VectorType(pointer.type.pointee, self.count)
         return self.builder.load(self.builder.bitcast(self.at(pointer, index), kind.as_pointer()), align=1)
 
-    def are_first(self, count: Value) -> Value:
-        """True in the first `count` lanes."""
+    def first_mask(self, count: Value) -> Value:
+        """A mask that is true in the first `count` lanes."""
         lanes = self.gather([INT32(lane) for lane in range(self.count)])
-        return self.builder.icmp_signed("<", lanes, self.spread_whole(count))
+        return self.builder.icmp_signed("<", lanes, self.spread_int(count))
 
     def load_first(self, count: Value, pointer: Value, index: Value) -> Value:
-        """Only the first `count` lanes, with zeros in the rest."""
-        wanted = self.are_first(count)
+        """A masked load of the first `count` lanes, with zeros in the rest."""
+        wanted = self.first_mask(count)
         zeros = self.constant(pointer.type.pointee, 0)
         address = self.builder.bitcast(self.at(pointer, index), zeros.type.as_pointer())
         return self._call(f"llvm.masked.load.{_suffix(zeros)}.p0", zeros.type, address, INT32(1), wanted, zeros)
@@ -101,23 +103,24 @@ class Lanes:
         return vector
 
     def look_up(self, table: Value, keys: Value, index: Value) -> Value:
-        """The table's entries for eight keys from `index` on."""
+        """table[keys[index : index + 8]]"""
         return self.gather([self.item(table.data, self.item(keys.data, self.plus(index, n))) for n in range(LANES)])
 
-    def set_lanes(self, mark: Value) -> tuple[Value, Value]:
-        """The places of a byte's set bits, packed into the first lanes, and their number."""
+    def set_lanes(self, mask: Value) -> tuple[Value, Value]:
+        """The positions of a byte's set bits, packed into the first lanes, and their number."""
         module = self.builder.module
         table = module.globals.get("set_bits") or cgutils.global_constant(
             module, "set_bits", cgutils.make_bytearray(_SET_BITS)
         )
-        indices = self.load(self.builder.bitcast(table, BYTE.as_pointer()), self.times(mark, LANES))
-        return self.builder.zext(indices, ir.VectorType(INT32, LANES)), self.builder.ctpop(mark)
+        indices = self.load(self.builder.bitcast(table, BYTE.as_pointer()), self.times(mask, LANES))
+        return self.builder.zext(indices, ir.VectorType(INT32, LANES)), self.builder.ctpop(mask)
 
     def spread(self, item: Value) -> Value:
+        """Broadcast a scalar to every lane."""
         first = self.gather([item])
         return self.shuffle(first, first, [0] * self.count)
 
-    def spread_whole(self, number: Value) -> Value:
+    def spread_int(self, number: Value) -> Value:
         return self.spread(self.builder.trunc(number, INT32))
 
     def shuffle(self, first: Value, second: Value, order: Sequence[int]) -> Value:
@@ -133,8 +136,8 @@ class Lanes:
         return self._extreme(">", first, second)
 
     def _extreme(self, sign: str, first: Value, second: Value) -> Value:
-        is_whole = isinstance(getattr(first.type, "element", first.type), ir.IntType)
-        compare = self.builder.icmp_signed if is_whole else self.builder.fcmp_ordered
+        is_integer = isinstance(getattr(first.type, "element", first.type), ir.IntType)
+        compare = self.builder.icmp_signed if is_integer else self.builder.fcmp_ordered
         return self.builder.select(compare(sign, first, second), first, second)
 
     def bits(self, vector: Value) -> Value:
@@ -163,10 +166,7 @@ class Lanes:
 
     @contextmanager
     def loop(self, start: Value, stop: Value, stride: Value = 1) -> Iterator[Value]:
-        with cgutils.for_range_slice(self.builder, self.whole(start), self.whole(stop), self.whole(stride)) as (
-            index,
-            _,
-        ):
+        with cgutils.for_range_slice(self.builder, *map(self.whole, (start, stop, stride))) as (index, _):
             yield index
 
     def fold(
@@ -224,5 +224,5 @@ def emitted(emit: Callable[..., Any], result: Any = types.int64) -> Callable[...
 
 
 def emitted_number(emit: Callable[..., Value]) -> Callable[..., float]:
-    """The same for a function that returns a double."""
+    """`emitted`, for a function that returns a float64."""
     return emitted(emit, types.float64)

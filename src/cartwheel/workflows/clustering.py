@@ -22,7 +22,7 @@ from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
 from cartwheel.files.reading.names import quoted_list
-from cartwheel.render.view.clusters import Profile
+from cartwheel.render.view.clusters import Profile, level_notes
 from cartwheel.render.words import aligned, printable
 
 SILHOUETTE_ROWS = 10_000
@@ -36,7 +36,7 @@ class CrossTable:
 
     column: str
     labels: list[str]
-    counts: Integers  # a line a label
+    counts: Integers  # (n_labels, n_clusters)
     adjusted_rand: float | None  # over the rows that have a label
 
     def text(self) -> str:
@@ -55,7 +55,7 @@ class CrossTable:
 @dataclass(frozen=True)
 class ClusterResult:
     model: ClusterModel
-    labels: Integers  # None for a table on a cluster
+    labels: Integers  # (n_rows,), or None for a table on Dask
     row_count: int
     profile: Profile
     choice: Choice | None  # its own notes are not repeated in `notes`
@@ -89,7 +89,7 @@ def cluster_table(
     n_jobs: int | None = None,
     notation: Notation = NO_NOTATION,
 ) -> ClusterResult:
-    """`notation` is that of the file that the table was read from."""
+    """Cluster a table in memory. `notation` is that of the file that it was read from."""
     with progress.stage("Clustering", 0, 0.9):
         fit = fit_clusters(features, settings, weight, n_jobs)
     indices = np.arange(len(fit.labels)) if weight is None else np.flatnonzero(weight)
@@ -103,7 +103,7 @@ def cluster_table(
 def described(
     fit: ClusterFit, sample: Rows, row_count: int, table: CrossTable | None, notation: Notation, n_jobs: int | None
 ) -> ClusterResult:
-    """`sample` holds random rows, with their clusters as the target."""
+    """Add the profile, the silhouette and notes to a fit. `sample` has random rows, with their clusters as target."""
     model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
     notes = _preparation_notes(model) + [fit.shortfall] * bool(fit.shortfall)
     notes += [note for note in fit.notes if not fit.choice or note not in fit.choice.notes]
@@ -125,12 +125,15 @@ def tally(label: pl.Series, clusters: Integers) -> pl.DataFrame:
     return pl.DataFrame({"label": unnamed(label), "cluster": clusters}).group_by("label", "cluster").len()
 
 
-def cross_table(label: pl.Series, clusters: Integers, count: int) -> CrossTable:
-    return tallied_table(label.name, tally(label, clusters), count)
+def cross_table(label: pl.Series, clusters: Integers, n_clusters: int) -> CrossTable:
+    return tallied_table(label.name, tally(label, clusters), n_clusters)
 
 
-def tallied_table(name: str, pairs: pl.DataFrame, count: int) -> CrossTable:
-    """The commonest labels get a row each, in their own order. Among many, one of a few rows may name a person."""
+def tallied_table(name: str, pairs: pl.DataFrame, n_clusters: int) -> CrossTable:
+    """The table of the counts in `pairs`, from `tally`.
+
+    The commonest labels get a row each. Among many labels, one of a few rows may name a person, and gets none.
+    """
     label, clusters, repeats = pairs["label"], pairs["cluster"].to_numpy(), pairs["len"].to_numpy()
     known = label.is_not_null().to_numpy()
     present = label.drop_nulls()
@@ -140,15 +143,19 @@ def tallied_table(name: str, pairs: pl.DataFrame, count: int) -> CrossTable:
     shown = np.sort(np.argsort(-totals, kind="stable")[:MOST_LABELS])
     if len(values) > FEW_LEVELS:
         shown = shown[totals[shown] >= LEAST_LEVEL_ROWS]
-    line_of = np.full(len(values), len(shown))
-    line_of[shown] = np.arange(len(shown))
-    lines = np.full(len(label), len(shown) + 1)
-    lines[known] = line_of[codes]
-    counts = np.bincount(lines * count + clusters, repeats, (len(shown) + 2) * count).astype(int).reshape(-1, count)
+    row_of = np.full(len(values), len(shown))
+    row_of[shown] = np.arange(len(shown))
+    rows = np.full(len(label), len(shown) + 1)
+    rows[known] = row_of[codes]
+    counts = (
+        np.bincount(rows * n_clusters + clusters, repeats, (len(shown) + 2) * n_clusters)
+        .astype(int)
+        .reshape(-1, n_clusters)
+    )
     names = [*map(level_name, values.gather(shown)), _OTHERS, _MISSING]
     filled = np.flatnonzero(counts.any(axis=1))
     agreement = adjusted_rand(codes, clusters[known], repeats[known]) if len(codes) else None
-    return CrossTable(name, [names[line] for line in filled], counts[filled], agreement)
+    return CrossTable(name, [names[row] for row in filled], counts[filled], agreement)
 
 
 def _preparation_notes(model: ClusterModel) -> list[str]:
@@ -157,10 +164,7 @@ def _preparation_notes(model: ClusterModel) -> list[str]:
         notes.append("Standardised the columns, so that each counts alike (--no-scale uses them as they are).")
     if texts := [column.name for column in columns if column.kind == "text"]:
         notes.append(f"Text counts as one indicator a level: {quoted_list(texts)} (--drop leaves a column out).")
-    if reduced := [column.name for column in columns if column.omitted_levels]:
-        notes.append(f"Only the common levels are told apart in {quoted_list(reduced)}.")
-    if unused := [column.name for column in model.schema.columns if not column.used]:
-        notes.append(f"Not used, as the levels are rare or unrelated to the other columns: {quoted_list(unused)}.")
+    notes += level_notes(model.schema)
     if gapped := [column.name for column in columns if column.has_missing]:
         notes.append(f"Missing values count as the column's mean in {quoted_list(gapped)}.")
     return notes

@@ -12,7 +12,7 @@ from cartwheel.cluster.choosing.evidence import Valley, adjusted_rand, valleys
 from cartwheel.cluster.distances import mean_silhouettes
 from cartwheel.cluster.lloyd import descend
 from cartwheel.cluster.points import Dataset, points_of
-from cartwheel.cluster.refinement import breathe, settle
+from cartwheel.cluster.refinement import breathe, short_lloyd
 from cartwheel.cluster.seeding import greedy_seeds
 from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Blocks, LocalBlocks, Rows
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 MOST_K = 1_000
 _USUAL_K_MAX = 10
-_SCOUTED_K_MAX = 64  # with no k_max, the range widens to take in a sharp elbow up to here
+_WIDEST_K_MAX = 64  # with no k_max, the range widens to take in a sharp elbow up to here
 _SHARP_ELBOW = 1.8, 4.0  # between these, it must also be the sharpest
 _RESAMPLES = 8
 _SURE_VALLEY, _FAIR_VALLEY = 2.5, 1.5  # in standard errors
@@ -97,12 +97,12 @@ class Picks(NamedTuple):
 
 @dataclass(frozen=True)
 class ChoiceSample:
-    """The rows on which k is chosen."""
+    """The sample of rows on which k is chosen."""
 
-    points: Floats
-    weight: Floats
+    points: Floats  # (n_rows, n_axes)
+    weight: Floats  # (n_rows,)
     discrete: list[Integers]  # the axes of each text or boolean column
-    steps: Floats  # 1 in the column's units along each axis of whole numbers, and 0 along the others
+    steps: Floats  # (n_axes,) the spacing of integers along each axis of integers, and 0 along the others
     row_count: int  # of the whole table
 
 
@@ -163,10 +163,10 @@ def choose(sample: ChoiceSample, params: ChoiceParams, rng: np.random.Generator,
 
 
 def _fit_range(dataset: Dataset, k_max: int | None, rng: np.random.Generator) -> tuple[list[FitAtK], int]:
-    """The range, and fits up to one past it, which the elbow needs."""
+    """The fits from k = 1, and the largest k to consider. The fits go one further, which the elbow needs."""
     if k_max is None:
         k_max = min(_USUAL_K_MAX, max(2, dataset.size // 3))
-        fits = fits_up_to(dataset, max(k_max, min(_SCOUTED_K_MAX, dataset.size // 15)) + 1, rng)
+        fits = fits_up_to(dataset, max(k_max, min(_WIDEST_K_MAX, dataset.size // 15)) + 1, rng)
         inertias = np.array([fit.inertia for fit in fits if fit.inertia])
         elbow, sharpness = _elbow(inertias, first=_USUAL_K_MAX - 1)
         if sharpness >= np.clip(_elbow(inertias)[1], *_SHARP_ELBOW):
@@ -177,6 +177,7 @@ def _fit_range(dataset: Dataset, k_max: int | None, rng: np.random.Generator) ->
 
 
 def _logs(inertias: Floats) -> Floats:
+    """The logarithms of inertias, floored so that a perfect fit stays finite."""
     return np.log(np.maximum(inertias, inertias[0] * _LEAST_SHARE or 1.0))
 
 
@@ -196,7 +197,7 @@ def _elbow(inertias: Floats, first: int = 2) -> tuple[int, float]:
 def _reference_logs(
     sample: ChoiceSample, reference: Reference, k_max: int, count: int, rng: np.random.Generator, threads: Threads
 ) -> Floats:
-    """The log of the inertia for each k, a line a reference set. They are fitted just as the table was."""
+    """(count, k_max) log inertias of reference tables, which are fitted just as the real one was."""
 
     def fit(task: tuple[int, np.random.Generator]) -> Floats:
         index, own_rng = task
@@ -216,7 +217,8 @@ def _recommend(
     rng: np.random.Generator,
     threads: Threads,
 ) -> tuple[int, str]:
-    # The empty ground between one whole number and the next is no sign of clusters.
+    """The recommended k and the reason for it, by the rules in docs/methods-clusters.md."""
+    # Jitter integer columns: the gaps between integers are no sign of clusters.
     blurred = sample.points + sample.steps * rng.uniform(-0.5, 0.5, sample.points.shape)
 
     def valleys_at(k: int) -> list[Valley]:
@@ -225,11 +227,11 @@ def _recommend(
     peak = picks.gap_peak
     if peak == 1:
         return 1, "No clusters found: no k fits the rows better than it fits rows spread evenly."
-    allies = [f"the {name}" for name in ("elbow", "silhouette") if getattr(picks, name) == peak]
+    agreeing = [f"the {name}" for name in ("elbow", "silhouette") if getattr(picks, name) == peak]
     candidates = {picks.elbow, picks.silhouette, picks.elbow if gap_still_rises else peak}
-    if allies:
+    if agreeing:
         over = "" if picks.gap == peak else ", over its whole range,"
-        k, reason = peak, f"{', '.join(allies).capitalize()} and the gap statistic{over} agree."
+        k, reason = peak, f"{', '.join(agreeing).capitalize()} and the gap statistic{over} agree."
     elif len(candidates) == 1:
         k, reason = picks.elbow, "The elbow and the silhouette agree, and the gap statistic has no peak in the range."
     elif parted := [k for k in candidates if min(valley.depth for valley in valleys_at(k)) >= _FAIR_VALLEY]:
@@ -245,13 +247,13 @@ def _recommend(
     matched = Reference.like(blurred, sample.discrete, "matched")
     logs = _reference_logs(sample, matched, k, 4 if len(sample.points) > 1_000 else 16, rng, threads)
     dataset, falls = Dataset.single(blurred, sample.weight), logs[:, -1] - logs[:, 0]
-    logs = _logs(np.array([dataset.error, settle(dataset, fits[k - 1].centres).inertia]))
-    lead = falls.mean() - (logs[1] - logs[0])
-    if lead <= 2.5 * _standard_errors(falls):
+    logs = _logs(np.array([dataset.error, short_lloyd(dataset, fits[k - 1].centres).inertia]))
+    advantage = falls.mean() - (logs[1] - logs[0])
+    if advantage <= 2.5 * _standard_errors(falls):
         return 1, f"No clusters found: {k} groups fit the rows no better than they fit rows spread evenly."
-    # In a table of a few rows no valley can be sure, and an empty one with a large lead must do.
+    # In a table of a few rows no valley can be sure, and an empty one with a large advantage must do.
     if not any(
-        valley.depth >= _SURE_VALLEY or (lead > 1.5 and not valley.floor and valley.peak >= 2)
+        valley.depth >= _SURE_VALLEY or (advantage > 1.5 and not valley.floor and valley.peak >= 2)
         for valley in valleys_at(k)
     ):
         return 1, f"No clusters found: the rows form one mass, with no sparse ground between its {k} best groups."
@@ -261,6 +263,7 @@ def _recommend(
 def _stability(
     sample: ChoiceSample, dataset: Dataset, labels: Integers, rng: np.random.Generator, threads: Threads
 ) -> float:
+    """The mean adjusted Rand index between `labels` and refits on bootstrap samples."""
     count, k = len(labels), int(labels.max()) + 1
 
     def agreement(own_rng: np.random.Generator) -> float:
@@ -268,7 +271,7 @@ def _stability(
         points = points_of(sample.points[copies > 0], (sample.weight * copies)[copies > 0])
         drawn_rows = Dataset.single(*points)
         refit = breathe(
-            drawn_rows, points.matrix, settle(drawn_rows, greedy_seeds(points, k, own_rng)), own_rng, failures=1.5
+            drawn_rows, points.matrix, short_lloyd(drawn_rows, greedy_seeds(points, k, own_rng)), own_rng, failures=1.5
         )
         return adjusted_rand(labels, descend(dataset, refit.centres, 0, 0).labels())
 

@@ -7,9 +7,9 @@ import numpy as np
 from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.lloyd import Solution, descend
 from cartwheel.cluster.points import Dataset
-from cartwheel.cluster.refinement import merged, settle
+from cartwheel.cluster.refinement import merged, short_lloyd
 
-_OVERSHOOT = 1  # the way down starts this far above the range
+_OVERSHOOT = 1  # merging starts from this many centres above k_max
 
 
 class FitAtK(NamedTuple):
@@ -22,20 +22,20 @@ class FitAtK(NamedTuple):
 
 
 def fits_up_to(dataset: Dataset, k_max: int, rng: np.random.Generator) -> list[FitAtK]:
-    """A fit for each k from 1, in one long breath: centres are added one by one, then removed one by one.
+    """A fit for each k from 1: the better of adding centres one by one, and then merging them one by one.
 
     The list stops early at the number of distinct rows.
     """
-    solution = settle(dataset, dataset.mean[None])
+    solution = short_lloyd(dataset, dataset.mean[None])
     fits = [FitAtK.of(solution)]
     while len(fits) < k_max + _OVERSHOOT and solution.inertia > 0:
-        grown = settle(dataset, _with_twin(solution, rng))
+        grown = short_lloyd(dataset, _with_split_centre(solution, rng))
         if len(grown.centres) == len(fits):  # the error was only the rounding of the means
             fits[-1] = FitAtK.of(grown)
             break
         fits.append(FitAtK.of(solution := grown))
     for count in range(len(fits) - 1, 1, -1):
-        solution = settle(dataset, merged(solution, count)[0])
+        solution = short_lloyd(dataset, merged(solution, count)[0])
         if solution.inertia < fits[count - 1].inertia:
             fits[count - 1] = FitAtK.of(solution)
         elif solution.inertia > fits[count - 1].inertia * 1.01:
@@ -43,8 +43,8 @@ def fits_up_to(dataset: Dataset, k_max: int, rng: np.random.Generator) -> list[F
     return fits[:k_max]
 
 
-def _with_twin(solution: Solution, rng: np.random.Generator) -> Floats:
-    """The centres, and one more close beside that of the largest error."""
+def _with_split_centre(solution: Solution, rng: np.random.Generator) -> Floats:
+    """The centres, and a new one close beside that of the cluster with the largest error."""
     centres, worst = solution.centres, solution.errors.argmax()
     nudge = 0.01 * np.sqrt(solution.errors[worst] / solution.weights[worst] / centres.shape[1])
     return np.concatenate([centres, centres[worst] + nudge * rng.standard_normal((1, centres.shape[1]))])
@@ -58,8 +58,8 @@ class Reference(NamedTuple):
     shuffled instead, so that its levels alone do not count as clusters.
     """
 
-    sides: Floats
-    discrete: list[Floats]
+    sides: Floats  # the box's length along each numeric axis
+    discrete: list[Floats]  # (n_rows, n_levels) for each text or boolean column
 
     @classmethod
     def like(cls, points: Floats, discrete: list[Integers], kind: str) -> "Reference":
@@ -76,7 +76,7 @@ class Reference(NamedTuple):
 
 
 def principal_components(centred: Floats) -> Floats:
-    """Scores on the principal components, largest first."""
+    """The scores of centred rows on their principal components, largest first."""
     if centred.shape[1] <= len(centred):
         return centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
     values, vectors = np.linalg.eigh(centred @ centred.T)

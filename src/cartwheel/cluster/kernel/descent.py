@@ -17,11 +17,11 @@ _ROUNDING = 1e-13
 
 
 class Gram(NamedTuple):
-    """A kernel matrix that need not be held."""
+    """An (n_rows, n_rows) kernel matrix K, given by its diagonal and its products, with the rows' weights."""
 
     diagonal: Floats
     weight: Floats
-    times: Callable[[Integers, Floats], Floats]  # K[:, rows] @ coefficients
+    times: Callable[[Integers, Floats], Floats]  # (rows, coefficients) -> K[:, rows] @ coefficients
 
 
 class Partition(NamedTuple):
@@ -100,7 +100,7 @@ def descend(gram: Gram, labels: Integers, n_clusters: int, max_iter: int, single
 def _best_single_move(
     squares: Floats, own: Floats, labels: Integers, weight: Floats, weights: Floats
 ) -> tuple[Integers, Integers]:
-    """The row and cluster whose move gains most once both centres have followed it, or none."""
+    """Hartigan's best move: the row and its new cluster, as arrays of length 1, or of length 0 if none gains."""
     left = weights[labels] - weight
     savings = np.divide(own * weights[labels], left, out=np.full(len(own), -np.inf), where=left > 1e-9 * weight)
     costs = np.full(squares.shape, np.inf)

@@ -1,4 +1,4 @@
-"""Kernel k-means: a start from k-means on a few coordinates of the feature space, then descent."""
+"""Kernel k-means: start from k-means on the leading components of the feature space, then descend."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from cartwheel.cluster.kernel.spectrum import spectrum
 from cartwheel.cluster.kmeans import KMeansParams, k_means
 from cartwheel.cluster.lloyd import Solution
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.points import Dataset, cut, refuse_overflow
+from cartwheel.cluster.points import Dataset, refuse_overflow, split_rows
 from cartwheel.cluster.profiles import Profiles, TrainingSample
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space, learn_space
@@ -53,24 +53,24 @@ class _KernelFit(NamedTuple):
 
 @dataclass(frozen=True)
 class _Problem:
-    points: Array
-    weight: Floats
+    points: Array  # (n_rows, n_axes), or the kernel matrix where that is precomputed
+    weight: Floats  # (n_rows,)
     settings: ClusterSettings
     rng: np.random.Generator
     threads: Threads
-    choose: Callable[[], Choice]  # k, by the columns themselves
+    choose: Callable[[], Choice]  # chooses k as for plain k-means
 
-    def start(self, features: Floats, weight: Floats, count: int, points: Array) -> Integers:
-        """First labels for `points`, whose places in the feature space are roughly `features`."""
+    def start(self, features: Floats, weight: Floats, n_clusters: int, points: Array) -> Integers:
+        """(n_rows,) starting labels for `points`, whose approximate coordinates in feature space are `features`."""
         settings = self.settings
         if not isinstance(settings.init, str):
-            return squared_distances(points, as_tiles(settings.init))[:, :count].argmin(axis=1)
-        search = KMeansParams(settings.init, settings.n_init, settings.refine)
-        return self.k_means(features, weight, count, search).labels()
+            return squared_distances(points, as_tiles(settings.init))[:, :n_clusters].argmin(axis=1)
+        params = KMeansParams(settings.init, settings.n_init, settings.refine)
+        return self.k_means(features, weight, n_clusters, params).labels()
 
-    def k_means(self, features: Floats, weight: Floats, count: int, search: KMeansParams) -> Solution:
-        dataset = Dataset.of(cut(Rows(features, None, weight), count, self.threads))
-        return k_means(dataset, count, search, self.rng, self.threads)
+    def k_means(self, features: Floats, weight: Floats, n_clusters: int, params: KMeansParams) -> Solution:
+        dataset = Dataset.of(split_rows(Rows(features, None, weight), n_clusters, self.threads))
+        return k_means(dataset, n_clusters, params, self.rng, self.threads)
 
     @property
     def single_moves(self) -> bool:
@@ -80,6 +80,7 @@ class _Problem:
 def fit_kernel(
     schema: Schema, every_row: Rows, rows: Rows, settings: ClusterSettings, threads: Threads
 ) -> tuple[ClusterModel, Integers, Choice | None, tuple[str, ...]]:
+    """The model, the labels of `rows` (those of `every_row` that have weight), any choice of k, and notes."""
     refuse_past(MOST_CLUSTERS, settings.count or settings.k_max or 1, "This kernel k-means", "clusters")
     rng, precomputed = np.random.default_rng(settings.random_state), settings.kernel == "precomputed"
     weight = np.ones(len(rows.matrix)) if rows.weight is None else rows.weight
@@ -96,7 +97,7 @@ def fit_kernel(
         refuse_overflow(np.einsum("ij,ij->", points, points))
     choose = partial(choose_for_rows, schema, space, rows, ChoiceParams(settings.k_max), settings.random_state, threads)
     problem = _Problem(points, weight, settings.in_space(space), rng, threads, choose)
-    kernel, labels, history, choice, notes = (_cut_graph if settings.kernel == "neighbors" else _fit_function)(problem)
+    kernel, labels, history, choice, notes = (_fit_graph if settings.kernel == "neighbors" else _fit_function)(problem)
     if precomputed and isinstance(kernel, KernelExpansion):
         coefficients = np.zeros((len(schema), len(kernel.norms)))
         coefficients[used] = kernel.coefficients
@@ -125,33 +126,34 @@ def _check_kernel_matrix(schema: Schema, matrix: Array) -> None:
         )
 
 
-def _cut_graph(problem: _Problem) -> _KernelFit:
+def _fit_graph(problem: _Problem) -> _KernelFit:
+    """Minimise the normalised cut of the nearest-neighbour graph, starting from its spectral embedding."""
     settings, total = problem.settings, len(problem.points)
     sample = some_rows(total, min(EXACT_ROWS, max(4_000, _GRAPH_CELLS // problem.points.shape[1])), problem.rng)
     support, copies = np.unique(problem.points[sample], axis=0, return_inverse=True)
     weight = problem.weight[sample] / problem.weight[sample].mean()
     mass, size = np.bincount(copies, weight).astype(float), len(support)
     if size == 1:
-        return _KernelFit(
-            NeighbourVote(support, np.ones(1), mass, np.zeros(1, int), 1), np.zeros(total, int), np.zeros(2)
-        )
+        vote = NeighbourVote(support, np.ones(1), mass, np.zeros(1, int), 1)
+        return _KernelFit(vote, np.zeros(total, int), np.zeros(2))
     neighbours = min(settings.n_neighbors or usual_neighbour_count(size), size - 1)
     with progress.stage("Linking neighbours", 0, 0.6):
         graph = Graph.of(support, mass, mass**2 - np.bincount(copies, weight**2), neighbours, problem.threads)
-        values, indices = spectrum(
-            graph, min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size), problem.rng
-        )
-    count, notes = (len(values), []) if settings.count else _count_by_eigenvalues(values)
+        n_vectors = min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size)
+        eigenvalues, embedding = spectrum(graph, n_vectors, problem.rng)
+    n_clusters, notes = (len(eigenvalues), []) if settings.count else _count_by_eigenvalues(eigenvalues)
     choice = None
-    if not count:
+    if not n_clusters:
         with progress.stage("Choosing k", 0.6, 0.6):
             choice = problem.choose()
-        count, notes = choice.k, [*notes, *choice.notes]
-        indices = indices if count <= len(values) else spectrum(graph, min(count, size), problem.rng)[1]
+        n_clusters, notes = choice.k, [*notes, *choice.notes]
+        embedding = (
+            embedding if n_clusters <= len(eigenvalues) else spectrum(graph, min(n_clusters, size), problem.rng)[1]
+        )
     gram = graph.gram
     with progress.stage("Cutting the graph", 0.6, 0.9):
-        start = problem.start(indices[:, :count], gram.weight, count, support)
-        partition = descend(gram, start, settings.count or count, settings.max_iter, settings.refine)
+        start = problem.start(embedding[:, :n_clusters], gram.weight, n_clusters, support)
+        partition = descend(gram, start, settings.count or n_clusters, settings.max_iter, settings.refine)
     kernel, labels = vote_for(support, partition.labels, graph.neighbours, graph.reach, problem.threads)
     history = partition.history_ending_at(gram, labels)
     if len(sample) == total:
@@ -161,22 +163,21 @@ def _cut_graph(problem: _Problem) -> _KernelFit:
 
 
 def _count_by_eigenvalues(values: Floats) -> tuple[int, list[str]]:
-    """A graph of k loosely linked parts has k eigenvalues near 0, and then a jump. 0 means no jump."""
+    """k and notes, by the eigengap: a graph of k loose parts has k eigenvalues near 0. k is 0 with no gap."""
     values = np.maximum(values, 1e-13)
     jumps = np.concatenate([[0, 0], values[2:] / values[1:-1]])
     if jumps.max() < _LEAST_JUMP:
         return 0, ["The graph of neighbours has no clear number of parts, so k was chosen as for k-means."]
-    count = int(np.flatnonzero(jumps >= min(_CLEAR_JUMP, jumps.max()))[-1])
-    return count, [f"Chose {count} clusters: the graph's next eigenvalue is {jumps[count]:,.0f} times the one before."]
+    k = int(np.flatnonzero(jumps >= min(_CLEAR_JUMP, jumps.max()))[-1])
+    return k, [f"Chose {k} clusters: the graph's next eigenvalue is {jumps[k]:,.0f} times the one before."]
 
 
 def _kernel_function(problem: _Problem) -> KernelFunction:
     """By default gamma is 1 over the rows' mean squared distance from their mean or, for poly, from 0."""
     settings, gamma = problem.settings, problem.settings.gamma
     if gamma is None and settings.kernel != "precomputed":
-        offsets = problem.points - (
-            np.average(problem.points, axis=0, weights=problem.weight) if settings.kernel == "rbf" else 0
-        )
+        mean = np.average(problem.points, axis=0, weights=problem.weight) if settings.kernel == "rbf" else 0
+        offsets = problem.points - mean
         gamma = 1 / (np.average(np.einsum("ij,ij->i", offsets, offsets), weights=problem.weight) or 1)
     origin = None
     if settings.kernel == "poly":  # the mean of the middle half of each column, which wild values do not move
@@ -186,38 +187,46 @@ def _kernel_function(problem: _Problem) -> KernelFunction:
 
 
 def _fit_function(problem: _Problem) -> _KernelFit:
-    """A long table of few distinct rows has too few means to project onto, so those rows are fitted exactly."""
+    """Fit a kernel function.
+
+    A long table of few distinct rows has too few means to project onto, so those rows are fitted exactly.
+    """
     points, function = problem.points, _kernel_function(problem)
     if len(points) > EXACT_ROWS and function.name != "precomputed":
         sample = points[:: len(points) // (4 * _FEW_DISTINCT)]
         if len(distinct_rows(sample)[0]) < _FEW_DISTINCT:
             distinct, copies = distinct_rows(points)
-            collapsed = replace(problem, points=points[distinct], weight=np.bincount(copies, problem.weight) * 1.0)
-            fit = _expand(collapsed, function)
+            collapsed = replace(
+                problem, points=points[distinct], weight=np.bincount(copies, problem.weight).astype(float)
+            )
+            fit = _fit_expansion(collapsed, function)
             return fit._replace(labels=fit.labels[copies])
-    return _expand(problem, function)
+    return _fit_expansion(problem, function)
 
 
-def _expand(problem: _Problem, function: KernelFunction) -> _KernelFit:
+def _fit_expansion(problem: _Problem, function: KernelFunction) -> _KernelFit:
+    """Descend exactly on up to `EXACT_ROWS` rows, and use the Nyström approximation on more."""
     points, weight, settings = problem.points, problem.weight, problem.settings
     exact = len(points) <= EXACT_ROWS or function.name == "precomputed"
     with progress.stage("Choosing k", 0, 0.3):
         choice = None if settings.count else problem.choose()
-    count, notes = (choice.k, choice.notes) if choice else (settings.count or 1, ())
+    n_clusters, notes = (choice.k, choice.notes) if choice else (settings.count or 1, ())
     with progress.stage("Projecting the rows", 0.3, 0.5):
-        rank = max(_START_RANK if exact else _NYSTROM_RANK, 4 * count)
+        rank = max(_START_RANK if exact else _NYSTROM_RANK, 4 * n_clusters)
         candidates, candidate_weight = (points, weight) if exact else _pooled_sample(problem)
         pivots, factor = function.factor(candidates, candidate_weight, rank, problem.rng)
         # The leading components hold the differences between clusters, and make k-means cheap.
         centred = factor - factor.mean(axis=0)
-        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : max(16 if exact else 32, 2 * count)]
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : max(16 if exact else 32, 2 * n_clusters)]
         features = factor @ axes
     with progress.stage("Clustering", 0.5, 1):
         if exact:
-            return _descend_exactly(problem, function, features, pivots, count)._replace(choice=choice, notes=notes)
+            return _descend_exactly(problem, function, features, pivots, n_clusters)._replace(
+                choice=choice, notes=notes
+            )
         projection = solve_triangular(factor[pivots].T, np.column_stack([axes, _rest_of_mean(factor, axes)]))
         note = f"With {len(points):,} rows, the kernel is approximated from {len(pivots)} means of them (Nyström)."
-        return _fit_projected(problem, function, candidates[pivots], projection, count)._replace(
+        return _fit_projected(problem, function, candidates[pivots], projection, n_clusters)._replace(
             choice=choice, notes=(*notes, note)
         )
 
@@ -237,7 +246,7 @@ def _rest_of_mean(factor: Floats, axes: Floats) -> Floats:
 
 
 def _descend_exactly(
-    problem: _Problem, function: KernelFunction, features: Floats, pivots: Integers, count: int
+    problem: _Problem, function: KernelFunction, features: Floats, pivots: Integers, n_clusters: int
 ) -> _KernelFit:
     points = problem.points
 
@@ -248,9 +257,9 @@ def _descend_exactly(
             return function.gram_times(points, coefficients, problem.threads)
         return function.times(points, points[rows], coefficients, problem.threads)
 
-    start = problem.start(features, problem.weight, count, points)
+    start = problem.start(features, problem.weight, n_clusters, points)
     gram = Gram(function.diagonal(points), problem.weight, times)
-    found = descend(gram, start, count, problem.settings.max_iter, problem.single_moves)
+    found = descend(gram, start, n_clusters, problem.settings.max_iter, problem.single_moves)
     if function.name == "precomputed":
         centres = KernelExpansion(function, points[:, :0], found.shares(problem.weight), found.norms(problem.weight))
         return _KernelFit(centres, found.labels, found.history)
@@ -259,13 +268,13 @@ def _descend_exactly(
 
 
 def _fit_projected(
-    problem: _Problem, function: KernelFunction, support: Floats, projection: Floats, count: int
+    problem: _Problem, function: KernelFunction, support: Floats, projection: Floats, n_clusters: int
 ) -> _KernelFit:
     """k-means on the rows' projections. The objective counts what the projection leaves out, too."""
-    features, search = function.times(problem.points, support, projection, problem.threads), problem.settings
-    if not isinstance(search.init, str):
-        search = replace(search, init=function.times(search.init, support, projection, problem.threads))
-    found = problem.k_means(features, problem.weight, count, search)
+    features, params = function.times(problem.points, support, projection, problem.threads), problem.settings
+    if not isinstance(params.init, str):
+        params = replace(params, init=function.times(params.init, support, projection, problem.threads))
+    found = problem.k_means(features, problem.weight, n_clusters, params)
     left_out = problem.weight @ (function.diagonal(problem.points) - np.einsum("ij,ij->i", features, features))
     kernel = KernelExpansion(function, support, projection @ found.centres.T, (found.centres**2).sum(axis=1))
     return _KernelFit(kernel, found.labels(), found.history + max(left_out, 0))

@@ -1,4 +1,4 @@
-"""Kernels given by a formula, and centres as weighted sums of rows in their feature space."""
+"""The RBF, polynomial and precomputed kernels, and centres in their feature space."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class KernelFunction:
     origin: Floats | None = None  # (n_axes,), about which poly is centred. Format version 1 has none
 
     def against(self, support: Array) -> Callable[[Array], Floats]:
-        """A function from points to their kernel values with each row of `support`."""
+        """A function from points, (n, n_axes), to their (n, n_support) kernel values with the rows of `support`."""
         if self.name == "precomputed":
             return lambda points: points
         if self.name == "poly":
@@ -146,15 +146,15 @@ class KernelFunction:
 
 @dataclass(frozen=True, eq=False)
 class KernelExpansion:
-    """Centre c is the sum over j of coefficients[j, c] times the image of support[j]."""
+    """Centres in feature space: centre c is the sum over j of coefficients[j, c] * phi(support[j])."""
 
     function: KernelFunction
-    support: Floats  # with no columns for a precomputed kernel
-    coefficients: Floats
-    norms: Floats  # squared, of each centre
+    support: Floats  # (n_support, n_axes) means of training rows. A precomputed kernel's has no columns
+    coefficients: Floats  # (n_support, n_clusters)
+    norms: Floats  # (n_clusters,) squared
 
     def scores(self, points: Array) -> Floats:
-        """Squared distances to the centres, less K(x, x)."""
+        """(n_rows, n_clusters) squared distances to the centres, less K(x, x)."""
         return self.norms - 2 * self.function.times(points, self.support, self.coefficients, Threads(1))
 
     def distances(self, points: Array) -> Floats:

@@ -1,4 +1,4 @@
-"""The nearest-neighbour kernel: a sparse graph whose reach follows the local density."""
+"""The nearest-neighbour kernel: a sparse graph in which each row's bandwidth (reach) follows the local density."""
 
 import math
 from dataclasses import dataclass
@@ -30,15 +30,15 @@ def usual_neighbour_count(row_count: int) -> int:
 
 
 class NeighbourSearch:
-    """Finds the nearest of some rows."""
+    """k-nearest-neighbour search: by a k-d tree in few dimensions, and by brute force in more."""
 
     def __init__(self, rows: Floats) -> None:
-        # Sorted rows would each be nearer than the last, and all pass through the list of the nearest.
+        # Shuffle: of sorted rows, each would be nearer than the last, and enter the list of the nearest.
         self.order = np.argsort(np.arange(len(rows)) * _GOLDEN % 1)
         self.index = KDTree(rows) if rows.shape[1] <= _TREE_WIDTH else as_tiles(rows[self.order])
 
     def nearest(self, points: Array, count: int, threads: Threads) -> tuple[Floats, Integers]:
-        """Each point's distances to its nearest rows, in order, and their places."""
+        """The distances to each point's nearest rows, rising, and those rows' indices. Both are (n_points, count)."""
 
         def search(span: slice) -> tuple[Floats, Integers]:
             if isinstance(self.index, KDTree):
@@ -64,12 +64,15 @@ def affinity(distances: Floats, reach: Floats, other_reach: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class NeighbourVote:
-    """New rows join the cluster to which they have most affinity. A known row keeps its own."""
+    """Predicts the cluster to which a row has most affinity, among its nearest support points.
 
-    support: Floats
-    reach: Floats  # the distance to each one's last neighbour
-    mass: Floats
-    labels: Integers
+    Those are means of training rows. In format version 1 they are rows, and a row equal to one takes its label.
+    """
+
+    support: Floats  # (n_support, n_axes)
+    reach: Floats  # (n_support,) bandwidths
+    mass: Floats  # (n_support,) the weight of each vote
+    labels: Integers  # (n_support,)
     n_neighbors: int
 
     @classmethod
@@ -87,15 +90,15 @@ class NeighbourVote:
         return NeighbourSearch(self.support)
 
     def distances(self, points: Array) -> Floats:
-        """For each cluster, the share of a row's affinity that goes elsewhere."""
+        """(n_rows, n_clusters): the share of a row's affinity that goes to other clusters."""
         count = int(self.labels.max()) + 1
         distances, indices = self._search.nearest(
             np.clip(points, -_FAR, _FAR, dtype=float), self.n_neighbors, Threads(1)
         )
-        known = distances[:, 0] == 0
-        votes = affinity(distances, np.where(known, 1, distances[:, -1])[:, None], self.reach[indices])
+        is_support = distances[:, 0] == 0
+        votes = affinity(distances, np.where(is_support, 1, distances[:, -1])[:, None], self.reach[indices])
         votes *= self.mass[indices]
-        votes[known, 1:] = 0
+        votes[is_support, 1:] = 0
         cells = np.arange(len(points))[:, None] * count + self.labels[indices]
         totals = np.bincount(cells.ravel(), votes.ravel(), len(points) * count).reshape(-1, count)
         return 1 - totals / totals.sum(axis=1, keepdims=True)
@@ -109,13 +112,13 @@ class NeighbourVote:
 @dataclass(frozen=True, eq=False)
 class Graph:
     links: Any  # a symmetric sparse matrix A, with degrees D
-    reach: Floats
+    reach: Floats  # (n_rows,) the distance to each row's last neighbour
     parts: Integers  # (n_rows,) the connected components that it would have without its bridges
     neighbours: Integers  # (n_rows, at least n_neighbors), nearest first
 
     @classmethod
     def of(cls, points: Floats, mass: Floats, loops: Floats, n_neighbors: int, threads: Threads) -> "Graph":
-        """The connected graph of distinct rows. `loops` is the affinity among each row's own copies."""
+        """The connected graph of distinct rows of weight `mass`. `loops` is the affinity among each row's copies."""
         count = len(points)
         searched = min(count, max(n_neighbors + 1, 2 * GROUP_ROWS))
         distances, neighbours = NeighbourSearch(points).nearest(points, searched, threads)
@@ -126,7 +129,7 @@ class Graph:
         parts = csgraph.connected_components(linked, directed=False)[1]
         firsts, seconds, lengths = map(np.concatenate, zip(*edges, *_bridges(points, parts, threads), strict=True))
         strengths = affinity(lengths, reach[firsts], reach[seconds]) * mass[firsts] * mass[seconds]
-        # Weak links in sparse ground draw the cuts into it.
+        # Weaken the edges in sparse regions, so that cuts fall there.
         strengths /= np.clip(np.maximum(reach[firsts], reach[seconds]) / np.median(reach), 1e-4, 1e4) ** 2
         links = sparse.csr_array((strengths, (firsts, seconds)), shape=(count, count))
         return cls(links.maximum(links.T) + sparse.diags_array(loops), reach, parts, neighbours[:, 1:])
@@ -141,7 +144,7 @@ class Graph:
 
 
 def _bridges(points: Floats, parts: Integers, threads: Threads) -> list[tuple[Array, Array, Array]]:
-    """The shortest edges that join all the parts, each as its two ends and its length."""
+    """The shortest edges that join the connected components in `parts`, each as its two rows and its length."""
     order, sizes = np.argsort(parts, kind="stable"), np.bincount(parts)
     ends, ordered = np.cumsum(sizes), points[order]
     tiles, starts = as_tiles(ordered), ends - sizes
@@ -153,11 +156,11 @@ def _bridges(points: Floats, parts: Integers, threads: Threads) -> list[tuple[Ar
         return np.minimum.reduceat(squares[: len(points) - skipped], starts[part + 1 :] - skipped)
 
     tasks = [(part, span) for part, size in enumerate(sizes[:-1]) for span in spans(size, 32)]
-    apart = np.full((len(sizes), len(sizes)), np.inf)
+    part_distances = np.full((len(sizes), len(sizes)), np.inf)
     for (part, _), squares in zip(tasks, threads.map(to_later_parts, tasks), strict=True):
-        np.minimum(apart[part, part + 1 :], squares, out=apart[part, part + 1 :])
+        np.minimum(part_distances[part, part + 1 :], squares, out=part_distances[part, part + 1 :])
     bridges = []
-    for pair in minimum_spanning_tree(np.minimum(apart, apart.T)):
+    for pair in minimum_spanning_tree(np.minimum(part_distances, part_distances.T)):
         here, there = sorted((order[starts[part] : ends[part]] for part in pair), key=len)
         lengths, indices = NeighbourSearch(points[there]).nearest(points[here], 1, threads)
         best = lengths.argmin(axis=0)

@@ -17,7 +17,7 @@ _SPARE_VECTORS, _FILTER_DEGREE, _MOST_FILTERS = 5, 25, 12
 
 
 def spectrum(graph: Graph, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """The eigenvalues, and the rows' places along their eigenvectors."""
+    """The `count` least eigenvalues, rising, and the spectral embedding, (n_rows, count)."""
     size, roots = len(graph.reach), np.sqrt(graph.links.sum(axis=1))
     unit, scaling = sparse.eye_array(size), sparse.diags_array(1 / roots)
     laplacian = (unit - scaling @ graph.links @ scaling).tocsr()
@@ -35,13 +35,13 @@ def spectrum(graph: Graph, count: int, rng: np.random.Generator) -> tuple[Floats
 
 
 def _band(links: Any) -> float:
-    """The mean width of the band that a good order of the rows leaves."""
-    indices = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
-    return float(np.mean(np.maximum(indices - np.minimum.reduceat(indices[links.indices], links.indptr[:-1]), 0)))
+    """The mean bandwidth of the matrix in reverse Cuthill-McKee order, which predicts the cost of factorising it."""
+    ranks = np.argsort(csgraph.reverse_cuthill_mckee(links, symmetric_mode=True))
+    return float(np.mean(np.maximum(ranks - np.minimum.reduceat(ranks[links.indices], links.indptr[:-1]), 0)))
 
 
 def _first_guess(graph: Graph, laplacian: Any, roots: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """The eigenvectors among whole parts, whose eigenvalues are too near 0 for a filter to part, and random ones."""
+    """Starting vectors: the eigenvectors of the graph of components, which no filter can part, and random ones."""
     shares = roots / np.sqrt(np.bincount(graph.parts, roots**2))[graph.parts]
     parts = sparse.csr_array((shares, (np.arange(len(roots)), graph.parts)))
     by_component = parts @ np.linalg.eigh((parts.T @ laplacian @ parts).toarray())[1][:, :count]
@@ -53,14 +53,14 @@ def _filtered(laplacian: Any, vectors: Floats, count: int) -> tuple[Floats, Floa
     values = np.ones(vectors.shape[1])
     for done in range(_MOST_FILTERS):
         progress.report(done / _MOST_FILTERS)
-        cut = float(np.clip(values[-1], 0.005, 0.15))
-        doubled = ((2 + cut) * sparse.eye_array(len(vectors)) - 2 * laplacian).tocsr() * (2 / (2 - cut))
+        cutoff = float(np.clip(values[-1], 0.005, 0.15))
+        doubled = ((2 + cutoff) * sparse.eye_array(len(vectors)) - 2 * laplacian).tocsr() * (2 / (2 - cutoff))
         older, vectors = vectors, doubled @ vectors / 2
         for _ in range(_FILTER_DEGREE - 1):
             older, vectors = vectors, doubled @ vectors - older
         vectors = np.linalg.qr(vectors)[0]
-        before, (values, turn) = values, np.linalg.eigh(vectors.T @ (laplacian @ vectors))
-        vectors = vectors @ turn
+        before, (values, rotation) = values, np.linalg.eigh(vectors.T @ (laplacian @ vectors))
+        vectors = vectors @ rotation
         if (np.abs(before - values) <= 1e-3 * values + 1e-12)[:count].all():
             break
     return values, vectors

@@ -66,7 +66,7 @@ def cluster_document(model: ClusterModel) -> Document:
 
 
 def _clause_document(clause: Clause) -> Document:
-    """A null `high` is no limit. A null `low` is none either, unless `only_missing`."""
+    """A clause as JSON. An infinite limit is null, and `only_missing` stands for a `low` of plus infinity."""
     feature, low, high, levels, excludes, takes_missing = clause
     limits = {"low": low if math.isfinite(low) else None, "high": high if math.isfinite(high) else None}
     flags = {"excludes": excludes, "takes_missing": takes_missing, "only_missing": low == math.inf}
@@ -109,12 +109,12 @@ def _read_space(saved: Document, schema: Schema) -> Space:
     return space
 
 
-def _read_profiles(saved: Document, schema: Schema, width: int, count: int) -> Profiles:
+def _read_profiles(saved: Document, schema: Schema, width: int, n_clusters: int) -> Profiles:
     rules = tuple(
         ClusterRule(tuple(_read_clause(clause, schema) for clause in rule.clauses), rule.precision, rule.recall)
         for rule in item(saved, "rules", list[_SavedRule])
     )
-    require(len(rules) == count, "the rules do not match the clusters")
+    require(len(rules) == n_clusters, "the rules do not match the clusters")
     return Profiles(array_item(saved, "deviation", length=width), rules, item(saved, "rows_used", int))
 
 
@@ -127,24 +127,24 @@ def _read_clause(saved: _SavedClause, schema: Schema) -> Clause:
     return Clause(saved.feature, low, high, levels, saved.excludes, saved.takes_missing)
 
 
-def _read_expansion(saved: Document, settings: ClusterSettings, width: int, count: int) -> KernelExpansion:
+def _read_expansion(saved: Document, settings: ClusterSettings, width: int, n_clusters: int) -> KernelExpansion:
     origin = array_item(saved, "origin", length=width) if "origin" in saved else None
     function = KernelFunction(settings.kernel, item(saved, "gamma", float), settings.degree, settings.coef0, origin)
-    size = len(item(saved, "coefficient", list)) // count
+    size = len(item(saved, "coefficient", list)) // n_clusters
     precomputed = settings.kernel == "precomputed"
     require(function.gamma > 0 and size and (size == width or not precomputed), "the kernel does not fit the columns")
     support = _matrix(saved, "support", size, 0 if precomputed else width)
     return KernelExpansion(
-        function, support, _matrix(saved, "coefficient", size, count), array_item(saved, "norm", length=count)
+        function, support, _matrix(saved, "coefficient", size, n_clusters), array_item(saved, "norm", length=n_clusters)
     )
 
 
-def _read_vote(saved: Document, width: int, count: int) -> "NeighbourVote":
+def _read_vote(saved: Document, width: int, n_clusters: int) -> "NeighbourVote":
     from cartwheel.cluster.kernel.graph import NeighbourVote  # SciPy is slow to import
 
     labels, neighbours = array_item(saved, "label", np.int64), item(saved, "n_neighbors", int)
     reach, mass = (array_item(saved, key, length=len(labels)) for key in ("reach", "mass"))
-    require(np.array_equal(np.unique(labels), np.arange(count)), "the kernel's labels do not match the clusters")
+    require(np.array_equal(np.unique(labels), np.arange(n_clusters)), "the kernel's labels do not match the clusters")
     require(
         0 < neighbours <= len(labels) and reach.min() > 0 and mass.min() > 0, "the kernel's neighbours are not valid"
     )

@@ -6,17 +6,20 @@ from cartwheel.kernels.compiler import kernel
 
 @kernel
 def write_points(matrix: Array, feature: Array, axes: Floats, points: Floats) -> None:
-    """The lines of `axes` hold each one's level (negative for a number), fill, offset and spread."""
+    """Write `Space.coordinates` of `matrix` into `points`. `axes` is (4, n_axes): level, fill, offset, spread."""
     for row in range(len(matrix)):
         for axis in range(len(feature)):
             value, level, fill = matrix[row, feature[axis]], axes[0, axis], axes[1, axis]
-            known = value if level < 0 else 1.0 * (value == level)
-            points[row, axis] = ((known if value == value else fill) - axes[2, axis]) / axes[3, axis]
+            recorded = value if level < 0 else 1.0 * (value == level)
+            points[row, axis] = ((recorded if value == value else fill) - axes[2, axis]) / axes[3, axis]
 
 
 @kernel
 def add_moments(matrix: Array, weight: Floats, feature: Array, axes: Floats, totals: Floats) -> None:
-    """Sum the weights, offsets and squared offsets of the known values. `axes` holds levels and origins."""
+    """Add to `totals`, (3, n_axes), the weights, offsets and squared offsets of the values that are not missing.
+
+    `axes` is (2, n_axes): each axis's level, and the origin of its offsets.
+    """
     for row in range(len(matrix)):
         row_weight = weight[row if len(weight) > 1 else 0]
         for axis in range(len(feature)):

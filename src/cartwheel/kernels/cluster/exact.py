@@ -1,7 +1,7 @@
-"""Arithmetic on single rows in double precision, and the clusters' totals.
+"""Squared distances from single rows to centres in float64, and the clusters' totals.
 
-Totals have a line a cluster: the weighted offsets of its rows from its centre, padded to whole quads,
-and then a quad with their error, weight and number.
+`totals` is (n_clusters, padded n_axes + 4). A cluster's row holds the weighted sum of its rows' offsets from its
+centre, padded to a multiple of four, and then their ERROR, WEIGHT and COUNT.
 """
 
 from typing import Any, NamedTuple
@@ -16,18 +16,19 @@ _RUN = 4 * QUAD
 
 
 class Points(NamedTuple):
-    matrix: Array
-    weight: Floats  # a single weight serves every row
+    matrix: Array  # (n_rows, n_axes)
+    weight: Floats  # (n_rows,), or (1,) where all rows weigh the same
 
 
 def _entry(lanes: Lanes, values: Value, row: Value) -> Value:
-    """A row's value, or the only one."""
+    """values[row], or values[0] where one value serves every row."""
     return lanes.item(values.data, lanes.least(lanes.whole(row), lanes.plus(values.nitems, -1)))
 
 
 def _square(lanes: Lanes, matrix: Value, row: Value, centres: Value, centre: Value, visit: Any = None) -> Value:
+    """The squared distance from a row to a centre. `visit(column, offsets)` sees each four of the offsets."""
     builder, quads, width = lanes.builder, Lanes(lanes.builder, QUAD), lanes.size(matrix, 1)
-    first, second = lanes.line(matrix, row), lanes.line(centres, centre)
+    first, second = lanes.row(matrix, row), lanes.row(centres, centre)
 
     def add_quad(load: Any, column: Value, total: Value) -> list[Value]:
         offsets = builder.fsub(quads.widened(load(first, column)), load(second, column))
@@ -53,11 +54,11 @@ def squared_distance(lanes: Lanes, matrix: Value, row: Value, centres: Value, ce
     return _square(lanes, matrix, row, centres, centre)
 
 
-def _tally(
+def _add_row(
     lanes: Lanes, matrix: Value, row: Value, weight: Value, centres: Value, centre: Value, totals: Value, sign: int
 ) -> Value:
     """Add a row to a cluster's totals or, with a sign of -1, take it out. Returns its squared distance."""
-    builder, quads, line = lanes.builder, Lanes(lanes.builder, QUAD), lanes.line(totals, centre)
+    builder, quads, line = lanes.builder, Lanes(lanes.builder, QUAD), lanes.row(totals, centre)
     weight = builder.fmul(weight, DOUBLE(sign))
 
     def add(column: Value, offsets: Value) -> None:
@@ -73,13 +74,13 @@ def _tally(
 def move(
     lanes: Lanes, matrix: Value, weights: Value, row: Value, centres: Value, old: Value, new: Value, totals: Value
 ) -> Value:
-    """Move a row between two clusters' totals, and return the fall in the objective. `old` may name none."""
+    """Move a row between two clusters' totals, and return the fall in the objective. `old` is n_clusters for none."""
     builder, weight = lanes.builder, _entry(lanes, weights, row)
-    square = _tally(lanes, matrix, row, weight, centres, new, totals, 1)
+    square = _add_row(lanes, matrix, row, weight, centres, new, totals, 1)
 
     def leave(*_: Value) -> list[Value]:
         return [
-            builder.fmul(weight, builder.fsub(_tally(lanes, matrix, row, weight, centres, old, totals, -1), square))
+            builder.fmul(weight, builder.fsub(_add_row(lanes, matrix, row, weight, centres, old, totals, -1), square))
         ]
 
     return lanes.fold(0, builder.icmp_signed("<", lanes.whole(old), lanes.size(centres, 0)), [DOUBLE(0)], leave)[0]
@@ -91,12 +92,12 @@ def _measure(
 ) -> None:
     with lanes.loop(0, lanes.size(matrix, 0)) as row:
         weight, label = _entry(lanes, weights, row), _entry(lanes, labels, row)
-        square = _tally(lanes, matrix, row, weight, centres, label, totals, 1)
+        square = _add_row(lanes, matrix, row, weight, centres, label, totals, 1)
         with lanes.builder.if_then(lanes.builder.icmp_signed("<", row, squares.nitems)):
             lanes.builder.store(square, lanes.at(squares.data, row))
 
 
 @kernel
 def measure(points: Points, centres: Floats, labels: Array, squares: Floats, totals: Floats) -> None:
-    """Add every row to `totals`. A single label serves every row, and `squares` may be empty."""
+    """Add every row to `totals`. `labels` is (n_rows,) or (1,). `squares`, unless empty, gets squared distances."""
     _measure(points.matrix, points.weight, centres, labels, squares, totals)

@@ -1,7 +1,7 @@
-"""Moves of single rows and merges of whole clusters, both judged by what they add to the error.
+"""Hartigan's moves of single rows and Ward's merges of clusters, both judged by what they add to the error.
 
-Joining a weight w at x to a weight W at c adds w W / (w + W) |x - c|². Here centres lie side by side
-in `lines`, which has a line a column and is padded to a multiple of eight centres.
+Joining a weight w at x to a weight W at c adds w W / (w + W) |x - c|². `centres_t` holds the centres transposed,
+(n_axes, capacity), with a capacity that is padded to whole vectors. `workspace` is (3, capacity).
 """
 
 import numpy as np
@@ -18,17 +18,17 @@ _HOPE = 6  # all later passes seldom gain this many times what the last one did
 
 
 @emitted
-def _measure(lanes: Lanes, point: Value, stride: Value, lines: Value, count: Value, squares: Value) -> None:
-    """A point's squared distances to the first `count` centres."""
-    builder, width, zeros = lanes.builder, lanes.size(lines, 0), lanes.constant(DOUBLE, 0)
+def _measure(lanes: Lanes, point: Value, stride: Value, centres_t: Value, n_clusters: Value, squares: Value) -> None:
+    """Fill `squares` with the squared distances to the first `n_clusters` centres from a point with this `stride`."""
+    builder, width, zeros = lanes.builder, lanes.size(centres_t, 0), lanes.constant(DOUBLE, 0)
     paired = builder.and_(width, lanes.whole(-2))
     lanes.keep_rolled()
-    with lanes.loop(0, count, LANES) as first:
+    with lanes.loop(0, n_clusters, LANES) as first:
 
         def add_columns(column: Value, *totals: Value) -> list[Value]:
             columns = [lanes.plus(column, offset) for offset in range(len(totals))]
             values = [lanes.spread(lanes.item(point.data, lanes.times(column, stride))) for column in columns]
-            centres = [lanes.load(lanes.line(lines, column), first) for column in columns]
+            centres = [lanes.load(lanes.row(centres_t, column), first) for column in columns]
             offsets = map(builder.fsub, centres, values)
             return [lanes.multiply_add(offset, offset, total) for offset, total in zip(offsets, totals, strict=True)]
 
@@ -37,16 +37,16 @@ def _measure(lanes: Lanes, point: Value, stride: Value, lines: Value, count: Val
 
 
 @emitted
-def _count_cheaper(lanes: Lanes, squares: Value, weights: Value, weight: Value, bar: Value) -> Value:
-    """How many clusters a point can join for no more than `bar` times its weight."""
+def _count_cheaper(lanes: Lanes, squares: Value, weights: Value, weight: Value, limit: Value) -> Value:
+    """How many clusters a point can join for no more than `limit` times its weight."""
     builder = lanes.builder
 
     def add(first: Value, count: Value) -> list[Value]:
         theirs = lanes.load(weights.data, first)
         cost = builder.fmul(lanes.load(squares.data, first), theirs)
-        most = builder.fmul(builder.fadd(theirs, lanes.spread(weight)), lanes.spread(bar))
+        most = builder.fmul(builder.fadd(theirs, lanes.spread(weight)), lanes.spread(limit))
         is_cheap = builder.and_(
-            builder.fcmp_ordered("<=", cost, most), lanes.are_first(builder.sub(weights.nitems, first))
+            builder.fcmp_ordered("<=", cost, most), lanes.first_mask(builder.sub(weights.nitems, first))
         )
         return [lanes.plus(count, builder.ctpop(builder.bitcast(is_cheap, BYTE)))]
 
@@ -66,30 +66,30 @@ def _cheapest(squares: Floats, weights: Floats, weight: float, own: int) -> tupl
 
 @emitted
 def _join(
-    lanes: Lanes, point: Value, stride: Value, weight: Value, cluster: Value, lines: Value, weights: Value
+    lanes: Lanes, point: Value, stride: Value, weight: Value, cluster: Value, centres_t: Value, weights: Value
 ) -> None:
     """Add a point to a cluster, whose centre follows. A negative weight takes it out."""
     builder, cell = lanes.builder, lanes.at(weights.data, cluster)
     builder.store(total := builder.fadd(builder.load(cell), weight), cell)
     share = builder.fdiv(weight, total)
-    with lanes.loop(0, lanes.size(lines, 0)) as column:
-        centre = builder.load(cell := lanes.at(lanes.line(lines, column), cluster))
+    with lanes.loop(0, lanes.size(centres_t, 0)) as column:
+        centre = builder.load(cell := lanes.at(lanes.row(centres_t, column), cluster))
         offset = builder.fsub(lanes.item(point.data, lanes.times(column, stride)), centre)
         builder.store(builder.fadd(centre, builder.fmul(offset, share)), cell)
 
 
 @kernel
-def merge_cheapest(lines: Floats, weights: Floats, count: int, space: Floats, partners: Array) -> float:
-    """Merge clusters by Ward's rule until the first `count` are left, and return the last merge's cost."""
-    squares, costs, stride, left = space[0], space[1], lines.shape[1], len(weights)
+def merge_cheapest(centres_t: Floats, weights: Floats, n_clusters: int, workspace: Floats, partners: Array) -> float:
+    """Merge clusters by Ward's rule until the first `n_clusters` are left, and return the last merge's cost."""
+    squares, costs, stride, left = workspace[0], workspace[1], centres_t.shape[1], len(weights)
     kept = gone = -1
     cost = 0.0
-    while left > count:
+    while left > n_clusters:
         cheapest = 0
         for cluster in range(left):
             # A merge brings no other pair closer, so the other clusters keep their partners.
             if gone < 0 or cluster == kept or partners[cluster] == kept or partners[cluster] == gone:
-                _measure(lines[0][cluster:], stride, lines, left, squares)
+                _measure(centres_t[0][cluster:], stride, centres_t, left, squares)
                 partners[cluster], least = _cheapest(squares, weights[:left], weights[cluster], cluster)
                 costs[cluster] = least * weights[cluster]
             elif partners[cluster] == left:
@@ -100,9 +100,9 @@ def merge_cheapest(lines: Floats, weights: Floats, count: int, space: Floats, pa
         if gone < kept:
             kept, gone = gone, kept
         if weights[gone] and gone != kept:
-            _join(lines[0][gone:], stride, weights[gone], kept, lines, weights)
-        for column in range(len(lines)):
-            lines[column, gone] = lines[column, left]
+            _join(centres_t[0][gone:], stride, weights[gone], kept, centres_t, weights)
+        for column in range(len(centres_t)):
+            centres_t[column, gone] = centres_t[column, left]
         weights[gone], costs[gone], partners[gone] = weights[left], costs[left], partners[left]
     return cost
 
@@ -111,18 +111,18 @@ def merge_cheapest(lines: Floats, weights: Floats, count: int, space: Floats, pa
 def _descend(
     matrix: Floats,
     weight: Floats,
-    lines: Floats,
+    centres_t: Floats,
     weights: Floats,
     labels: Array,
-    space: Floats,
+    workspace: Floats,
     cumulative: Floats,
     passes: int,
-    bar: float,
+    limit: float,
 ) -> float:
-    """Give rows their nearest centres, then move them singly while the error may yet fall below `bar`."""
-    squares, error = space[0], 0.0
+    """Assign rows to their nearest centres, then make Hartigan's moves while the error may yet fall below `limit`."""
+    squares, error = workspace[0], 0.0
     for row in range(len(matrix)):
-        _measure(matrix[row], 1, lines, len(weights), squares)
+        _measure(matrix[row], 1, centres_t, len(weights), squares)
         nearest, least = 0, np.inf
         for cluster in range(len(weights)):
             if squares[cluster] < least:
@@ -131,22 +131,22 @@ def _descend(
     for cluster in range(len(weights)):
         weights[cluster] = 0
     for row in range(len(matrix)):
-        _join(matrix[row], 1, weight[row], labels[row], lines, weights)
+        _join(matrix[row], 1, weight[row], labels[row], centres_t, weights)
     for _ in range(passes):
         error = gain = 0.0
         for row in range(len(matrix)):
             point, own, old = matrix[row], weight[row], labels[row]
-            _measure(point, 1, lines, len(weights), squares)
+            _measure(point, 1, centres_t, len(weights), squares)
             cumulative[row] = error = error + own * squares[old]
             saving = squares[old] * (weights[old] / (weights[old] - own))
             if _count_cheaper(squares, weights, own, saving) < 2 or weights[old] <= own * (1 + 1e-9):  # its own is one
                 continue
             new, cost = _cheapest(squares, weights, own, old)
             if cost < saving * (1 - 1e-9):
-                _join(point, 1, -own, old, lines, weights)
-                _join(point, 1, own, new, lines, weights)
+                _join(point, 1, -own, old, centres_t, weights)
+                _join(point, 1, own, new, centres_t, weights)
                 labels[row], gain = new, gain + own * (saving - cost)
-        if gain <= _LEAST_GAIN * error or error - _HOPE * gain > bar:
+        if gain <= _LEAST_GAIN * error or error - _HOPE * gain > limit:
             break
     return error
 
@@ -158,39 +158,54 @@ def breathe_by_rows(
     best: Floats,
     extras: Array,
     draws: Floats,
-    lines: Floats,
-    space: Floats,
-    wholes: Array,
+    centres_t: Floats,
+    workspace: Floats,
+    int_workspace: Array,
     cumulative: Floats,
 ) -> float:
-    """Improve the centres in `best`, whose last column gets their weights, and return their error.
+    """Improve the centres in `best`, (n_clusters, n_axes + 1), and return their error.
 
-    Each breath adds its `extras` centres on rows that `draws` picks by their error, and merges as many away.
+    The last column of `best` gets their weights. Breath b adds extras[b] centres, on rows that the uniform numbers in
+    draws[b] pick by their error, and merges as many away. `cumulative` is (2, n_rows) of workspace.
     """
-    count, width, weights, least, turn = len(best), matrix.shape[1], space[2], np.inf, 0
+    n_clusters, width, weights, least, current = len(best), matrix.shape[1], workspace[2], np.inf, 0
     returns = 0
     for breath in range(len(extras)):
-        size = count + extras[breath]
+        size = n_clusters + extras[breath]
         for cluster in range(size):
-            row = weighted_draw(cumulative[1 - turn], draws[breath, cluster - count]) if cluster >= count else -1
+            row = (
+                weighted_draw(cumulative[1 - current], draws[breath, cluster - n_clusters])
+                if cluster >= n_clusters
+                else -1
+            )
             for column in range(width):
-                lines[column, cluster] = best[cluster, column] if row < 0 else matrix[row, column]
+                centres_t[column, cluster] = best[cluster, column] if row < 0 else matrix[row, column]
         while True:
-            passes, bar = (_INHALE_PASSES, np.inf) if size > count else (_MOST_PASSES, least)
-            error = _descend(matrix, weight, lines, weights[:size], wholes[0], space, cumulative[turn], passes, bar)
-            if size == count:
+            passes, limit = (_INHALE_PASSES, np.inf) if size > n_clusters else (_MOST_PASSES, least)
+            error = _descend(
+                matrix,
+                weight,
+                centres_t,
+                weights[:size],
+                int_workspace[0],
+                workspace,
+                cumulative[current],
+                passes,
+                limit,
+            )
+            if size == n_clusters:
                 break
-            merge_cheapest(lines, weights[:size], count, space, wholes[1])
-            size = count
+            merge_cheapest(centres_t, weights[:size], n_clusters, workspace, int_workspace[1])
+            size = n_clusters
         # Breaths that keep leading back to the same minimum seldom find a better one.
         if error < least * (1 + _SAME):
             returns = returns + 1 if error > least * (1 - _SAME) else 0
         if error < least:
-            least, turn = error, 1 - turn
-            for cluster in range(count):
+            least, current = error, 1 - current
+            for cluster in range(n_clusters):
                 best[cluster, width] = weights[cluster]
                 for column in range(width):
-                    best[cluster, column] = lines[column, cluster]
+                    best[cluster, column] = centres_t[column, cluster]
         if returns == _MOST_RETURNS:
             break
     return least

@@ -9,17 +9,17 @@ from cartwheel.kernels.cluster.exact import COUNT, WEIGHT
 from cartwheel.kernels.cluster.sweeps import UP
 from cartwheel.kernels.compiler import kernel
 
-# A last line of the running totals holds these.
+# The columns of an extra, last row of the running totals.
 FALL, MOVED, ITERATION, IS_LAST = range(4)
 
 
 class CentreState(NamedTuple):
-    """Drifts, like all bounds, are in the frame's scale."""
+    """The centres, the normalization of rows for float32, and how far each centre last moved."""
 
-    exact: Floats
-    origin: Floats
+    exact: Floats  # (n_clusters, n_axes)
+    origin: Floats  # (n_axes,)
     scale: float
-    drift: Array  # how far each centre last moved; a last entry serves rows that have no centre yet
+    drift: Array  # (n_clusters + 1,), in normalized units. The last entry serves rows that have no centre yet
 
 
 @kernel

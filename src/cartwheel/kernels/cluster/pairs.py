@@ -1,4 +1,4 @@
-"""Exact distances between many pairs of rows. A tile holds eight rows, a column to a line."""
+"""Exact distances between many pairs of rows. A tile is eight rows, transposed: (n_axes, 8)."""
 
 import math
 
@@ -17,7 +17,7 @@ _LEAST_POWER = -300.0  # keeps products of the results clear of subnormal number
 def tile_squares(
     lanes: Lanes, tile: Value, matrix: Value, first: Value, stop: Value
 ) -> list[tuple[Value, Value, Value]]:
-    """For a few rows from `first`: whether it lies before `stop`, its number and its squared distances."""
+    """For each of four rows from `first`: whether it is before `stop`, its index, and its 8 squared distances."""
     builder, width = lanes.builder, lanes.size(matrix, 1)
     lanes.keep_rolled()
     numbers = [lanes.plus(first, offset) for offset in range(AT_ONCE)]
@@ -64,7 +64,7 @@ def _add_distances(
 
 @kernel
 def fill_squared_distances(matrix: Floats, tiles: Floats, out: Floats) -> None:
-    """Squared distances from each row to each lane of each tile."""
+    """Fill `out`, (n_rows, 8 * n_tiles), with the squared distances from `matrix` to the rows in `tiles`."""
     for first in range(0, len(matrix), 64):
         for tile in range(len(tiles)):
             _write_squares(tiles[tile], matrix[first : first + 64], out[first:], tile * LANES)
@@ -89,9 +89,9 @@ def decay(squares: Floats, gamma: float) -> None:
 
 @kernel
 def sum_distances(matrix: Floats, ends: Array, tiles: Floats, present: Floats, sums: Floats, by_row: Floats) -> None:
-    """Measure the rows in `tiles` against runs of rows that stop at `ends`.
+    """Sum the distances between the rows in `tiles` and `matrix`, which is cut into runs that stop at `ends`.
 
-    `sums` gets a line of total distances for each run, and `by_row` each row's total distance to the tiled rows.
+    `sums`, (n_runs, n_tiles, 8), gets the sums over each run, and `by_row`, (n_rows,), those over the tiles.
     """
     chunk_rows = AT_ONCE * (1 + 2048 // matrix.shape[1])  # rows that stay in cache while the tiles pass
     first = 0
@@ -120,7 +120,10 @@ def _next_below(values: Floats, index: int, limit: float) -> int:
 
 @kernel
 def k_smallest(squares: Floats, count: int, least: Floats, indices: Array) -> None:
-    """The least of the first `count` values of each line, in order, and where they stand. `least` starts infinite."""
+    """Find the k smallest of the first `count` values in each row of `squares`.
+
+    `least`, (n_rows, k), is given infinite and gets them in rising order. `indices` gets their columns.
+    """
     last = least.shape[1] - 1
     for row in range(len(squares)):
         index = _next_below(squares[row], 0, np.inf)

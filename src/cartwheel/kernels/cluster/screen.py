@@ -1,9 +1,9 @@
-"""Bounds on the distances from rows to centres, in single precision, with a row in each lane.
+"""A float32 search for each row's nearest centre, with true bounds on the distances. Each lane holds a row.
 
-Rows and centres are moved to the origin of a frame, scaled and rounded. A coarse centre holds -2c and
-then (1 - e)|c|², where e exceeds all rounding. So (1 - e)(|x|² + |c|²) - 2x·c is a lower bound on the
-squared distance, and adding 2e(|x|² + |c|²) gives an upper one. Where bounds cannot name the nearest
-centre, exact distances do.
+Rows and centres are normalized (shifted and scaled) and rounded. A float32 centre holds -2c and then (1 - e)|c|², where
+e exceeds all rounding. So (1 - e)(|x|² + |c|²) - 2x·c is a lower bound on the squared distance, and adding 2e(|x|² +
+|c|²) gives an upper one. Where the bounds cannot name the nearest centre, the caller uses float64 distances. A quad is
+four columns or centres, and a slot is a row of `centres32`.
 """
 
 from functools import partial
@@ -26,15 +26,15 @@ _CACHE_LINE = 64
 _PREFETCHED = 4 * _CACHE_LINE  # the hardware follows longer rows by itself
 
 
-def empty_float32_centres(count: int, width: int) -> Array:
-    """Whole quads of coarse centres, which no row is near."""
-    centres32 = np.zeros((-(-count // QUAD) * QUAD, width + QUAD), np.float32)
-    centres32[count:, width] = FAR
+def empty_float32_centres(n_clusters: int, width: int) -> Array:
+    """(n_clusters padded to whole quads, width + 4). The padding is far from every row."""
+    centres32 = np.zeros((-(-n_clusters // QUAD) * QUAD, width + QUAD), np.float32)
+    centres32[n_clusters:, width] = FAR
     return centres32
 
 
 def screen_workspace(width: int) -> Array:
-    """What `screen` works in: a tile that starts at a cache line, and a line of doubles."""
+    """The workspace of `screen`: a transposed batch of rows, aligned to a cache line, and the columns' shifts."""
     return np.empty((width + QUAD) * (BATCH + 2) + _CACHE_LINE, np.float32)
 
 
@@ -49,9 +49,9 @@ def _rounding(lanes: Lanes, width: Value) -> Value:
 def write_float32_centre(
     lanes: Lanes, centres: Value, centre: Value, origin: Value, scale: Value, centres32: Value, slot: Value
 ) -> None:
-    """Write a centre into a slot."""
+    """Normalize centres[centre], and write it into centres32[slot]."""
     builder, quads, width = lanes.builder, Lanes(lanes.builder, QUAD), lanes.size(centres, 1)
-    source, target = lanes.line(centres, centre), lanes.line(centres32, slot)
+    source, target = lanes.row(centres, centre), lanes.row(centres32, slot)
 
     def add_quad(load: Any, column: Value, norm: Value) -> list[Value]:
         values = builder.fmul(builder.fsub(load(source, column), load(origin.data, column)), quads.spread(scale))
@@ -65,9 +65,9 @@ def write_float32_centre(
 
 
 def _normalizer(lanes: Lanes, kind: Any, origin: Value, scale: Value, shifts: Value) -> Value:
-    """A factor, and a shift for each column, that take rows of this precision into the frame with one rounding.
+    """Return the factor, and write the `shifts`, that normalize rows of type `kind` with one rounding.
 
-    Where that precision cannot hold them they are NaN, which leaves every row in doubt.
+    Where that type cannot hold them they are NaN, which sends every row to the float64 search.
     """
     builder, quads = lanes.builder, Lanes(lanes.builder, QUAD)
 
@@ -86,7 +86,7 @@ def _normalizer(lanes: Lanes, kind: Any, origin: Value, scale: Value, shifts: Va
 
 
 def _gather(lanes: Lanes, rows: list[Value], width: Value, factor: Value, shifts: Value, strip: Value) -> Value:
-    """Write eight rows into their lanes of a tile, which has a line a column, and return their squared norms."""
+    """Write eight normalized rows into their lanes of a (width, BATCH) tile, and return their squared norms."""
     quads = Lanes(lanes.builder, QUAD)
 
     def normalized(first: Value, second: Value, shift: Value) -> Value:
@@ -120,11 +120,18 @@ def _prefetch(lanes: Lanes, rows: list[Value], width: Value) -> None:
 @emitted
 def fetch(lanes: Lanes, matrix: Value, row: Value) -> None:
     """Start loading a row."""
-    _prefetch(lanes, [lanes.line(matrix, row)], lanes.size(matrix, 1))
+    _prefetch(lanes, [lanes.row(matrix, row)], lanes.size(matrix, 1))
 
 
-def _meet_quad(
-    lanes: Lanes, tile: Value, norms: Value, centres32: Value, width: Value, coming: Any, first: Value, *state: Value
+def _measure_four(
+    lanes: Lanes,
+    tile: Value,
+    norms: Value,
+    centres32: Value,
+    width: Value,
+    upcoming_row: Any,
+    first: Value,
+    *state: Value,
 ) -> list[Value]:
     """Measure a tile against a quad of centres. Each strip keeps its least bound, the next, and the least's slot.
 
@@ -132,7 +139,7 @@ def _meet_quad(
     """
     builder, strips = lanes.builder, range(0, BATCH, LANES)
     slots = [lanes.plus(first, offset) for offset in range(QUAD)]
-    centres, later_row = [lanes.line(centres32, slot) for slot in slots], coming(first)
+    centres, later_row = [lanes.row(centres32, slot) for slot in slots], upcoming_row(first)
 
     def add_column(column: Value, *sums: Value) -> list[Value]:
         lanes.prefetch(lanes.at(later_row, column))
@@ -148,7 +155,7 @@ def _meet_quad(
         for slot, centre, total in zip(slots, centres, sums[index::_STRIPS], strict=True):
             both = builder.fadd(lanes.load(norms, strip), lanes.spread(lanes.item(centre, width)))
             low = lanes.bits(builder.fadd(total, both))
-            nearest = builder.select(builder.icmp_signed("<", low, best), lanes.spread_whole(slot), nearest)
+            nearest = builder.select(builder.icmp_signed("<", low, best), lanes.spread_int(slot), nearest)
             best, second = lanes.least(low, best), lanes.least(second, lanes.most(low, best))
         after += [best, second, nearest]
     return after
@@ -165,40 +172,44 @@ def screen(
     start: Value,
     stop: Value,
     size: Value,
-    space: Value,
+    workspace: Value,
     found: Value,
 ) -> None:
     """Search the slots from `start` to `stop`, in groups of `size`, for each row in `queue`.
 
-    `found` gets four lines a group: the slot of the likely nearest centre, a lower and an upper bound on the
-    distance to it, and a lower bound on the distance to the others.
+    `found` is (4 * n_groups, queue length). A group's four rows get the slot of the likely nearest centre, a lower and
+    an upper bound on the distance to it, and a lower bound on the distance to the others.
     """
     builder, width, number = lanes.builder, lanes.size(matrix, 1), partial(lanes.constant, SINGLE)
     lanes.keep_rolled()
-    tile, norms = lanes.aligned(space.data), lanes.room(SINGLE, BATCH)
+    tile, norms = lanes.aligned(workspace.data), lanes.stack_array(SINGLE, BATCH)
     shifts = builder.bitcast(lanes.at(tile, lanes.times(lanes.plus(width, QUAD), BATCH)), matrix.data.type)
     factor = _normalizer(lanes, shifts.type.pointee, origin, scale, shifts)
     rounding = lanes.spread(_rounding(lanes, width))
     margin = builder.fmul(rounding, number(2.1))
 
     def larger_norm(slot: Value, norm: Value) -> list[Value]:
-        return [lanes.most(lanes.item(lanes.line(centres32, slot), width), norm)]
+        return [lanes.most(lanes.item(lanes.row(centres32, slot), width), norm)]
 
     largest = lanes.spread(*lanes.fold(start, stop, [SINGLE(0)], larger_norm))
 
     def rows_at(index: Value) -> list[Value]:
-        return [lanes.line(matrix, lanes.item(queue.data, lanes.plus(index, lane))) for lane in range(LANES)]
+        return [lanes.row(matrix, lanes.item(queue.data, lanes.plus(index, lane))) for lane in range(LANES)]
 
-    def coming(batch: Value, slot: Value) -> Value:
+    def upcoming_row(batch: Value, slot: Value) -> Value:
         """Each quad of centres fetches a row of the next batch as it goes, so that long rows arrive unnoticed."""
         turn = builder.and_(builder.udiv(slot, lanes.whole(QUAD)), lanes.whole(BATCH - 1))
-        return lanes.line(matrix, lanes.item(queue.data, lanes.plus(lanes.plus(batch, BATCH), turn)))
+        return lanes.row(matrix, lanes.item(queue.data, lanes.plus(lanes.plus(batch, BATCH), turn)))
 
     def search(batch: Value, first: Value, line: Value) -> list[Value]:
         far, last = lanes.bits(number(FAR)), lanes.least(lanes.plus(first, size), lanes.whole(stop))
-        state = [far, far, lanes.spread_whole(first)] * _STRIPS
+        state = [far, far, lanes.spread_int(first)] * _STRIPS
         state = lanes.fold(
-            first, last, state, partial(_meet_quad, lanes, tile, norms, centres32, width, partial(coming, batch)), QUAD
+            first,
+            last,
+            state,
+            partial(_measure_four, lanes, tile, norms, centres32, width, partial(upcoming_row, batch)),
+            QUAD,
         )
         for strip in range(_STRIPS):
             best, second, slot = state[3 * strip : 3 * strip + 3]
@@ -208,11 +219,11 @@ def screen(
             both = builder.fadd(norm, lanes.least(largest, builder.fmul(builder.fadd(norm, best), number(2))))
             high = builder.fadd(lanes.multiply_add(both, margin, best), number(2 * _UNDERFLOW))
             is_sound = builder.fcmp_ordered("<", both, number(_REACH**2 / 2))
-            findings = [builder.sitofp(builder.select(is_sound, slot, lanes.spread_whole(first)), best.type)]
+            outputs = [builder.sitofp(builder.select(is_sound, slot, lanes.spread_int(first)), best.type)]
             for square, otherwise in (best, 0), (high, np.inf), (second, 0):
-                findings.append(lanes.root(builder.select(is_sound, square, number(otherwise))))
-            for offset, finding in enumerate(findings):
-                lanes.store(finding, lanes.line(found, lanes.plus(line, offset)), lanes.plus(batch, strip * LANES))
+                outputs.append(lanes.root(builder.select(is_sound, square, number(otherwise))))
+            for offset, output in enumerate(outputs):
+                lanes.store(output, lanes.row(found, lanes.plus(line, offset)), lanes.plus(batch, strip * LANES))
         return [lanes.plus(line, SCREEN_OUTPUTS)]
 
     with lanes.loop(0, queue.nitems, BATCH) as batch:

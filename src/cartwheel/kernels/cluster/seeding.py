@@ -14,7 +14,7 @@ def _best_lane(lanes: Lanes, tile: Value, matrix: Value, weight: Value, nearest:
     def add_rows(first: Value, errors: Value) -> list[Value]:
         for is_inside, row, to_tile in tile_squares(lanes, tile, matrix, first, count):
             least = lanes.least(to_tile, lanes.spread(lanes.item(nearest.data, row)))
-            lanes.store(least, lanes.line(squares, row), 0)
+            lanes.store(least, lanes.row(squares, row), 0)
             row_weight = builder.select(is_inside, lanes.item(weight.data, row), DOUBLE(0))
             errors = lanes.multiply_add(least, lanes.spread(row_weight), errors)
         return [errors]
@@ -29,7 +29,7 @@ def _best_lane(lanes: Lanes, tile: Value, matrix: Value, weight: Value, nearest:
 
 @step
 def weighted_draw(cumulative: Floats, draw: float) -> int:
-    """The row at which a running sum passes this share of its total."""
+    """The first index at which a `cumulative` sum exceeds the share `draw` of its total."""
     low, high, drawn = 0, len(cumulative) - 1, draw * cumulative[-1]
     while low < high:
         middle = (low + high) >> 1
@@ -48,10 +48,10 @@ def add_seeds(
     cumulative: Floats,
     squares: Floats,
 ) -> int:
-    """Choose rows as seeds, and return how many: fewer than asked where every row lies on a seed.
+    """Fill `seeds`, (n_seeds, n_axes), with rows, and return how many: fewer where every row lies on a seed.
 
-    `nearest` has each row's squared distance to the seeds so far, and `cumulative` the running sum of their
-    errors, from which each line of `draws` draws candidates.
+    `draws` is (n_seeds, 8), uniform. `nearest`, (n_rows,), has the squared distances to the seeds so far, and
+    `cumulative` their weighted running sum. `tile`, (n_axes, 8), and `squares`, (n_rows, 8), are workspace.
     """
     for seed in range(len(seeds)):
         if cumulative[-1] == 0:

@@ -1,6 +1,6 @@
-"""Passes over a stretch of rows, eight at a time, that list those which need a closer look.
+"""Vectorised passes over a chunk of rows, which queue those that must be searched.
 
-Arrays by row are padded to a multiple of eight.
+Arrays with an entry for each row are padded to a multiple of eight.
 """
 
 from collections.abc import Callable
@@ -14,18 +14,18 @@ TINY = 1e-15  # and this keeps them clear of underflow
 
 
 def list_rows(lanes: Lanes, count: Value, queue: Value, picks: Callable[[Value], Value]) -> Value:
-    """Queue the places whose lane is true in `picks(place)`, and return how many there are."""
-    builder, marks = lanes.builder, lanes.room(BYTE, MAX_CHUNK_ROWS // LANES + 1)
-    # Marking comes first, since some processors hold back every load until the place of an earlier store is known.
+    """Queue the indices below `count` whose lane is true in `picks(index)`, and return how many there are."""
+    builder, masks = lanes.builder, lanes.stack_array(BYTE, MAX_CHUNK_ROWS // LANES + 1)
+    # The masks come first: some processors hold back every load until the address of an earlier store is known.
     with lanes.loop(0, count, LANES) as index:
-        builder.store(builder.bitcast(picks(index), BYTE), lanes.at(marks, lanes.eighth(index)))
+        builder.store(builder.bitcast(picks(index), BYTE), lanes.at(masks, lanes.byte_index(index)))
 
     def append(index: Value, length: Value) -> list[Value]:
-        picked, number = lanes.set_lanes(lanes.item(marks, lanes.eighth(index)))
-        lanes.store(builder.add(picked, lanes.spread_whole(index)), queue.data, length)
+        picked, number = lanes.set_lanes(lanes.item(masks, lanes.byte_index(index)))
+        lanes.store(builder.add(picked, lanes.spread_int(index)), queue.data, length)
         return [lanes.plus(length, number)]
 
-    last = lanes.at(marks, lanes.eighth(count))
+    last = lanes.at(masks, lanes.byte_index(count))
     inside = builder.not_(builder.shl(BYTE(-1), builder.trunc(builder.and_(count, lanes.whole(LANES - 1)), BYTE)))
     builder.store(builder.and_(builder.load(last), inside), last)
     (length,) = lanes.fold(0, count, [lanes.whole(0)], append, LANES)

@@ -1,4 +1,4 @@
-"""A clustering's charts as numbers. The plane and the spokes are those of the plots."""
+"""The explorer's charts of a clustering, as JSON. They share their geometry with the plots."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def choice_charts(choice: Choice, k: int) -> dict[str, Chart]:
             cursor=across.places([k])[0],
         )
 
-    def roomy(label: str, values: Floats) -> Scale:
+    def padded_scale(label: str, values: Floats) -> Scale:
         low, high = limits_of(np.zeros(1) if np.isnan(values).all() else values)
         return Scale.between(label, (low, high + 0.25 * (high - low)), most_ticks=4)  # the marks' labels go on top
 
@@ -34,8 +34,10 @@ def choice_charts(choice: Choice, k: int) -> dict[str, Chart]:
     shares = choice.inertias / (choice.inertias[0] or 1)
     return {
         "elbow": curve(shares, Scale.of_shares("inertia", (0, 1.08)), {"picks": choice.elbow}),
-        "silhouette": curve(choice.silhouettes, roomy("mean width", choice.silhouettes), {"picks": choice.silhouette}),
-        "gap": curve(choice.gaps, roomy("gap", choice.gaps), {"picks": choice.gap, **peak}),
+        "silhouette": curve(
+            choice.silhouettes, padded_scale("mean width", choice.silhouettes), {"picks": choice.silhouette}
+        ),
+        "gap": curve(choice.gaps, padded_scale("gap", choice.gaps), {"picks": choice.gap, **peak}),
     }
 
 
@@ -68,8 +70,8 @@ def centre_chart(model: ClusterModel) -> Chart:
             "palette": colours,
             "note": "Dashed: the mean of all rows. Outward is higher.",
         }
-    across = Scale("", (-0.5, len(axes) - 0.5), {place: short(name, 20) for place, name in enumerate(spokes)})
+    across = Scale("", (-0.5, len(axes) - 0.5), {index: short(name, 20) for index, name in enumerate(spokes)})
     plane = Plane(across, Scale.between("standard deviations from the mean", limits_of(np.array([low, high]))))
     nudges = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1]
-    places = (np.arange(len(axes))[:, None] + nudges).ravel()
-    return plane.chart(centres=plane.series(places, values.T.ravel(), colours=colours))
+    positions = (np.arange(len(axes))[:, None] + nudges).ravel()
+    return plane.chart(centres=plane.series(positions, values.T.ravel(), colours=colours))

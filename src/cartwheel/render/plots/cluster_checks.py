@@ -77,9 +77,12 @@ def _mark_pick(ax: Axes, values: Floats, k: int, name: str, is_below: bool = Fal
     point = k, values[k - 1]
     ax.plot(*point, marker="o", markersize=10, color=ACCENT, markerfacecolor="none", markeredgewidth=2, clip_on=False)
     leans_left = k > (0.95 - 0.04 * len(name)) * len(values)  # or it would run past the edge
-    place: dict[str, Any] = {"xytext": (4 if leans_left else 1, -17 if is_below else 10), "textcoords": "offset points"}
+    offset: dict[str, Any] = {
+        "xytext": (4 if leans_left else 1, -17 if is_below else 10),
+        "textcoords": "offset points",
+    }
     ax.annotate(
-        f"{name}: {k}", point, ha="right" if leans_left else "left", color=ACCENT, size=9, weight="bold", **place
+        f"{name}: {k}", point, ha="right" if leans_left else "left", color=ACCENT, size=9, weight="bold", **offset
     )
 
 
@@ -98,15 +101,15 @@ def plot_silhouette(model: ClusterModel, X: Any, *, ax: Axes | None = None) -> A
     frame(ax, "silhouette (below 0: nearer to another cluster)", "cluster", grid="x")
     shown = np.sort(np.argsort(-model.sizes[clusters], kind="stable")[:_MOST_CLUSTERS])
     top, gap, middles = 0.0, np.bincount(labels)[shown].sum() * min(0.02, 0.25 / len(shown)), []
-    for place, cluster in zip(shown, clusters[shown], strict=True):
-        own = -np.sort(-widths[labels == place])
+    for index, cluster in zip(shown, clusters[shown], strict=True):
+        own = -np.sort(-widths[labels == index])
         ranks = np.unique(np.linspace(0, len(own) - 1, _MOST_STEPS).round().astype(int))
         edges = top + np.append(ranks, len(own))
         ax.fill_betweenx(edges, 0, own[[*ranks, -1]], step="post", color=colours[cluster], linewidth=0)
         middles.append(top + len(own) / 2)
         top += len(own) + gap
     named = _spaced(middles, top / (_MOST_CLUSTERS + 3))
-    ax.set_yticks([middles[place] for place in named], [str(clusters[shown[place]]) for place in named])
+    ax.set_yticks([middles[index] for index in named], [str(clusters[shown[index]]) for index in named])
     ax.axvline(widths.mean(), color=INK, linewidth=1, linestyle="--")
     ax.axvline(0, color=MUTED, linewidth=0.8)
     ax.set(xlim=(min(-0.1, widths.min() - 0.03), 1), ylim=(top, -gap))
@@ -118,10 +121,10 @@ def plot_silhouette(model: ClusterModel, X: Any, *, ax: Axes | None = None) -> A
     return finish(ax, "Silhouette of each row", note)
 
 
-def _spaced(places: list[float], room: float) -> list[int]:
-    """Those that leave room for their labels."""
+def _spaced(positions: list[float], least_gap: float) -> list[int]:
+    """The indices of the rising `positions` to label, no two of which are nearer than `least_gap`."""
     kept = [0]
-    for index, place in enumerate(places):
-        if place - places[kept[-1]] >= room:
+    for index, position in enumerate(positions):
+        if position - positions[kept[-1]] >= least_gap:
             kept.append(index)
     return kept

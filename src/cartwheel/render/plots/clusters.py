@@ -15,7 +15,7 @@ from cartwheel.data.columns import values_of
 from cartwheel.data.encoding import column_places, encode
 from cartwheel.data.frames import as_column, frame_of
 from cartwheel.data.limits import MOST_CLASSES, refuse_past
-from cartwheel.data.schema import UNSEEN, Schema
+from cartwheel.data.schema import Column
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
 from cartwheel.render.geometry.plane import Plane, central_rows, plane_for
@@ -50,7 +50,7 @@ def plot_clusters(
         drawn = f"A sample of {drawn}" if len(matrix) else "Give the rows to see them too"
     if model.kernel is None or not len(matrix):
         _mark_centres(axes[0], plane.centres, colours)
-        drawn += ". The centres are marked."
+        drawn += "." if np.isnan(plane.centres).any(axis=1).all() else ". The centres are marked."
     else:  # a ring's mean lies outside it
         _mark_centres(axes[0], central_rows(plane, clusters), colours)
         drawn += ". Each cluster's number is on one of its rows."
@@ -71,15 +71,13 @@ def plot_clusters(
 
 
 def _with_levels_of(X: Any, model: ClusterModel, features: list[int]) -> ClusterModel:
-    """The model with the levels of X that it did not keep, for the axes to name. They get no indicators."""
+    """The model with the levels that X has in those of `features` that it does not use, for the axes to name."""
     table, columns = frame_of(X), list(model.schema.columns)
     indices = column_places(table, model.schema) or range(len(columns))
     for feature in features:
-        if (column := columns[feature]).omitted_levels:
-            labels = np.array(values_of(table.column(indices[feature]), column.name).as_text().labels, object)
-            column = replace(column, used=True)
-            unseen = labels[encode({column.name: labels}, Schema((column,)))[:, 0] == UNSEEN]
-            columns[feature] = replace(column, levels=(*column.levels, *sorted(set(unseen))))
+        if (column := columns[feature]).omitted_levels and not column.used:
+            labels = values_of(table.column(indices[feature]), column.name).as_text().labels
+            columns[feature] = Column(column.name, "text", tuple(sorted(set(labels) - {""})))
     return replace(model, schema=replace(model.schema, columns=tuple(columns)))
 
 
@@ -96,7 +94,7 @@ def _rows(model: ClusterModel, X: Any, labels: Any) -> tuple[Array, Integers]:
 
 
 def label_codes(labels: Any, row_count: int) -> tuple[list[str], Integers]:
-    """The names in use, and each row's place among them, or -1."""
+    """The distinct labels, and (n_rows,) indices into them, with -1 for a missing label."""
     column = as_column(labels)
     if column.shape != (row_count,):
         raise CartwheelError(
@@ -107,10 +105,10 @@ def label_codes(labels: Any, row_count: int) -> tuple[list[str], Integers]:
         raise CartwheelError("Every one of the labels is missing.")
     used = np.flatnonzero(np.bincount(values.array[~missing])).tolist()
     refuse_past(MOST_CLASSES, len(used), "labels", "different values")
-    used.sort(key=lambda place: values.labels[place].zfill(12 * values.labels[place].isdecimal()))
+    used.sort(key=lambda index: values.labels[index].zfill(12 * values.labels[index].isdecimal()))
     codes = np.full(len(values.labels) + 1, -1)
     codes[used] = np.arange(len(used))
-    return [values.labels[place] for place in used], codes[values.array]
+    return [values.labels[index] for index in used], codes[values.array]
 
 
 def _matched_colours(codes: Integers, count: int, clusters: Integers, colours: Floats) -> Floats:
@@ -151,15 +149,22 @@ def _scatter(ax: Axes, plane: Plane, colours: Floats, groups: Integers) -> str:
     return drawn
 
 
-def _mark_centres(ax: Axes, places: Floats, colours: Floats) -> None:
-    if len(places) > _MOST_NUMBERED:
-        ax.scatter(places[:, 0], places[:, 1], 12, INK, marker="+", linewidths=0.8, zorder=4)
+def _mark_centres(ax: Axes, positions: Floats, colours: Floats) -> None:
+    if len(positions) > _MOST_NUMBERED:
+        ax.scatter(positions[:, 0], positions[:, 1], 12, INK, marker="+", linewidths=0.8, zorder=4)
         return
-    area, size = (230, 9) if len(places) <= 20 else (130, 7)
+    area, size = (230, 9) if len(positions) <= 20 else (130, 7)
     ax.scatter(
-        places[:, 0], places[:, 1], area, "white", edgecolors=colours.tolist(), linewidths=1.8, zorder=4, clip_on=False
+        positions[:, 0],
+        positions[:, 1],
+        area,
+        "white",
+        edgecolors=colours.tolist(),
+        linewidths=1.8,
+        zorder=4,
+        clip_on=False,
     )
-    for cluster, (x, y) in enumerate(places):
+    for cluster, (x, y) in enumerate(positions):
         if not np.isnan(x + y):
             ax.text(
                 x, y, str(cluster), ha="center", va="center_baseline", size=size, weight="bold", color=INK, zorder=5

@@ -85,7 +85,7 @@ def _cluster_table(profile: Profile, shown: list[ClusterProfile]) -> Table:
 
 
 def _centre_table(profile: Profile, shown: list[ClusterProfile]) -> Table:
-    """The centre of a single row would be that row."""
+    """The table of centres. That of a cluster of one row is left out, since it is the row."""
     model = profile.model
     names, centres = model.space.names(model.schema), model.centres_in_units
     axes = range(min(len(names), _MOST_AXES, _MOST_CELLS // len(shown)))

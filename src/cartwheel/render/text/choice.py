@@ -12,8 +12,10 @@ def choice_text(choice: Choice) -> str:
     curves = zip(choice.inertias, choice.silhouettes, choice.gaps, choice.gap_errors, strict=True)
     for k, (inertia, width, gap, error) in enumerate(curves, 1):
         rows.append([str(k), rounded(inertia), "" if k == 1 else f"{width:.3f}", f"{gap:.3f}", f"{error:.3f}"])
-    marks = [", ".join(name for name, pick in picks.items() if pick == k) for k in range(len(rows))]
-    lines = [line + f"  <- {mark}" * bool(mark) for line, mark in zip(aligned(rows, 0).split("\n"), marks, strict=True)]
+    pickers = [", ".join(name for name, pick in picks.items() if pick == k) for k in range(len(rows))]
+    lines = [
+        line + f"  <- {names}" * bool(names) for line, names in zip(aligned(rows, 0).split("\n"), pickers, strict=True)
+    ]
     return "\n".join([*lines, "", *verdict(choice)])
 
 

@@ -11,6 +11,7 @@ from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.profiles import ClusterRule
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Schema
+from cartwheel.files.reading.names import quoted_list
 from cartwheel.render.view.conditions import Condition, all_of
 from cartwheel.render.words import aligned, counted, digits_for, level_text, percent, printable, rounded, value_text
 
@@ -170,6 +171,16 @@ class Profile(Sequence[ClusterProfile]):
 
     def __repr__(self) -> str:
         return self.text()
+
+
+def level_notes(schema: Schema) -> list[str]:
+    """Which text columns have levels with no indicator."""
+    reduced, notes = [column for column in schema.columns if column.omitted_levels], []
+    if names := [column.name for column in reduced if column.used]:
+        notes.append(f"Only the common levels are told apart in {quoted_list(names)}.")
+    if names := [column.name for column in reduced if not column.used]:
+        notes.append(f"Not used, as the levels are rare or unrelated to the other columns: {quoted_list(names)}.")
+    return notes
 
 
 def rule_text(rule: ClusterRule, schema: Schema) -> str:
