@@ -71,13 +71,13 @@ def _fit_centres(
         with progress.stage("Choosing k", 0, 0.3):
             n_clusters = (choice := rows.choice(ChoiceParams(settings.k_max), settings, threads)).k
     with progress.stage("Clustering", 0.3 if choice else 0, 1):
-        space, dataset = embed(rows.schema, rows.blocks, settings.scale)
-        found = k_means(dataset, n_clusters, settings.in_space(space), rng, threads)
+        space, data = embed(rows.schema, rows.blocks, settings.scale)
+        found = k_means(data, n_clusters, settings.in_space(space), rng, threads)
     undescribed = Profiles.none(len(space), len(found.centres))
     model = ClusterModel(
         rows.schema, space, settings, found.centres, found.sizes, found.weights, found.history, undescribed
     )
-    del dataset, found  # frees the workers' memory
+    del data, found  # frees the workers' memory
     return replace(model, description=_training_sample(rows, model, rng)), choice, choice.notes if choice else ()
 
 

@@ -9,8 +9,8 @@ from cartwheel.data.schema import Schema
 def embed(schema: Schema, rows: Blocks[Rows], scale: bool) -> tuple[Space, Dataset]:
     """Learn the space and map the rows into it. Unscaled, complete numbers are used without a copy."""
     if not scale and schema.is_plain and not any(column.has_missing for column in schema.columns):
-        dataset = Dataset.of(rows)
-        return Space.plain(dataset.mean), dataset
+        data = Dataset.of(rows)
+        return Space.plain(data.mean), data
     space = learn_space(schema, rows, scale)
     return space, Dataset.of(rows.map(_in_space, space))
 

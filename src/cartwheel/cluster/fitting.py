@@ -148,8 +148,8 @@ def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads:
             choice = choose_for_rows(schema, space, rows, ChoiceParams(settings.k_max), settings.random_state, threads)
         n_clusters = choice.k
     with progress.stage("Clustering", 0.8 if choice else 0, 1):
-        space, dataset = embed(schema, split_rows(rows, n_clusters, threads), settings.scale)
-        found = k_means(dataset, n_clusters, settings.in_space(space), rng, threads)
+        space, data = embed(schema, split_rows(rows, n_clusters, threads), settings.scale)
+        found = k_means(data, n_clusters, settings.in_space(space), rng, threads)
     labels = found.labels()
     specimens = TrainingSample.of(rows, labels, found.sizes, rng)
     model = ClusterModel(schema, space, settings, found.centres, found.sizes, found.weights, found.history, specimens)

@@ -58,35 +58,31 @@ def _as_centres(init: Any) -> Floats:
 
 
 def k_means(
-    dataset: Dataset, n_clusters: int, params: KMeansParams, rng: np.random.Generator, threads: Threads
+    data: Dataset, n_clusters: int, params: KMeansParams, rng: np.random.Generator, threads: Threads
 ) -> Solution:
     """Seed, refine and iterate. The solution has fewer clusters than asked if there are fewer distinct rows."""
     if isinstance(params.init, np.ndarray):
         centres = params.init
     else:
         with progress.stage("Looking for centres", 0.1, 0.1):  # how long this takes is not known
-            centres = _find_centres(dataset, n_clusters, params, rng, threads)
+            centres = _find_centres(data, n_clusters, params, rng, threads)
     with progress.stage("Settling the centres", 0.5, 1):
-        return lloyd(dataset, centres, params.max_iter, params.tol)
+        return lloyd(data, centres, params.max_iter, params.tol)
 
 
 def _find_centres(
-    dataset: Dataset, n_clusters: int, params: KMeansParams, rng: np.random.Generator, threads: Threads
+    data: Dataset, n_clusters: int, params: KMeansParams, rng: np.random.Generator, threads: Threads
 ) -> Floats:
     """(n_clusters, n_axes) centres for the last run to start from. A large table finds them on a sample."""
-    if dataset.single_block and not needs_sample(dataset, n_clusters):
-        sample, shared = dataset.single_block.points, dataset
+    if data.single_block and not needs_sample(data, n_clusters):
+        sample, shared = data.single_block.points, data
     else:
-        sample = (importance_sample if isinstance(dataset.blocks, LocalBlocks) else candidate_means)(
-            dataset, n_clusters, rng
-        )
-        shared = Dataset.of(
-            split_rows(Rows(sample.matrix, None, sample.weight), n_clusters, threads), dataset.normalization
-        )
+        sample = (importance_sample if isinstance(data.blocks, LocalBlocks) else candidate_means)(data, n_clusters, rng)
+        shared = Dataset.of(split_rows(Rows(sample.matrix, None, sample.weight), n_clusters, threads), data.scaler)
     seeded = strided_sample(sample, n_clusters) if params.refine else sample
     seedings = (_padded(_SEEDINGS[params.init](seeded, n_clusters, rng), n_clusters) for _ in range(params.starts))
     if params.refine:
-        centres, weights = refine(shared, sample, seedings, rng, is_whole_table=len(sample.matrix) == dataset.size)
+        centres, weights = refine(shared, sample, seedings, rng, is_whole_table=len(sample.matrix) == data.size)
     elif params.starts == 1:
         return next(seedings)
     else:

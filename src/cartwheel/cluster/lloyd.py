@@ -6,14 +6,7 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.nearest import (
-    ONE_STEP,
-    centre_state,
-    grouped,
-    nearest_centres,
-    new_hamerly_state,
-    new_yinyang_state,
-)
+from cartwheel.cluster.nearest import ONE_STEP, centre_state, grouped, hamerly_state, nearest_centres, yinyang_state
 from cartwheel.cluster.points import Block, Dataset, squared_errors, totals_of, zero_totals
 from cartwheel.data.blocks import Blocks, LocalBlocks
 from cartwheel.data.threads import Threads
@@ -93,23 +86,23 @@ class Solution(NamedTuple):
         return np.concatenate(self.assigned.reduce(_labels)).view(np.int32)
 
 
-def lloyd(dataset: Dataset, centres: Array, max_iter: int = 300, tol: float = 1e-4) -> Solution:
+def lloyd(data: Dataset, centres: Array, max_iter: int = 300, tol: float = 1e-4) -> Solution:
     """Iterate until no row moves, or the centres' squared shifts sum to `tol` times the mean variance."""
-    found = descend(dataset, centres, max_iter, tol)
+    found = descend(data, centres, max_iter, tol)
     while len(found.falls) < max_iter and _lost_precision(found):
-        found = _continued(found, descend(dataset, found.centres, max_iter - len(found.falls), tol))
+        found = _continued(found, descend(data, found.centres, max_iter - len(found.falls), tol))
     return found
 
 
-def descend(dataset: Dataset, centres: Array, max_iter: int, tol: float) -> Solution:
+def descend(data: Dataset, centres: Array, max_iter: int, tol: float) -> Solution:
     """`lloyd`, without the check for rounding in the running totals.
 
     No cluster is left empty, so there are fewer centres at the end if there are fewer distinct rows.
     """
-    tolerance = tol * dataset.error / dataset.weight / centres.shape[1]
-    found = _run(dataset, centres, max_iter, tolerance)
+    tolerance = tol * data.error / data.weight / centres.shape[1]
+    found = _run(data, centres, max_iter, tolerance)
     while 0 in found.totals[:, COUNT].tolist():
-        found = _continued(found, _run(dataset, _refilled(found), max_iter - len(found.falls), tolerance))
+        found = _continued(found, _run(data, _refilled(found), max_iter - len(found.falls), tolerance))
     return found
 
 
@@ -120,15 +113,15 @@ def _continued(first: Solution, second: Solution) -> Solution:
     return second._replace(falls=np.concatenate([falls, second.falls]))
 
 
-def _run(dataset: Dataset, start: Array, max_iter: int, tolerance: float) -> Solution:
-    centres, falls = centre_state(start, dataset.normalization), np.zeros(min(max_iter, _MOST_ITERATIONS) + 1)
+def _run(data: Dataset, start: Array, max_iter: int, tolerance: float) -> Solution:
+    centres, falls = centre_state(start, data.scaler), np.zeros(min(max_iter, _MOST_ITERATIONS) + 1)
     groups = grouped(centres.exact) if max_iter else None
     assigned: Blocks[Assigned]
-    if dataset.single_block and not groups:  # the same steps without Python between them
-        only = _step(dataset.single_block, centres, None, (falls, tolerance))
+    if data.single_block and not groups:  # the same steps without Python between them
+        only = _step(data.single_block, centres, None, (falls, tolerance))
         assigned, running, totals = LocalBlocks([only], _CALLER), only.changes, only.totals()
     else:
-        assigned = dataset.blocks.map(_step, centres, groups)
+        assigned = data.blocks.map(_step, centres, groups)
         running = assigned.reduce(_changes).copy()
         while update_centres(centres := _movable_copy(centres), running, falls, tolerance):
             progress.report(running[-1, ITERATION] / len(falls))
@@ -149,7 +142,7 @@ def _step(before: Block | Assigned, centres: CentreState, groups: Groups | None,
     state: Any
     if isinstance(before, Block):
         block = before
-        state = new_yinyang_state(block.points, centres, groups) if groups else new_hamerly_state(block.points, centres)
+        state = yinyang_state(block.points, centres, groups) if groups else hamerly_state(block.points, centres)
     else:
         block = before.block
         try:

@@ -11,7 +11,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.distances import as_tiles, squared_distances
 from cartwheel.cluster.nearest import centre_state, nearest_centres
-from cartwheel.cluster.points import Normalization, points_of, read_only, squared_errors
+from cartwheel.cluster.points import Scaler32, points_of, read_only, squared_errors
 from cartwheel.cluster.profiles import Profiles, TrainingSample
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.cluster.space import Space
@@ -174,7 +174,7 @@ class ClusterModel:
 
     @cached_property
     def _centre_state(self) -> CentreState:
-        return centre_state(self.centres, Normalization.around(self.centres))
+        return centre_state(self.centres, Scaler32.around(self.centres))
 
     @cached_property
     def _tiles(self) -> Floats:

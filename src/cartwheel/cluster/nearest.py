@@ -5,18 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.cluster.points import Block, Normalization, search_cycles, totals_of
+from cartwheel.cluster.points import Block, Scaler32, search_cycles, totals_of
 from cartwheel.kernels.cluster.exact import Points
 from cartwheel.kernels.cluster.hamerly import HamerlyState, reassign
 from cartwheel.kernels.cluster.means import CentreState
-from cartwheel.kernels.cluster.screen import (
-    BATCH,
-    QUAD,
-    QUEUE_PADDING,
-    SCREEN_OUTPUTS,
-    empty_float32_centres,
-    screen_workspace,
-)
+from cartwheel.kernels.cluster.screen import BATCH, N_OUTPUTS, QUAD, QUEUE_PADDING, empty_centres32, screen_workspace
 from cartwheel.kernels.cluster.sweeps import MAX_CHUNK_ROWS
 from cartwheel.kernels.cluster.yinyang import Groups, YinyangState
 from cartwheel.kernels.lanes import LANES
@@ -28,9 +21,9 @@ _GROUP_CELLS = 2048  # centres x columns that repay listing a row for them
 _CHUNK_CELLS = 1 << 17  # a chunk of rows stays in cache until it is finished
 
 
-def centre_state(centres: Array, normalization: Normalization) -> CentreState:
+def centre_state(centres: Array, scaler: Scaler32) -> CentreState:
     """A float64 copy of `centres`, (n_clusters, n_axes), with no drift yet."""
-    return CentreState(np.array(centres, np.float64, order="C"), *normalization, np.zeros(len(centres) + 1, np.float32))
+    return CentreState(np.array(centres, np.float64, order="C"), *scaler, np.zeros(len(centres) + 1, np.float32))
 
 
 def grouped(centres: Floats) -> Groups | None:
@@ -71,29 +64,29 @@ def _unassigned(points: Points, n_clusters: int) -> tuple[Array, int]:
     return labels, min(MAX_CHUNK_ROWS, max(16, _CHUNK_CELLS // (width * BATCH)) * BATCH) + QUEUE_PADDING
 
 
-def new_hamerly_state(points: Points, centres: CentreState) -> HamerlyState:
+def hamerly_state(points: Points, centres: CentreState) -> HamerlyState:
     n_clusters, width = centres.exact.shape
     labels, length = _unassigned(points, n_clusters)
     margins, losses = np.zeros(len(labels), np.float32), np.empty(n_clusters + 1, np.float32)
-    queues, found = np.empty((2, length), np.uint32), np.empty((SCREEN_OUTPUTS, length), np.float32)
+    queues, found = np.empty((2, length), np.uint32), np.empty((N_OUTPUTS, length), np.float32)
     return HamerlyState(
-        labels, margins, losses, empty_float32_centres(n_clusters, width), screen_workspace(width), queues, found
+        labels, margins, losses, empty_centres32(n_clusters, width), screen_workspace(width), queues, found
     )
 
 
-def new_yinyang_state(points: Points, centres: CentreState, groups: Groups) -> YinyangState:
+def yinyang_state(points: Points, centres: CentreState, groups: Groups) -> YinyangState:
     n_clusters, width = centres.exact.shape
     (labels, length), n_groups = _unassigned(points, n_clusters), -(-n_clusters // groups.size)
     upper, lower, drift = (np.zeros(shape, np.float32) for shape in (len(labels), (n_groups, len(labels)), n_groups))
-    queues, found = np.empty((2, length), np.uint32), np.empty((SCREEN_OUTPUTS * n_groups + 1, length), np.float32)
+    queues, found = np.empty((2, length), np.uint32), np.empty((N_OUTPUTS * n_groups + 1, length), np.float32)
     return YinyangState(
-        labels, upper, lower, drift, empty_float32_centres(n_clusters, width), screen_workspace(width), queues, found
+        labels, upper, lower, drift, empty_centres32(n_clusters, width), screen_workspace(width), queues, found
     )
 
 
 def nearest_centres(points: Points, centres: CentreState) -> tuple[Array, Array]:
     """(n_rows,) labels, and (n_rows,) margins as `HamerlyState` defines them."""
-    reassign(points, centres, state := new_hamerly_state(points, centres), _NO_TOTALS, *ONE_STEP)
+    reassign(points, centres, state := hamerly_state(points, centres), _NO_TOTALS, *ONE_STEP)
     return state.labels[: len(points.matrix)], state.margins[: len(points.matrix)]
 
 

@@ -17,21 +17,21 @@ _ROUNDS = 5
 _PER_CLUSTER, _FEWEST = 3, 40  # candidates a round
 
 
-def candidate_means(dataset: Dataset, n_clusters: int, rng: np.random.Generator) -> Points:
+def candidate_means(data: Dataset, n_clusters: int, rng: np.random.Generator) -> Points:
     """The weighted means of the rows nearest to each candidate."""
     per_round = max(_PER_CLUSTER * n_clusters, _FEWEST)
-    candidates = dataset.mean[None]
-    near, error = dataset.blocks.map(NearestCentres.of, centre_state(candidates, dataset.normalization)), dataset.error
+    candidates = data.mean[None]
+    near, error = data.blocks.map(NearestCentres.of, centre_state(candidates, data.scaler)), data.error
     for _ in range(_ROUNDS):
         if not error:
             break
         drawn = np.concatenate(near.reduce(_drawn, per_round / error, int(rng.integers(2**63))))
         if len(drawn):
-            near = near.map(_nearer, centre_state(drawn, dataset.normalization), len(candidates))
+            near = near.map(_nearer, centre_state(drawn, data.scaler), len(candidates))
             candidates, error = np.concatenate([candidates, drawn]), near.reduce(_error)
     totals = near.reduce(_totals, candidates)
     used = totals[:, WEIGHT] > 0
-    offsets = totals[used, : len(dataset.mean)]
+    offsets = totals[used, : len(data.mean)]
     return points_of(candidates[used] + offsets / totals[used, WEIGHT, None], totals[used, WEIGHT])
 
 

@@ -55,14 +55,14 @@ def squared_errors(points: Points, centres: Floats, labels: Array) -> Floats:
     return squares
 
 
-class Normalization(NamedTuple):
+class Scaler32(NamedTuple):
     """A shift and a scale under which rows lose least in float32. It changes a search's speed, never its result."""
 
     origin: Floats
     scale: float  # a power of 2, so that it rounds nothing
 
     @classmethod
-    def around(cls, rows: Array) -> "Normalization":
+    def around(cls, rows: Array) -> "Scaler32":
         """From the median of `rows`, (n_rows, n_axes), and their median distance from it."""
         middle = len(rows) // 2
         origin = np.sort(rows, axis=0)[middle].astype(np.float64)
@@ -76,7 +76,7 @@ class Normalization(NamedTuple):
 class Block(NamedTuple):
     points: Points
     first: int  # the index of its first row in the table
-    totals: Floats  # of the rows as one cluster centred at the normalization's origin
+    totals: Floats  # of the rows as one cluster centred at the scaler's origin
 
     def __reduce__(self) -> Any:
         return _restored_block, tuple(self)
@@ -92,27 +92,27 @@ class Dataset(NamedTuple):
 
     blocks: Blocks[Block]
     single_block: Block | None  # the rows, where they are one block in this process
-    normalization: Normalization
+    scaler: Scaler32
     size: int  # the number of rows
     weight: float  # their total
     mean: Floats  # (n_axes,)
     error: float  # the weighted sum of squared distances to the mean
 
     @classmethod
-    def of(cls, rows: Blocks[Rows], normalization: Normalization | None = None) -> "Dataset":
-        normalization = normalization or Normalization.around(np.concatenate(rows.reduce(_few_rows)))
-        blocks = rows.map(_as_block, normalization)
+    def of(cls, rows: Blocks[Rows], scaler: Scaler32 | None = None) -> "Dataset":
+        scaler = scaler or Scaler32.around(np.concatenate(rows.reduce(_few_rows)))
+        blocks = rows.map(_as_block, scaler)
         totals = blocks.reduce(_totals)
-        sums, weight, squares = totals[: len(normalization.origin)], float(totals[WEIGHT]), float(totals[ERROR])
+        sums, weight, squares = totals[: len(scaler.origin)], float(totals[WEIGHT]), float(totals[ERROR])
         refuse_overflow(squares)
-        if normalization.scale > 1e149 and squares < 1e-280 * weight:
+        if scaler.scale > 1e149 and squares < 1e-280 * weight:
             raise CartwheelError("The values are so small that their squares vanish. Multiply them by a constant.")
         only = blocks.blocks[0] if isinstance(blocks, LocalBlocks) and len(blocks.blocks) == 1 else None
         shift = sums / weight
-        mean, error = normalization.origin + shift, squares - float(sums @ shift)
+        mean, error = scaler.origin + shift, squares - float(sums @ shift)
         if error < 1e-8 * squares:  # it has cancelled, as when one row has nearly all the weight
             error = blocks.reduce(_error_about, mean)
-        return cls(blocks, only, normalization, int(totals[COUNT]), weight, mean, error)
+        return cls(blocks, only, scaler, int(totals[COUNT]), weight, mean, error)
 
     @classmethod
     def single(cls, matrix: Array, weight: Floats | None = None) -> "Dataset":
@@ -129,9 +129,9 @@ def _few_rows(rows: Rows) -> list[Array]:
     return [rows.matrix[:: 1 + len(rows.matrix) // 32]]
 
 
-def _as_block(rows: Rows, normalization: Normalization) -> Block:
+def _as_block(rows: Rows, scaler: Scaler32) -> Block:
     points = points_of(rows.matrix, rows.weight)
-    return Block(points, rows.first, totals_of(points, normalization.origin[None].copy(), _ONE_CLUSTER)[0])
+    return Block(points, rows.first, totals_of(points, scaler.origin[None].copy(), _ONE_CLUSTER)[0])
 
 
 def _totals(block: Block) -> Floats:

@@ -27,34 +27,30 @@ _POLISH_ROWS = 250  # in a larger cluster, single rows hardly move the mean
 
 
 def refine(
-    dataset: Dataset, points: Points, seedings: Iterator[Floats], rng: np.random.Generator, is_whole_table: bool
+    data: Dataset, points: Points, seedings: Iterator[Floats], rng: np.random.Generator, is_whole_table: bool
 ) -> tuple[Floats, Floats]:
     """The best centres found from `seedings`, (n_clusters, n_axes), and their weights.
 
-    `points` holds the rows of `dataset`. Hartigan's moves are made only on a whole table, not on a sample.
+    `points` holds the rows of `data`. Hartigan's moves are made only on a whole table, not on a sample.
     """
-    first, singly = next(seedings), partial(_breathe_singly, points, dataset.normalization.origin, rng=rng)
+    first, singly = next(seedings), partial(_breathe_singly, points, data.scaler.origin, rng=rng)
     (n_clusters, width), starts = first.shape, chain([first], seedings)
-    if is_whole_table and dataset.size * n_clusters <= _SMALL_WORK:
+    if is_whole_table and data.size * n_clusters <= _SMALL_WORK:
         breaths = min(_MOST_SMALL_BREATHS, max(1, _BREATH_COLUMNS // width)) * (n_clusters > 1)
         return min((singly(seeds, breaths) for seeds in starts), key=itemgetter(0))[1:]
     best = breathe(
-        dataset, points.matrix, min((short_lloyd(dataset, seeds) for seeds in starts), key=attrgetter("inertia")), rng
+        data, points.matrix, min((short_lloyd(data, seeds) for seeds in starts), key=attrgetter("inertia")), rng
     )
-    if (
-        is_whole_table
-        and dataset.size <= _POLISH_ROWS * n_clusters
-        and dataset.size * n_clusters * width <= _POLISH_WORK
-    ):
+    if is_whole_table and data.size <= _POLISH_ROWS * n_clusters and data.size * n_clusters * width <= _POLISH_WORK:
         return singly(best.centres, 0)[1:]
-    best = descend(dataset, best.centres, _LAST_ITERATIONS, _LAST_TOL)
+    best = descend(data, best.centres, _LAST_ITERATIONS, _LAST_TOL)
     return best.centres, best.weights
 
 
-def breathe(dataset: Dataset, matrix: Array, best: Solution, rng: np.random.Generator, failures: float = 3) -> Solution:
+def breathe(data: Dataset, matrix: Array, best: Solution, rng: np.random.Generator, failures: float = 3) -> Solution:
     """Improve `best` by breaths of Lloyd's iterations, until `failures` of them have gained too little.
 
-    `matrix` holds the rows of `dataset`. A breath that returns to the same clusters counts as 1.5 failures.
+    `matrix` holds the rows of `data`. A breath that returns to the same clusters counts as 1.5 failures.
     """
     n_clusters, candidate = len(best.centres), best
     depth = min(n_clusters, max(_LEAST_DEPTH, n_clusters // 2))
@@ -67,10 +63,10 @@ def breathe(dataset: Dataset, matrix: Array, best: Solution, rng: np.random.Gene
                 merged(best, n_clusters - 1)[1],
             )
         drawn = sorted(set(cumulative.searchsorted((1 - rng.random(depth)) * cumulative[-1]).tolist()))
-        full = descend(dataset, np.concatenate([best.centres, matrix[drawn]]), _INHALE_ITERATIONS, _BREATH_TOL)
+        full = descend(data, np.concatenate([best.centres, matrix[drawn]]), _INHALE_ITERATIONS, _BREATH_TOL)
         if (best.inertia - full.inertia) / depth < _LEAST_SWAP_GAIN * least_cost:
             break
-        candidate = short_lloyd(dataset, merged(full, n_clusters)[0])
+        candidate = short_lloyd(data, merged(full, n_clusters)[0])
         gain = 1 - candidate.inertia / best.inertia
         failures -= 1.5 if abs(gain) < _LEAST_GAIN else gain < _LEAST_GAIN * n_clusters / 10
         if gain > 0:
@@ -82,9 +78,9 @@ def _errors(assigned: Assigned) -> list[Floats]:
     return [assigned.squares() * assigned.block.points.weight]
 
 
-def short_lloyd(dataset: Dataset, centres: Floats) -> Solution:
+def short_lloyd(data: Dataset, centres: Floats) -> Solution:
     """Enough of Lloyd's iterations to compare sets of centres."""
-    return descend(dataset, centres, _SETTLE_ITERATIONS, _BREATH_TOL)
+    return descend(data, centres, _SETTLE_ITERATIONS, _BREATH_TOL)
 
 
 def merged(solution: Solution, n_clusters: int) -> tuple[Floats, float]:
@@ -110,10 +106,10 @@ def _breathe_singly(
     draws = rng.random((breaths + 1, depth + 1))
     extras = (draws[:, -1] * depth).astype(np.int64) + 1
     extras[0] = 0
-    int_workspace, cumulative = (
+    indices, cumulative = (
         np.empty((2, max(capacity, len(points.matrix))), np.int64),
         np.empty((2, len(points.matrix))),
     )
-    scratch = np.zeros((width, capacity)), np.ones((3, capacity)), int_workspace, cumulative
+    scratch = np.zeros((width, capacity)), np.ones((3, capacity)), indices, cumulative
     error = breathe_by_rows(read_only(points.matrix - origin), weights_of(points), best, extras, draws, *scratch)
     return error, best[:, :width] + origin, best[:, width]

@@ -20,8 +20,8 @@ def sample_size(n_clusters: int) -> int:
     return max(min(512 * n_clusters, 16_384), 4_096, 32 * n_clusters)
 
 
-def needs_sample(dataset: Dataset, n_clusters: int) -> bool:
-    return dataset.size > 2 * sample_size(n_clusters)
+def needs_sample(data: Dataset, n_clusters: int) -> bool:
+    return data.size > 2 * sample_size(n_clusters)
 
 
 def strided_sample(points: Points, n_clusters: int) -> Points:
@@ -47,22 +47,20 @@ def random_seeds(points: Points, n_clusters: int, rng: np.random.Generator) -> F
     return points.matrix[order[:n_clusters]].astype(np.float64)
 
 
-def importance_sample(dataset: Dataset, n_clusters: int, rng: np.random.Generator) -> Points:
+def importance_sample(data: Dataset, n_clusters: int, rng: np.random.Generator) -> Points:
     """All the rows, or a weighted sample of them that keeps small, far clusters.
 
     An even sample gives rough centres. Rows are then drawn by their error from those and by the
     smallness of their cluster, and weighted by the inverse of their chance.
     """
     size, seeds = sample_size(n_clusters), rng.integers(2**63, size=2).tolist()
-    if not needs_sample(dataset, n_clusters):
-        return _joined(dataset.blocks.reduce(draw, np.inf, seeds[0]))
-    even = _joined(dataset.blocks.reduce(draw, max(1024, 8 * n_clusters) / dataset.weight, seeds[0]))
-    rough = dataset.blocks.map(
-        NearestCentres.of, centre_state(greedy_seeds(even, n_clusters, rng), dataset.normalization)
-    )
+    if not needs_sample(data, n_clusters):
+        return _joined(data.blocks.reduce(draw, np.inf, seeds[0]))
+    even = _joined(data.blocks.reduce(draw, max(1024, 8 * n_clusters) / data.weight, seeds[0]))
+    rough = data.blocks.map(NearestCentres.of, centre_state(greedy_seeds(even, n_clusters, rng), data.scaler))
     totals = rough.reduce(attrgetter("totals"))
     error, weights = totals[:, ERROR].sum(), totals[:, WEIGHT]
-    by_cluster = size / 4 * (1 / dataset.weight + 1 / (len(weights) * weights))
+    by_cluster = size / 4 * (1 / data.weight + 1 / (len(weights) * weights))
     return _joined(rough.reduce(_draw_by_need, size / 2 / error if error else 0.0, by_cluster, seeds[1]))
 
 

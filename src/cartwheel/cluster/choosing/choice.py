@@ -131,11 +131,11 @@ def choose_for_blocks(
 
 
 def choose(sample: ChoiceSample, params: ChoiceParams, rng: np.random.Generator, threads: Threads) -> Choice:
-    dataset = Dataset.single(sample.points, sample.weight)
+    data = Dataset.single(sample.points, sample.weight)
     with progress.stage("Fitting each k", 0, 0.15):
-        fits, k_max = _fit_range(dataset, params.k_max, rng)
+        fits, k_max = _fit_range(data, params.k_max, rng)
     inertias = np.array([fit.inertia for fit in fits])
-    labels = [descend(dataset, fit.centres, 0, 0).labels() for fit in fits[:k_max]]
+    labels = [descend(data, fit.centres, 0, 0).labels() for fit in fits[:k_max]]
     with progress.stage("Comparing with rows that have no clusters", 0.15, 0.7):
         reference = Reference.like(sample.points, sample.discrete, params.reference)
         logs = _reference_logs(sample, reference, k_max, params.n_references, rng, threads)
@@ -153,27 +153,27 @@ def choose(sample: ChoiceSample, params: ChoiceParams, rng: np.random.Generator,
     )
     with progress.stage("Checking the choice", 0.9, 1):
         exhausted = len(fits) == k_max and not fits[-1].inertia
-        if exhausted and (k_max == 1 or 2 * k_max <= dataset.size):
+        if exhausted and (k_max == 1 or 2 * k_max <= data.size):
             k, reason = k_max, f"The table has only {k_max} distinct row{'s' * (k_max > 1)}."
         else:
             k, reason = _recommend(sample, picks, fits, labels, gaps.argmax() + 1 == k_max, rng, threads)
-        stability = _stability(sample, dataset, labels[k - 1], rng, threads) if k > 1 else None
+        stability = _stability(sample, data, labels[k - 1], rng, threads) if k > 1 else None
     notes = _notes(sample, k, picks, stability, at_edge=k_max in (k, picks.gap_peak) and not exhausted)
-    return Choice(k, reason, stability, *picks, inertias[:k_max], widths, gaps, errors, dataset.size, notes)
+    return Choice(k, reason, stability, *picks, inertias[:k_max], widths, gaps, errors, data.size, notes)
 
 
-def _fit_range(dataset: Dataset, k_max: int | None, rng: np.random.Generator) -> tuple[list[FitAtK], int]:
+def _fit_range(data: Dataset, k_max: int | None, rng: np.random.Generator) -> tuple[list[FitAtK], int]:
     """The fits from k = 1, and the largest k to consider. The fits go one further, which the elbow needs."""
     if k_max is None:
-        k_max = min(_USUAL_K_MAX, max(2, dataset.size // 3))
-        fits = fits_up_to(dataset, max(k_max, min(_WIDEST_K_MAX, dataset.size // 15)) + 1, rng)
+        k_max = min(_USUAL_K_MAX, max(2, data.size // 3))
+        fits = fits_up_to(data, max(k_max, min(_WIDEST_K_MAX, data.size // 15)) + 1, rng)
         inertias = np.array([fit.inertia for fit in fits if fit.inertia])
         elbow, sharpness = _elbow(inertias, first=_USUAL_K_MAX - 1)
         if sharpness >= np.clip(_elbow(inertias)[1], *_SHARP_ELBOW):
             k_max = elbow + 5
     else:
-        fits = fits_up_to(dataset, k_max + 1, rng)
-    return fits, max(1, min(k_max, len(fits), dataset.size - 1))
+        fits = fits_up_to(data, k_max + 1, rng)
+    return fits, max(1, min(k_max, len(fits), data.size - 1))
 
 
 def _logs(inertias: Floats) -> Floats:
@@ -246,8 +246,8 @@ def _recommend(
     # A box that spans the rows is larger than they are, and so can lose to rows that are merely uniform.
     matched = Reference.like(blurred, sample.discrete, "matched")
     logs = _reference_logs(sample, matched, k, 4 if len(sample.points) > 1_000 else 16, rng, threads)
-    dataset, falls = Dataset.single(blurred, sample.weight), logs[:, -1] - logs[:, 0]
-    logs = _logs(np.array([dataset.error, short_lloyd(dataset, fits[k - 1].centres).inertia]))
+    data, falls = Dataset.single(blurred, sample.weight), logs[:, -1] - logs[:, 0]
+    logs = _logs(np.array([data.error, short_lloyd(data, fits[k - 1].centres).inertia]))
     advantage = falls.mean() - (logs[1] - logs[0])
     if advantage <= 2.5 * _standard_errors(falls):
         return 1, f"No clusters found: {k} groups fit the rows no better than they fit rows spread evenly."
@@ -261,7 +261,7 @@ def _recommend(
 
 
 def _stability(
-    sample: ChoiceSample, dataset: Dataset, labels: Integers, rng: np.random.Generator, threads: Threads
+    sample: ChoiceSample, data: Dataset, labels: Integers, rng: np.random.Generator, threads: Threads
 ) -> float:
     """The mean adjusted Rand index between `labels` and refits on bootstrap samples."""
     count, k = len(labels), int(labels.max()) + 1
@@ -273,7 +273,7 @@ def _stability(
         refit = breathe(
             drawn_rows, points.matrix, short_lloyd(drawn_rows, greedy_seeds(points, k, own_rng)), own_rng, failures=1.5
         )
-        return adjusted_rand(labels, descend(dataset, refit.centres, 0, 0).labels())
+        return adjusted_rand(labels, descend(data, refit.centres, 0, 0).labels())
 
     return float(np.mean(threads.map(agreement, rng.spawn(_RESAMPLES))))
 

@@ -21,25 +21,25 @@ class FitAtK(NamedTuple):
         return cls(solution.centres, solution.inertia)
 
 
-def fits_up_to(dataset: Dataset, k_max: int, rng: np.random.Generator) -> list[FitAtK]:
+def fits_up_to(data: Dataset, k_max: int, rng: np.random.Generator) -> list[FitAtK]:
     """A fit for each k from 1: the better of adding centres one by one, and then merging them one by one.
 
     The list stops early at the number of distinct rows.
     """
-    solution = short_lloyd(dataset, dataset.mean[None])
+    solution = short_lloyd(data, data.mean[None])
     fits = [FitAtK.of(solution)]
     while len(fits) < k_max + _OVERSHOOT and solution.inertia > 0:
-        grown = short_lloyd(dataset, _with_split_centre(solution, rng))
+        grown = short_lloyd(data, _with_split_centre(solution, rng))
         if len(grown.centres) == len(fits):  # the error was only the rounding of the means
             fits[-1] = FitAtK.of(grown)
             break
         fits.append(FitAtK.of(solution := grown))
     for count in range(len(fits) - 1, 1, -1):
-        solution = short_lloyd(dataset, merged(solution, count)[0])
+        solution = short_lloyd(data, merged(solution, count)[0])
         if solution.inertia < fits[count - 1].inertia:
             fits[count - 1] = FitAtK.of(solution)
         elif solution.inertia > fits[count - 1].inertia * 1.01:
-            solution = descend(dataset, fits[count - 1].centres, 0, 0)
+            solution = descend(data, fits[count - 1].centres, 0, 0)
     return fits[:k_max]
 
 

@@ -60,17 +60,17 @@ class _Problem:
     threads: Threads
     choose: Callable[[], Choice]  # chooses k as for plain k-means
 
-    def start(self, features: Floats, weight: Floats, n_clusters: int, points: Array) -> Integers:
+    def start(self, features: Floats, weight: Floats, k: int, points: Array) -> Integers:
         """(n_rows,) starting labels for `points`, whose approximate coordinates in feature space are `features`."""
         settings = self.settings
         if not isinstance(settings.init, str):
-            return squared_distances(points, as_tiles(settings.init))[:, :n_clusters].argmin(axis=1)
+            return squared_distances(points, as_tiles(settings.init))[:, :k].argmin(axis=1)
         params = KMeansParams(settings.init, settings.n_init, settings.refine)
-        return self.k_means(features, weight, n_clusters, params).labels()
+        return self.k_means(features, weight, k, params).labels()
 
-    def k_means(self, features: Floats, weight: Floats, n_clusters: int, params: KMeansParams) -> Solution:
-        dataset = Dataset.of(split_rows(Rows(features, None, weight), n_clusters, self.threads))
-        return k_means(dataset, n_clusters, params, self.rng, self.threads)
+    def k_means(self, features: Floats, weight: Floats, k: int, params: KMeansParams) -> Solution:
+        data = Dataset.of(split_rows(Rows(features, None, weight), k, self.threads))
+        return k_means(data, k, params, self.rng, self.threads)
 
     @property
     def single_moves(self) -> bool:
@@ -141,19 +141,17 @@ def _fit_graph(problem: _Problem) -> _KernelFit:
         graph = Graph.of(support, mass, mass**2 - np.bincount(copies, weight**2), neighbours, problem.threads)
         n_vectors = min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size)
         eigenvalues, embedding = spectrum(graph, n_vectors, problem.rng)
-    n_clusters, notes = (len(eigenvalues), []) if settings.count else _count_by_eigenvalues(eigenvalues)
+    k, notes = (len(eigenvalues), []) if settings.count else _count_by_eigenvalues(eigenvalues)
     choice = None
-    if not n_clusters:
+    if not k:
         with progress.stage("Choosing k", 0.6, 0.6):
             choice = problem.choose()
-        n_clusters, notes = choice.k, [*notes, *choice.notes]
-        embedding = (
-            embedding if n_clusters <= len(eigenvalues) else spectrum(graph, min(n_clusters, size), problem.rng)[1]
-        )
+        k, notes = choice.k, [*notes, *choice.notes]
+        embedding = embedding if k <= len(eigenvalues) else spectrum(graph, min(k, size), problem.rng)[1]
     gram = graph.gram
     with progress.stage("Cutting the graph", 0.6, 0.9):
-        start = problem.start(embedding[:, :n_clusters], gram.weight, n_clusters, support)
-        partition = descend(gram, start, settings.count or n_clusters, settings.max_iter, settings.refine)
+        start = problem.start(embedding[:, :k], gram.weight, k, support)
+        partition = descend(gram, start, settings.count or k, settings.max_iter, settings.refine)
     kernel, labels = vote_for(support, partition.labels, graph.neighbours, graph.reach, problem.threads)
     history = partition.history_ending_at(gram, labels)
     if len(sample) == total:
@@ -210,23 +208,21 @@ def _fit_expansion(problem: _Problem, function: KernelFunction) -> _KernelFit:
     exact = len(points) <= EXACT_ROWS or function.name == "precomputed"
     with progress.stage("Choosing k", 0, 0.3):
         choice = None if settings.count else problem.choose()
-    n_clusters, notes = (choice.k, choice.notes) if choice else (settings.count or 1, ())
+    k, notes = (choice.k, choice.notes) if choice else (settings.count or 1, ())
     with progress.stage("Projecting the rows", 0.3, 0.5):
-        rank = max(_START_RANK if exact else _NYSTROM_RANK, 4 * n_clusters)
+        rank = max(_START_RANK if exact else _NYSTROM_RANK, 4 * k)
         candidates, candidate_weight = (points, weight) if exact else _pooled_sample(problem)
         pivots, factor = function.factor(candidates, candidate_weight, rank, problem.rng)
         # The leading components hold the differences between clusters, and make k-means cheap.
         centred = factor - factor.mean(axis=0)
-        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : max(16 if exact else 32, 2 * n_clusters)]
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : max(16 if exact else 32, 2 * k)]
         features = factor @ axes
     with progress.stage("Clustering", 0.5, 1):
         if exact:
-            return _descend_exactly(problem, function, features, pivots, n_clusters)._replace(
-                choice=choice, notes=notes
-            )
+            return _descend_exactly(problem, function, features, pivots, k)._replace(choice=choice, notes=notes)
         projection = solve_triangular(factor[pivots].T, np.column_stack([axes, _rest_of_mean(factor, axes)]))
         note = f"With {len(points):,} rows, the kernel is approximated from {len(pivots)} means of them (Nyström)."
-        return _fit_projected(problem, function, candidates[pivots], projection, n_clusters)._replace(
+        return _fit_projected(problem, function, candidates[pivots], projection, k)._replace(
             choice=choice, notes=(*notes, note)
         )
 
@@ -246,7 +242,7 @@ def _rest_of_mean(factor: Floats, axes: Floats) -> Floats:
 
 
 def _descend_exactly(
-    problem: _Problem, function: KernelFunction, features: Floats, pivots: Integers, n_clusters: int
+    problem: _Problem, function: KernelFunction, features: Floats, pivots: Integers, k: int
 ) -> _KernelFit:
     points = problem.points
 
@@ -257,9 +253,9 @@ def _descend_exactly(
             return function.gram_times(points, coefficients, problem.threads)
         return function.times(points, points[rows], coefficients, problem.threads)
 
-    start = problem.start(features, problem.weight, n_clusters, points)
+    start = problem.start(features, problem.weight, k, points)
     gram = Gram(function.diagonal(points), problem.weight, times)
-    found = descend(gram, start, n_clusters, problem.settings.max_iter, problem.single_moves)
+    found = descend(gram, start, k, problem.settings.max_iter, problem.single_moves)
     if function.name == "precomputed":
         centres = KernelExpansion(function, points[:, :0], found.shares(problem.weight), found.norms(problem.weight))
         return _KernelFit(centres, found.labels, found.history)
@@ -268,13 +264,13 @@ def _descend_exactly(
 
 
 def _fit_projected(
-    problem: _Problem, function: KernelFunction, support: Floats, projection: Floats, n_clusters: int
+    problem: _Problem, function: KernelFunction, support: Floats, projection: Floats, k: int
 ) -> _KernelFit:
     """k-means on the rows' projections. The objective counts what the projection leaves out, too."""
     features, params = function.times(problem.points, support, projection, problem.threads), problem.settings
     if not isinstance(params.init, str):
         params = replace(params, init=function.times(params.init, support, projection, problem.threads))
-    found = problem.k_means(features, problem.weight, n_clusters, params)
+    found = problem.k_means(features, problem.weight, k, params)
     left_out = problem.weight @ (function.diagonal(problem.points) - np.einsum("ij,ij->i", features, features))
     kernel = KernelExpansion(function, support, projection @ found.centres.T, (found.centres**2).sum(axis=1))
     return _KernelFit(kernel, found.labels(), found.history + max(left_out, 0))

@@ -5,19 +5,17 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.distances import as_tiles, squared_distances
 from cartwheel.cluster.nearest import centre_state, nearest_centres
-from cartwheel.cluster.points import Normalization, points_of
+from cartwheel.cluster.points import Scaler32, points_of
 from cartwheel.data.threads import spans
 from cartwheel.kernels.cluster.groups import group_neighbours
 
 GROUP_ROWS = 4  # the fewest distinct rows in a mean. Of three evenly spaced rows, the mean would be the middle one
 
 
-def group_means(values: Array, groups: Integers, weight: Floats | None = None) -> Floats:
+def group_means(values: Array, groups: Integers) -> Floats:
     """(n_groups, n_columns) from values of (n_rows, n_columns). Groups are numbered from 0, with none unused."""
-    order, totals = np.argsort(groups, kind="stable"), np.bincount(groups, weight)
-    starts = np.searchsorted(groups[order], np.arange(len(totals)))
-    terms = values[order] if weight is None else values[order] * weight[order, None]
-    return np.add.reduceat(terms, starts, dtype=float) / totals[:, None]
+    sizes, ordered = np.bincount(groups), values[np.argsort(groups, kind="stable")]
+    return np.add.reduceat(ordered, np.cumsum(sizes) - sizes, dtype=float) / sizes[:, None]
 
 
 def distinct_rows(points: Floats) -> tuple[Integers, Integers]:
@@ -35,7 +33,7 @@ def groups_by_neighbours(points: Floats, labels: Integers, neighbours: Integers)
 
 def groups_by_seeds(points: Floats, labels: Integers, seeds: Floats) -> Integers:
     """Each distinct row's group: the rows of its label that have the same nearest seed."""
-    cells = nearest_centres(points_of(points), centre_state(seeds, Normalization.around(seeds)))[0]
+    cells = nearest_centres(points_of(points), centre_state(seeds, Scaler32.around(seeds)))[0]
     return _without_small_groups(points, labels, labels.astype(np.int64) * len(seeds) + cells)
 
 

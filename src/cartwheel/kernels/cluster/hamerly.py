@@ -11,7 +11,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.cluster.exact import Points, move, squared_distance
 from cartwheel.kernels.cluster.means import FALL, MOVED, CentreState, update_centres
-from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, screen, write_float32_centre
+from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, screen, write_centre32
 from cartwheel.kernels.cluster.sweeps import DOWN, TINY, UP, fetch_next, list_rows
 from cartwheel.kernels.compiler import kernel
 from cartwheel.kernels.lanes import LANES, SINGLE, Lanes, Value, emitted
@@ -23,10 +23,10 @@ class HamerlyState(NamedTuple):
     labels: Array  # (n_rows,), padded to whole vectors
     margins: Array  # likewise, in normalized units. NaN for a row that is not finite
     losses: Array  # (n_clusters + 1,) what this iteration takes from a margin, by label
-    centres32: Array  # from `empty_float32_centres`
+    centres32: Array  # from `empty_centres32`
     workspace: Array  # from `screen_workspace`
     queues: Array  # (2, queue length) row indices
-    found: Array  # (SCREEN_OUTPUTS, queue length), which `screen` fills
+    found: Array  # (N_OUTPUTS, queue length), which `screen` fills
 
 
 @emitted
@@ -76,7 +76,7 @@ def reassign(
     while True:
         most = next_most = 0.0
         for centre in range(n_clusters):
-            write_float32_centre(exact, centre, origin, scale, centres32, centre)
+            write_centre32(exact, centre, origin, scale, centres32, centre)
             if drift[centre] > next_most:
                 most, next_most = (drift[centre], most) if drift[centre] > most else (most, drift[centre])
         for centre in range(n_clusters + 1):

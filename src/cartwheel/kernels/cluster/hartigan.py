@@ -160,7 +160,7 @@ def breathe_by_rows(
     draws: Floats,
     centres_t: Floats,
     workspace: Floats,
-    int_workspace: Array,
+    indices: Array,
     cumulative: Floats,
 ) -> float:
     """Improve the centres in `best`, (n_clusters, n_axes + 1), and return their error.
@@ -183,19 +183,11 @@ def breathe_by_rows(
         while True:
             passes, limit = (_INHALE_PASSES, np.inf) if size > n_clusters else (_MOST_PASSES, least)
             error = _descend(
-                matrix,
-                weight,
-                centres_t,
-                weights[:size],
-                int_workspace[0],
-                workspace,
-                cumulative[current],
-                passes,
-                limit,
+                matrix, weight, centres_t, weights[:size], indices[0], workspace, cumulative[current], passes, limit
             )
             if size == n_clusters:
                 break
-            merge_cheapest(centres_t, weights[:size], n_clusters, workspace, int_workspace[1])
+            merge_cheapest(centres_t, weights[:size], n_clusters, workspace, indices[1])
             size = n_clusters
         # Breaths that keep leading back to the same minimum seldom find a better one.
         if error < least * (1 + _SAME):

@@ -18,7 +18,7 @@ QUAD = 4  # columns that are read together, and centres that are measured togeth
 _STRIPS = 2  # vectors of rows that are measured together. More would not run faster
 BATCH = _STRIPS * LANES
 QUEUE_PADDING = 3 * BATCH  # `screen` reads this far past the end of its queue
-SCREEN_OUTPUTS = 4
+N_OUTPUTS = 4
 FAR = 1e37  # beyond every squared distance
 _REACH = 1e15  # centres are clipped here, which keeps lower bounds true and squares finite
 _UNDERFLOW = 1e-30
@@ -26,7 +26,7 @@ _CACHE_LINE = 64
 _PREFETCHED = 4 * _CACHE_LINE  # the hardware follows longer rows by itself
 
 
-def empty_float32_centres(n_clusters: int, width: int) -> Array:
+def empty_centres32(n_clusters: int, width: int) -> Array:
     """(n_clusters padded to whole quads, width + 4). The padding is far from every row."""
     centres32 = np.zeros((-(-n_clusters // QUAD) * QUAD, width + QUAD), np.float32)
     centres32[n_clusters:, width] = FAR
@@ -46,7 +46,7 @@ def _rounding(lanes: Lanes, width: Value) -> Value:
 
 
 @emitted
-def write_float32_centre(
+def write_centre32(
     lanes: Lanes, centres: Value, centre: Value, origin: Value, scale: Value, centres32: Value, slot: Value
 ) -> None:
     """Normalize centres[centre], and write it into centres32[slot]."""
@@ -224,7 +224,7 @@ def screen(
                 outputs.append(lanes.root(builder.select(is_sound, square, number(otherwise))))
             for offset, output in enumerate(outputs):
                 lanes.store(output, lanes.row(found, lanes.plus(line, offset)), lanes.plus(batch, strip * LANES))
-        return [lanes.plus(line, SCREEN_OUTPUTS)]
+        return [lanes.plus(line, N_OUTPUTS)]
 
     with lanes.loop(0, queue.nitems, BATCH) as batch:
         with lanes.loop(0, BATCH, LANES) as strip:

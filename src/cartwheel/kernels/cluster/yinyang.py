@@ -12,7 +12,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.cluster.exact import Points, move, squared_distance
 from cartwheel.kernels.cluster.means import FALL, MOVED, CentreState
-from cartwheel.kernels.cluster.screen import FAR, QUEUE_PADDING, SCREEN_OUTPUTS, fetch, screen, write_float32_centre
+from cartwheel.kernels.cluster.screen import FAR, N_OUTPUTS, QUEUE_PADDING, fetch, screen, write_centre32
 from cartwheel.kernels.cluster.sweeps import DOWN, TINY, UP, fetch_next, list_rows
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.lanes import LANES, SINGLE, Lanes, Value, emitted
@@ -157,7 +157,7 @@ def reassign_by_groups(
     queue, nearest, low, chunk_rows = queues[0], queues[1], found[-1], queues.shape[1] - QUEUE_PADDING
     for slot in range(len(exact)):
         centre = groups.members[slot]
-        write_float32_centre(exact, centre, origin, scale, centres32, slot)
+        write_centre32(exact, centre, origin, scale, centres32, slot)
         if slot % size == 0 or drift[centre] > group_drift[slot // size]:
             group_drift[slot // size] = drift[centre]
     fall, moved, gather = 0.0, 0, _GATHER * matrix.itemsize
@@ -183,7 +183,7 @@ def reassign_by_groups(
             if not (together and group):
                 stop = len(exact) if together or group + 1 == len(lower) else (group + 1) * size
                 screen(rows, queue[:count], origin, scale, centres32, group * size, stop, size, workspace, found)
-            _merge(queue[:count], found[together * group * SCREEN_OUTPUTS :], group, groups, state, first)
+            _merge(queue[:count], found[together * group * N_OUTPUTS :], group, groups, state, first)
         for row in queue[: _list_unsettled(own, upper, lower, first, queues)]:
             new = _nearest_exactly(matrix, first + row, centres, groups, nearest[row], uppers, lower)
             if new != own[row]:
