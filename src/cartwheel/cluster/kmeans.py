@@ -10,9 +10,9 @@ from cartwheel import progress
 from cartwheel.arrays import Floats
 from cartwheel.cluster.lloyd import Solution, descend, lloyd
 from cartwheel.cluster.parallel_seeding import candidate_means
-from cartwheel.cluster.points import Cloud, cut
+from cartwheel.cluster.points import Dataset, split_rows
 from cartwheel.cluster.refinement import refine
-from cartwheel.cluster.seeding import greedy_seeds, needs_sample, random_seeds, representatives, thinned
+from cartwheel.cluster.seeding import greedy_seeds, importance_sample, needs_sample, random_seeds, strided_sample
 from cartwheel.data.blocks import LocalBlocks, Rows
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
@@ -21,8 +21,8 @@ _SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
 
 
 @dataclass(frozen=True)
-class Search:
-    """How hard, and from where, to look for centres."""
+class KMeansParams:
+    """The parameters of the search for centres, as `KMeans` documents them."""
 
     init: Any = "k-means++"  # a name, or the centres
     n_init: int | str = "auto"
@@ -57,40 +57,45 @@ def _as_centres(init: Any) -> Floats:
     return centres
 
 
-def k_means(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Solution:
-    """The best solution found. It has fewer clusters than asked if there are fewer distinct rows."""
-    if isinstance(search.init, np.ndarray):
-        centres = search.init
+def k_means(
+    data: Dataset, n_clusters: int, params: KMeansParams, rng: np.random.Generator, threads: Threads
+) -> Solution:
+    """Seed, refine and iterate. The solution has fewer clusters than asked if there are fewer distinct rows."""
+    if isinstance(params.init, np.ndarray):
+        centres = params.init
     else:
         with progress.stage("Looking for centres", 0.1, 0.1):  # how long this takes is not known
-            centres = _find_centres(cloud, n_clusters, search, rng, threads)
+            centres = _find_centres(data, n_clusters, params, rng, threads)
     with progress.stage("Settling the centres", 0.5, 1):
-        return lloyd(cloud, centres, search.max_iter, search.tol)
+        return lloyd(data, centres, params.max_iter, params.tol)
 
 
-def _find_centres(cloud: Cloud, n_clusters: int, search: Search, rng: np.random.Generator, threads: Threads) -> Floats:
-    if cloud.only_block and not needs_sample(cloud, n_clusters):
-        sample, shared = cloud.only_block.points, cloud
+def _find_centres(
+    data: Dataset, n_clusters: int, params: KMeansParams, rng: np.random.Generator, threads: Threads
+) -> Floats:
+    """(n_clusters, n_axes) centres for the last run to start from. A large table finds them on a sample."""
+    if data.single_block and not needs_sample(data, n_clusters):
+        sample, shared = data.single_block.points, data
     else:
-        sample = (representatives if isinstance(cloud.blocks, LocalBlocks) else candidate_means)(cloud, n_clusters, rng)
-        shared = Cloud.of(cut(Rows(sample.matrix, None, sample.weight), n_clusters, threads), cloud.frame)
-    seeded = thinned(sample, n_clusters) if search.refine else sample
-    seedings = (_padded(_SEEDINGS[search.init](seeded, n_clusters, rng), n_clusters) for _ in range(search.starts))
-    if search.refine:
-        centres, weights = refine(shared, sample, seedings, rng, is_whole=len(sample.matrix) == cloud.size)
-    elif search.starts == 1:
+        sample = (importance_sample if isinstance(data.blocks, LocalBlocks) else candidate_means)(data, n_clusters, rng)
+        shared = Dataset.of(split_rows(Rows(sample.matrix, None, sample.weight), n_clusters, threads), data.scaler)
+    seeded = strided_sample(sample, n_clusters) if params.refine else sample
+    seedings = (_padded(_SEEDINGS[params.init](seeded, n_clusters, rng), n_clusters) for _ in range(params.starts))
+    if params.refine:
+        centres, weights = refine(shared, sample, seedings, rng, is_whole_table=len(sample.matrix) == data.size)
+    elif params.starts == 1:
         return next(seedings)
     else:
         best = min(
-            (descend(shared, seeds, search.max_iter, search.tol) for seeds in seedings), key=attrgetter("inertia")
+            (descend(shared, seeds, params.max_iter, params.tol) for seeds in seedings), key=attrgetter("inertia")
         )
         centres, weights = best.centres, best.weights
     # Largest first, so that the same clusters get the same numbers however they were found.
     return _padded(centres[np.lexsort((*centres.T[2::-1], -weights))], n_clusters)
 
 
-def _padded(centres: Floats, count: int) -> Floats:
-    """Centres run short where distinct rows do. Twins of the first become empty clusters, to be refilled or dropped."""
-    if len(centres) == count:
+def _padded(centres: Floats, n_clusters: int) -> Floats:
+    """Repeat the first centre up to `n_clusters`. The copies become empty clusters, to be refilled or dropped."""
+    if len(centres) == n_clusters:
         return centres
-    return np.concatenate([centres, centres[:1].repeat(count - len(centres), axis=0)])
+    return np.concatenate([centres, centres[:1].repeat(n_clusters - len(centres), axis=0)])

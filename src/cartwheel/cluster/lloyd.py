@@ -6,60 +6,58 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.cluster.nearest import ONE_STEP, framed, grouped, nearest_centres, no_bounds, no_leads
-from cartwheel.cluster.points import Block, Cloud, no_totals, squares_of, totals_of
+from cartwheel.cluster.nearest import ONE_STEP, centre_state, grouped, hamerly_state, nearest_centres, yinyang_state
+from cartwheel.cluster.points import Block, Dataset, squared_errors, totals_of, zero_totals
 from cartwheel.data.blocks import Blocks, LocalBlocks
 from cartwheel.data.threads import Threads
 from cartwheel.kernels.cluster.exact import COUNT, ERROR, WEIGHT
-from cartwheel.kernels.cluster.hamerly import Leads, reassign
-from cartwheel.kernels.cluster.means import ITERATION, Centres, advance
-from cartwheel.kernels.cluster.yinyang import Bounds, Groups, reassign_by_groups
+from cartwheel.kernels.cluster.hamerly import HamerlyState, reassign
+from cartwheel.kernels.cluster.means import ITERATION, CentreState, update_centres
+from cartwheel.kernels.cluster.yinyang import Groups, YinyangState, reassign_by_groups
 
 _MOST_ITERATIONS = 1_000_000
 _CALLER = Threads(1)
 
 
-class _Handover(list[Leads | Bounds]):
-    """A block's labels and bounds, which the next step takes and updates in place.
+class _StateCache(list[HamerlyState | YinyangState]):
+    """A block's labels and bounds, which the next iteration takes and updates in place.
 
-    They only save time. A step that is run again, or elsewhere, finds none and works them out from the centres.
+    It is never pickled. An iteration that Dask runs again, or on another worker, recomputes it from the centres.
     """
 
     def __reduce__(self) -> Any:
-        return _Handover, ()
+        return _StateCache, ()
 
 
 class Assigned(NamedTuple):
-    """A block whose rows are at the nearest of `centres`."""
+    """A block after an assignment step. `changes` is what the rows that moved add to the clusters' totals."""
 
     block: Block
-    centres: Centres
+    centres: CentreState
     changes: Floats
-    handover: _Handover
+    cache: _StateCache
 
     @property
     def labels(self) -> Array:
-        """Of a last step, which no other will take."""
+        """(n_rows,). Valid only for the last iteration, since a later one takes the cache."""
         points = self.block.points
-        return (
-            self.handover[0].labels[: len(points.matrix)] if self.handover else nearest_centres(points, self.centres)[0]
-        )
+        return self.cache[0].labels[: len(points.matrix)] if self.cache else nearest_centres(points, self.centres)[0]
 
     def squares(self) -> Floats:
-        return squares_of(self.block.points, self.centres.exact, self.labels)
+        return squared_errors(self.block.points, self.centres.exact, self.labels)
 
     def totals(self) -> Floats:
         return totals_of(self.block.points, self.centres.exact, self.labels)
 
 
 class Solution(NamedTuple):
-    """Centres, with every row at the nearest of them."""
+    """The result of Lloyd's iterations: centres, with every row assigned to the nearest."""
 
-    centres: Floats
+    centres: Floats  # (n_clusters, n_axes)
     inertia: float
-    totals: Floats
+    totals: Floats  # laid out as in `cartwheel.kernels.cluster.exact`
     running_totals: Floats  # the same, as the iterations tracked them
-    falls: Floats  # of the objective in each iteration
+    falls: Floats  # (n_iter,) the fall of the objective in each iteration
     assigned: Blocks[Assigned]
 
     @property
@@ -80,52 +78,52 @@ class Solution(NamedTuple):
 
     @property
     def history(self) -> Floats:
-        """The objective at the start and after each iteration. It is counted back, as the first may dwarf the last."""
+        """The objective at the start and after each iteration, summed back from the last so as to keep its digits."""
         return np.concatenate([self.falls, [self.inertia]])[::-1].cumsum()[::-1]
 
     def labels(self) -> Integers:
-        """Gathers one number a row."""
+        """(n_rows,), gathered from all the blocks."""
         return np.concatenate(self.assigned.reduce(_labels)).view(np.int32)
 
 
-def lloyd(cloud: Cloud, centres: Array, max_iter: int = 300, tol: float = 1e-4) -> Solution:
+def lloyd(data: Dataset, centres: Array, max_iter: int = 300, tol: float = 1e-4) -> Solution:
     """Iterate until no row moves, or the centres' squared shifts sum to `tol` times the mean variance."""
-    found = descend(cloud, centres, max_iter, tol)
+    found = descend(data, centres, max_iter, tol)
     while len(found.falls) < max_iter and _lost_precision(found):
-        found = _continued(found, descend(cloud, found.centres, max_iter - len(found.falls), tol))
+        found = _continued(found, descend(data, found.centres, max_iter - len(found.falls), tol))
     return found
 
 
-def descend(cloud: Cloud, centres: Array, max_iter: int, tol: float) -> Solution:
-    """`lloyd`, without checking the running sums.
+def descend(data: Dataset, centres: Array, max_iter: int, tol: float) -> Solution:
+    """`lloyd`, without the check for rounding in the running totals.
 
     No cluster is left empty, so there are fewer centres at the end if there are fewer distinct rows.
     """
-    tolerance = tol * cloud.error / cloud.weight / centres.shape[1]
-    found = _run(cloud, centres, max_iter, tolerance)
+    tolerance = tol * data.error / data.weight / centres.shape[1]
+    found = _run(data, centres, max_iter, tolerance)
     while 0 in found.totals[:, COUNT].tolist():
-        found = _continued(found, _run(cloud, _refilled(found), max_iter - len(found.falls), tolerance))
+        found = _continued(found, _run(data, _refilled(found), max_iter - len(found.falls), tolerance))
     return found
 
 
 def _continued(first: Solution, second: Solution) -> Solution:
-    """Whatever was gained between two runs counts with the last iteration of the first."""
+    """Join two consecutive runs. What was gained between them counts with the last iteration of the first."""
     falls = first.falls.copy()
     falls[-1:] += max(first.inertia - second.history[0], 0)
     return second._replace(falls=np.concatenate([falls, second.falls]))
 
 
-def _run(cloud: Cloud, start: Array, max_iter: int, tolerance: float) -> Solution:
-    centres, falls = framed(start, cloud.frame), np.zeros(min(max_iter, _MOST_ITERATIONS) + 1)
+def _run(data: Dataset, start: Array, max_iter: int, tolerance: float) -> Solution:
+    centres, falls = centre_state(start, data.scaler), np.zeros(min(max_iter, _MOST_ITERATIONS) + 1)
     groups = grouped(centres.exact) if max_iter else None
     assigned: Blocks[Assigned]
-    if cloud.only_block and not groups:  # the same steps without Python between them
-        only = _step(cloud.only_block, centres, None, (falls, tolerance))
+    if data.single_block and not groups:  # the same steps without Python between them
+        only = _step(data.single_block, centres, None, (falls, tolerance))
         assigned, running, totals = LocalBlocks([only], _CALLER), only.changes, only.totals()
     else:
-        assigned = cloud.blocks.map(_step, centres, groups)
+        assigned = data.blocks.map(_step, centres, groups)
         running = assigned.reduce(_changes).copy()
-        while advance(centres := _movable_copy(centres), running, falls, tolerance):
+        while update_centres(centres := _movable_copy(centres), running, falls, tolerance):
             progress.report(running[-1, ITERATION] / len(falls))
             assigned = assigned.map(_step, centres, groups)
             running += assigned.reduce(_changes)
@@ -134,28 +132,29 @@ def _run(cloud: Cloud, start: Array, max_iter: int, tolerance: float) -> Solutio
     return Solution(centres.exact, sum(totals[:, ERROR].tolist()), totals, running[:-1], falls, assigned)
 
 
-def _movable_copy(centres: Centres) -> Centres:
-    """Blocks that are computed again must see the centres as they were."""
+def _movable_copy(centres: CentreState) -> CentreState:
+    """A copy to update in place, since a block that Dask computes again needs the centres as they were."""
     return centres._replace(exact=centres.exact.copy(), drift=centres.drift.copy())
 
 
-def _step(before: Block | Assigned, centres: Centres, groups: Groups | None, course: Any = ONE_STEP) -> Assigned:
-    known: Any  # bounds with groups, and leads without
+def _step(before: Block | Assigned, centres: CentreState, groups: Groups | None, run: Any = ONE_STEP) -> Assigned:
+    """One assignment step on one block: Yinyang's with `groups`, and otherwise Hamerly's."""
+    state: Any
     if isinstance(before, Block):
         block = before
-        known = no_bounds(block.points, centres, groups) if groups else no_leads(block.points, centres)
+        state = yinyang_state(block.points, centres, groups) if groups else hamerly_state(block.points, centres)
     else:
         block = before.block
         try:
-            known = before.handover.pop()
+            state = before.cache.pop()
         except IndexError:
-            known = _step(block, before.centres, groups).handover.pop()
-    changes = no_totals(len(centres.exact) + 1, len(centres.origin))
+            state = _step(block, before.centres, groups).cache.pop()
+    changes = zero_totals(len(centres.exact) + 1, len(centres.origin))
     if groups:
-        reassign_by_groups(block.points, centres, groups, known, changes)
+        reassign_by_groups(block.points, centres, groups, state, changes)
     else:
-        reassign(block.points, centres, known, changes, *course)
-    return Assigned(block, centres, changes, _Handover([known]))
+        reassign(block.points, centres, state, changes, *run)
+    return Assigned(block, centres, changes, _StateCache([state]))
 
 
 def _changes(assigned: Assigned) -> Floats:
@@ -187,13 +186,14 @@ def _refilled(found: Solution) -> Floats:
 
 
 def _worst_rows(assigned: Assigned) -> tuple[Floats, Floats]:
+    """Each cluster's largest weighted error, (n_clusters,), and the row that has it, (n_clusters, n_axes)."""
     points, labels, centres = assigned.block.points, assigned.labels, assigned.centres.exact
     errors = assigned.squares() * points.weight
     worst, rows = np.zeros(len(centres)), np.zeros_like(centres)
     np.maximum.at(worst, labels, errors)
-    places = np.flatnonzero(errors == worst[labels])
-    clusters, firsts = np.unique(labels[places], return_index=True)
-    rows[clusters] = points.matrix[places[firsts]]
+    indices = np.flatnonzero(errors == worst[labels])
+    clusters, firsts = np.unique(labels[indices], return_index=True)
+    rows[clusters] = points.matrix[indices[firsts]]
     return worst, rows
 
 

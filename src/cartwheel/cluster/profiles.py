@@ -10,7 +10,7 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.cluster.space import MOST_INDICATORS, Space
+from cartwheel.cluster.space import Space
 from cartwheel.data.blocks import Rows, in_blocks
 from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import UNSEEN, Schema
@@ -37,7 +37,7 @@ class Clause(NamedTuple):
     takes_missing: bool
 
 
-class Rule(NamedTuple):
+class ClusterRule(NamedTuple):
     clauses: tuple[Clause, ...]  # all must hold
     precision: float  # the share of the rows that it picks that are in the cluster
     recall: float  # the share of the cluster that it picks
@@ -46,23 +46,23 @@ class Rule(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Profiles:
     deviations: Floats  # the standard deviation along each axis of the space
-    rules: Sequence[Rule]
+    rules: Sequence[ClusterRule]
     rows_used: int
 
     @classmethod
-    def none(cls, width: int, count: int) -> "Profiles":
-        return cls(np.zeros(width), (Rule((), 0.0, 0.0),) * count, 0)
+    def none(cls, width: int, n_clusters: int) -> "Profiles":
+        return cls(np.zeros(width), (ClusterRule((), 0.0, 0.0),) * n_clusters, 0)
 
 
 @dataclass(frozen=True, eq=False)
-class Specimens:
-    """Encoded rows with their clusters as the target, kept until the profiles are asked for."""
+class TrainingSample:
+    """Encoded rows with their clusters as the target, from which profiles are made on demand. It is never saved."""
 
     rows: Rows
 
     @classmethod
-    def of(cls, rows: Rows, labels: Integers, sizes: Integers, rng: np.random.Generator) -> "Specimens":
-        """An even sample, topped up with rows of the clusters that it would miss."""
+    def of(cls, rows: Rows, labels: Integers, sizes: Integers, rng: np.random.Generator) -> "TrainingSample":
+        """A uniform sample, topped up with rows of the clusters that it would miss."""
         count, width = rows.matrix.shape
         chosen = some_rows(count, cls.size_for(width), rng)
         chances, small = cls.chances(sizes, len(chosen))
@@ -79,12 +79,13 @@ class Specimens:
 
     @staticmethod
     def chances(sizes: Integers, size: int) -> tuple[Floats, Mask]:
-        """Of a row of each cluster being kept, and the clusters for which an even sample of `size` is too thin."""
+        """(n_clusters,) probabilities that a row is sampled, and a mask of the clusters that need topping up."""
         even = size / sizes.sum()
         small = (sizes * even < _LEAST_ROWS) & (even < 1)
         return np.where(small, np.minimum(1, _LEAST_ROWS / sizes), even), small
 
     def deviations(self, space: Space) -> Floats:
+        """(n_axes,) standard deviations."""
         points = self._points(space)
         mean = np.average(points, axis=0, weights=self.rows.weight)
         return np.sqrt(np.average((points - mean) ** 2, axis=0, weights=self.rows.weight))
@@ -93,24 +94,25 @@ class Specimens:
         points = space.coordinates(self.rows.matrix).astype(np.float64)
         return points - points[0]  # a constant column's deviation is then exactly 0
 
-    def profiles(self, schema: Schema, space: Space, count: int) -> Profiles:
-        rows = self.rows._replace(matrix=_lumped(self.rows.matrix, schema, space))
-        points, deviations = self._points(space), self.deviations(space)
+    def profiles(self, schema: Schema, space: Space, n_clusters: int) -> Profiles:
+        rows, points, deviations = self.rows, self._points(space), self.deviations(space)
 
         @cache
-        def rule_of(cluster: int) -> Rule:
-            with progress.stage("Describing the clusters", cluster / count, (cluster + 1) / count):
-                contrast = _thinned(rows._replace(target=np.where(rows.target == cluster, 1.0, 0.0)), points, count)
-                return _best_rule(schema, space, contrast) if count > 1 else Rule((), 1.0, 1.0)
+        def rule_of(cluster: int) -> ClusterRule:
+            with progress.stage("Describing the clusters", cluster / n_clusters, (cluster + 1) / n_clusters):
+                contrast = _thinned(
+                    rows._replace(target=np.where(rows.target == cluster, 1.0, 0.0)), points, n_clusters
+                )
+                return _best_rule(schema, contrast) if n_clusters > 1 else ClusterRule((), 1.0, 1.0)
 
-        return Profiles(deviations, _OnDemand(rule_of, range(count)), len(points))
+        return Profiles(deviations, _OnDemand(rule_of, range(n_clusters)), len(points))
 
 
 @dataclass(frozen=True)
-class _OnDemand(Sequence[Rule]):
-    """A rule takes a small tree to find, and of a thousand clusters only a few may be shown."""
+class _OnDemand(Sequence[ClusterRule]):
+    """The rules, each found when first asked for: it takes a small tree, and few of a thousand may be shown."""
 
-    find: Callable[[int], Rule]
+    find: Callable[[int], ClusterRule]
     clusters: range
 
     def __len__(self) -> int:
@@ -120,22 +122,9 @@ class _OnDemand(Sequence[Rule]):
         return self.find(self.clusters[cluster])
 
 
-def _told_apart(space: Space, feature: int) -> Integers:
-    return space.level[space.feature == feature]
-
-
-def _lumped(matrix: Array, schema: Schema, space: Space) -> Array:
-    """With all the levels that the space does not tell apart as one, lest a rule list them by the thousand."""
-    matrix = matrix.copy()
-    for feature in np.flatnonzero(schema.level_counts > MOST_INDICATORS).tolist():
-        codes = matrix[:, feature]
-        codes[~(np.isin(codes, _told_apart(space, feature)) | np.isnan(codes))] = UNSEEN
-    return matrix
-
-
-def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
-    """With many clusters: one cluster, the rows nearest to it, and every so many of the rest, weighted up."""
-    period = rows.matrix.size * count // _MOST_CELLS + 1
+def _thinned(rows: Rows, points: Floats, n_clusters: int) -> Rows:
+    """Fewer rows, where there are many clusters: one cluster, the rows near it, and a reweighted part of the rest."""
+    period = rows.matrix.size * n_clusters // _MOST_CELLS + 1
     assert rows.target is not None and rows.weight is not None
     if period == 1 or not rows.target.any():
         return rows
@@ -146,7 +135,7 @@ def _thinned(rows: Rows, points: Floats, count: int) -> Rows:
     return rows._replace(weight=rows.weight * np.where(near, 1, period)).take(kept)
 
 
-def _best_rule(schema: Schema, space: Space, rows: Rows) -> Rule:
+def _best_rule(schema: Schema, rows: Rows) -> ClusterRule:
     """The node of a small tree, grown on one cluster against the rest, with the best F1 for its length."""
     threads = Threads(1)
     training = Training(schema, "cluster", np.arange(2), None, len(rows.matrix), in_blocks(rows, threads), rows)
@@ -154,20 +143,23 @@ def _best_rule(schema: Schema, space: Space, rows: Rows) -> Rule:
     weights, inside = tree.nodes["weight"], tree.nodes["weight"] * tree.values[:, 1]
     paths: list[tuple[Clause, ...]] = [()]
     for node in range(1, len(tree)):
-        paths.append((*paths[tree.parents[node]], _clause_into(tree, node, space)))
+        paths.append((*paths[tree.parents[node]], _clause_into(tree, node, schema)))
     prices = [_COLUMN_PRICE * len({clause.feature for clause in path}) + _CLAUSE_PRICE * len(path) for path in paths]
     best = int(np.argmax(2 * inside / (weights + inside[0]) - prices))
-    return Rule(paths[best], float(tree.values[best, 1]), min(1.0, round(float(inside[best] / (inside[0] or 1)), 12)))
+    return ClusterRule(
+        paths[best], float(tree.values[best, 1]), min(1.0, round(float(inside[best] / (inside[0] or 1)), 12))
+    )
 
 
-def _clause_into(tree: Tree, node: int, space: Space) -> Clause:
+def _clause_into(tree: Tree, node: int, schema: Schema) -> Clause:
+    """The condition on the branch from a node's parent to the node."""
     parent = tree.parents[node]
     feature, threshold, left, missing_left = tree.nodes[["feature", "threshold", "left", "missing_left"]][parent].item()
     is_left: bool = node == left
     levels: Array = tree.left_levels(parent)
     if len(levels) and threshold < math.inf:
         lists_left = UNSEEN not in levels
-        listed = levels if lists_left else np.setdiff1d(_told_apart(space, feature), levels)
+        listed = levels if lists_left else np.setdiff1d(np.arange(schema.level_counts[feature]), levels)
         return Clause(
             feature, -math.inf, math.inf, tuple(listed.tolist()), lists_left != is_left, missing_left == is_left
         )

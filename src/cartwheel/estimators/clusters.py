@@ -13,12 +13,13 @@ from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.fitting import fit_clusters
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
+from cartwheel.data.distributed import is_distributed
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.cluster_checks import KChoice
 from cartwheel.estimators.exporting import Exports
 from cartwheel.estimators.plotting import ClusterPlots
 from cartwheel.files.atomic import PathLike
-from cartwheel.render.view.clusters import Profile
+from cartwheel.render.view.clusters import Profile, level_notes
 
 
 @dataclass(repr=False, eq=False)
@@ -45,8 +46,9 @@ class ClusterEstimator(
         fit = fit_clusters(X, ClusterSettings(kind=self._kind, **self._setting_values()), sample_weight, self.n_jobs)
         if fit.shortfall:
             warnings.warn(fit.shortfall, ConvergenceWarning, stacklevel=2)
-        self.labels_, self.notes_ = fit.labels, list(fit.notes)
+        self.labels_, self.notes_ = fit.labels, [*fit.notes, *level_notes(fit.model.schema)]
         self.choice_ = fit.choice and KChoice(**vars(fit.choice))
+        self._fitted_init = self.init
         return self._adopt(fit.model)
 
     def predict(self, X: Any) -> Integers:
@@ -81,6 +83,15 @@ class ClusterEstimator(
         self.n_iter_ = max(1, len(model.history) - 1)
         return super()._adopt(model)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what holds training rows: the starting centres of the fit, and lazy labels with their table."""
+        state = dict(super().__getstate__())
+        if "_fitted_init" in state and state.pop("_fitted_init") is self.init and not isinstance(self.init, str):
+            state |= {"init": self.model_.settings.init, "n_clusters": self.model_.settings.n_clusters}
+        if is_distributed(state.get("labels_")):
+            del state["labels_"]
+        return state
+
     def __str__(self) -> str:
         return str(self.profile()) if "model_" in vars(self) else repr(self)
 
@@ -103,7 +114,7 @@ class KMeans(Exports, ClusterEstimator):
     max_iter, tol: as in scikit-learn. The iterations stop when the centres move less than tol x the mean variance.
     scale: standardise the numbers first. `cluster_centers_` are in the columns' own units either way.
     k_max: the largest k that "auto" tries. None fits the range to the table.
-    categorical_features: columns of numbers to treat as levels, by name, place or mask.
+    categorical_features: columns of numbers to treat as levels, by name, position or mask.
     random_state: seeds every random choice. n_jobs: threads; None is all cores. The result does not depend on it.
     """
 

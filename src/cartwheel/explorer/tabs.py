@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cartwheel.errors import CartwheelError
-from cartwheel.explorer.cluster_panel import Clusterings, cluster_settings
+from cartwheel.explorer.cluster_panel import Clusterings, cluster_settings, holds_classes
 from cartwheel.explorer.data_panel import Table, TableChoice, unread_description
 from cartwheel.explorer.forms import Form, mistake
 from cartwheel.explorer.sources import Sources
@@ -26,7 +26,7 @@ class Tab:
         self._clusters = lru_cache(maxsize=3)(lambda choice, settings: Clusterings(table(choice), settings))
 
     def answer(self, panel: str, form: Form) -> dict[str, Any]:
-        """All that a panel shows."""
+        """The JSON from which the page draws a panel."""
         return self._data(form) if panel == "data" else self._shown(panel, form).screen(form)
 
     def take_away(self, panel: str, form: Form) -> Path:
@@ -51,5 +51,5 @@ class Tab:
         if "label" not in form:
             with suppress(CartwheelError):  # a table that is of no use for a tree may still have clusters
                 target = self._table(choice).reading.target
-                label = None if target is None or target.dtype.is_numeric() else target.name
+                label = target.name if target is not None and holds_classes(target) else None
         return self._clusters(choice.aimed_at(label, supervised=False), cluster_settings(form))

@@ -11,10 +11,10 @@ from cartwheel.arrays import Floats, Integers
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.choosing.evidence import adjusted_rand
 from cartwheel.cluster.distances import silhouettes
-from cartwheel.cluster.fitting import Fit, fit_clusters
+from cartwheel.cluster.fitting import ClusterFit, fit_clusters
+from cartwheel.cluster.levels import FEW_LEVELS, LEAST_LEVEL_ROWS
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
-from cartwheel.cluster.space import MOST_INDICATORS
 from cartwheel.data.blocks import Rows
 from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.encoding import encode
@@ -22,11 +22,11 @@ from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
 from cartwheel.files.reading.names import quoted_list
-from cartwheel.render.view.clusters import Profile
+from cartwheel.render.view.clusters import Profile, level_notes
 from cartwheel.render.words import aligned, printable
 
 SILHOUETTE_ROWS = 10_000
-_MOST_LABELS = 20  # shown in a cross-tabulation
+MOST_LABELS = 20  # shown in a cross-tabulation
 _OTHERS, _MISSING = "(others)", "(missing)"
 
 
@@ -36,7 +36,7 @@ class CrossTable:
 
     column: str
     labels: list[str]
-    counts: Integers  # a line a label
+    counts: Integers  # (n_labels, n_clusters)
     adjusted_rand: float | None  # over the rows that have a label
 
     def text(self) -> str:
@@ -55,7 +55,7 @@ class CrossTable:
 @dataclass(frozen=True)
 class ClusterResult:
     model: ClusterModel
-    labels: Integers  # None for a table on a cluster
+    labels: Integers  # (n_rows,), or None for a table on Dask
     row_count: int
     profile: Profile
     choice: Choice | None  # its own notes are not repeated in `notes`
@@ -89,11 +89,11 @@ def cluster_table(
     n_jobs: int | None = None,
     notation: Notation = NO_NOTATION,
 ) -> ClusterResult:
-    """`notation` is that of the file that the table was read from."""
+    """Cluster a table in memory. `notation` is that of the file that it was read from."""
     with progress.stage("Clustering", 0, 0.9):
         fit = fit_clusters(features, settings, weight, n_jobs)
-    places = np.arange(len(fit.labels)) if weight is None else np.flatnonzero(weight)
-    chosen = places[some_rows(len(places), SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))]
+    indices = np.arange(len(fit.labels)) if weight is None else np.flatnonzero(weight)
+    chosen = indices[some_rows(len(indices), SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))]
     matrix = encode(features[chosen], fit.model.schema)
     sample = Rows(matrix, fit.labels[chosen], None if weight is None else weight[chosen])
     table = None if label is None else cross_table(label, fit.labels, fit.model.n_clusters)
@@ -101,9 +101,9 @@ def cluster_table(
 
 
 def described(
-    fit: Fit, sample: Rows, row_count: int, table: CrossTable | None, notation: Notation, n_jobs: int | None
+    fit: ClusterFit, sample: Rows, row_count: int, table: CrossTable | None, notation: Notation, n_jobs: int | None
 ) -> ClusterResult:
-    """`sample` holds random rows, with their clusters as the target."""
+    """Add the profile, the silhouette and notes to a fit. `sample` has random rows, with their clusters as target."""
     model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
     notes = _preparation_notes(model) + [fit.shortfall] * bool(fit.shortfall)
     notes += [note for note in fit.notes if not fit.choice or note not in fit.choice.notes]
@@ -125,37 +125,46 @@ def tally(label: pl.Series, clusters: Integers) -> pl.DataFrame:
     return pl.DataFrame({"label": unnamed(label), "cluster": clusters}).group_by("label", "cluster").len()
 
 
-def cross_table(label: pl.Series, clusters: Integers, count: int) -> CrossTable:
-    return tallied_table(label.name, tally(label, clusters), count)
+def cross_table(label: pl.Series, clusters: Integers, n_clusters: int) -> CrossTable:
+    return tallied_table(label.name, tally(label, clusters), n_clusters)
 
 
-def tallied_table(name: str, pairs: pl.DataFrame, count: int) -> CrossTable:
-    """The commonest labels get a line each, in their own order."""
+def tallied_table(name: str, pairs: pl.DataFrame, n_clusters: int) -> CrossTable:
+    """The table of the counts in `pairs`, from `tally`.
+
+    The commonest labels get a row each. Among many labels, one of a few rows may name a person, and gets none.
+    """
     label, clusters, repeats = pairs["label"], pairs["cluster"].to_numpy(), pairs["len"].to_numpy()
     known = label.is_not_null().to_numpy()
     present = label.drop_nulls()
     codes = present.rank("dense").to_numpy().astype(np.intp) - 1
     values = present.unique().sort()
-    shown = np.sort(np.argsort(-np.bincount(codes, repeats[known]), kind="stable")[:_MOST_LABELS])
-    line_of = np.full(len(values), len(shown))
-    line_of[shown] = np.arange(len(shown))
-    lines = np.full(len(label), len(shown) + 1)
-    lines[known] = line_of[codes]
-    counts = np.bincount(lines * count + clusters, repeats, (len(shown) + 2) * count).astype(int).reshape(-1, count)
+    totals = np.bincount(codes, repeats[known])
+    shown = np.sort(np.argsort(-totals, kind="stable")[:MOST_LABELS])
+    if len(values) > FEW_LEVELS:
+        shown = shown[totals[shown] >= LEAST_LEVEL_ROWS]
+    row_of = np.full(len(values), len(shown))
+    row_of[shown] = np.arange(len(shown))
+    rows = np.full(len(label), len(shown) + 1)
+    rows[known] = row_of[codes]
+    counts = (
+        np.bincount(rows * n_clusters + clusters, repeats, (len(shown) + 2) * n_clusters)
+        .astype(int)
+        .reshape(-1, n_clusters)
+    )
     names = [*map(level_name, values.gather(shown)), _OTHERS, _MISSING]
     filled = np.flatnonzero(counts.any(axis=1))
     agreement = adjusted_rand(codes, clusters[known], repeats[known]) if len(codes) else None
-    return CrossTable(name, [names[line] for line in filled], counts[filled], agreement)
+    return CrossTable(name, [names[row] for row in filled], counts[filled], agreement)
 
 
 def _preparation_notes(model: ClusterModel) -> list[str]:
-    columns, notes = model.schema.columns, []
+    columns, notes = [column for column in model.schema.columns if column.used], []
     if model.settings.scale and any(column.kind != "text" for column in columns):
         notes.append("Standardised the columns, so that each counts alike (--no-scale uses them as they are).")
     if texts := [column.name for column in columns if column.kind == "text"]:
         notes.append(f"Text counts as one indicator a level: {quoted_list(texts)} (--drop leaves a column out).")
-    if crowded := [column.name for column in columns if len(column.levels) > MOST_INDICATORS]:
-        notes.append(f"Only the {MOST_INDICATORS} commonest levels are told apart in {quoted_list(crowded)}.")
+    notes += level_notes(model.schema)
     if gapped := [column.name for column in columns if column.has_missing]:
         notes.append(f"Missing values count as the column's mean in {quoted_list(gapped)}.")
     return notes

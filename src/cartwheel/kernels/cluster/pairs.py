@@ -1,4 +1,4 @@
-"""Exact distances between many pairs of rows. A tile holds eight rows, a column to a line."""
+"""Exact distances between many pairs of rows. A tile is eight rows, transposed: (n_axes, 8)."""
 
 import math
 
@@ -6,17 +6,18 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import kernel, step
-from cartwheel.kernels.lanes import BYTE, DOUBLE, INT64, LANES, Lanes, Value, emitted
+from cartwheel.kernels.lanes import BYTE, DOUBLE, LANES, Lanes, Value, emitted
 
 AT_ONCE = 4  # rows measured against a tile together, which fills the registers
-_TERMS = 12  # of the series for e^r, enough for double precision
+_SERIES = np.array([1 / math.factorial(term) for term in range(12, -1, -1)])  # of e^r, enough for float64
+_ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the last bits
 _LEAST_POWER = -300.0  # keeps products of the results clear of subnormal numbers, which are slow
 
 
 def tile_squares(
     lanes: Lanes, tile: Value, matrix: Value, first: Value, stop: Value
 ) -> list[tuple[Value, Value, Value]]:
-    """For a few rows from `first`: whether it lies before `stop`, its number and its squared distances."""
+    """For each of four rows from `first`: whether it is before `stop`, its index, and its 8 squared distances."""
     builder, width = lanes.builder, lanes.size(matrix, 1)
     lanes.keep_rolled()
     numbers = [lanes.plus(first, offset) for offset in range(AT_ONCE)]
@@ -42,27 +43,6 @@ def _write_squares(lanes: Lanes, tile: Value, matrix: Value, out: Value, column:
 
 
 @emitted
-def _exponentiate(lanes: Lanes, values: Value, factor: Value) -> None:
-    """exp(factor * value) for products up to 0, as 2^n e^r with a small r. NumPy's takes one value at a time."""
-    builder = lanes.builder
-
-    def number(value: float) -> Value:
-        return lanes.constant(DOUBLE, value)
-
-    rounder = 1.5 * 2**52 + 1023  # adding it leaves the biased exponent in the last bits
-    with lanes.loop(0, values.nitems, LANES) as place:
-        power = lanes.most(builder.fmul(lanes.load(values.data, place), lanes.spread(factor)), number(_LEAST_POWER))
-        shifted = lanes.multiply_add(power, number(1 / math.log(2)), number(rounder))
-        rest = lanes.multiply_add(builder.fsub(shifted, number(rounder)), number(-math.log(2)), power)
-        series = number(1 / math.factorial(_TERMS))
-        for term in reversed(range(_TERMS)):
-            series = lanes.multiply_add(series, rest, number(1 / math.factorial(term)))
-        exponent = lanes.constant(INT64, 52)
-        doubling = builder.bitcast(builder.shl(builder.bitcast(shifted, exponent.type), exponent), series.type)
-        lanes.store(builder.fmul(series, doubling), values.data, place)
-
-
-@emitted
 def _add_distances(
     lanes: Lanes, tile: Value, present: Value, matrix: Value, start: Value, stop: Value, by_lane: Value, by_row: Value
 ) -> None:
@@ -83,60 +63,74 @@ def _add_distances(
 
 
 @kernel
-def fill_squares(matrix: Floats, tiles: Floats, out: Floats) -> None:
-    """Squared distances from each row to each lane of each tile."""
+def fill_squared_distances(matrix: Floats, tiles: Floats, out: Floats) -> None:
+    """Fill `out`, (n_rows, 8 * n_tiles), with the squared distances from `matrix` to the rows in `tiles`."""
     for first in range(0, len(matrix), 64):
         for tile in range(len(tiles)):
             _write_squares(tiles[tile], matrix[first : first + 64], out[first:], tile * LANES)
 
 
-@kernel
+@kernel(fastmath={"contract"})
 def decay(squares: Floats, gamma: float) -> None:
-    """Turn the output of `fill_squares` into RBF kernel values."""
-    _exponentiate(squares, -gamma)
+    """Overwrite squared distances, (n, m), with exp(-gamma * square), as 2^n e^r with a small r.
+
+    Unlike a call of exp, this loop is vectorised on every machine.
+    """
+    for row in range(len(squares)):
+        values = squares[row]
+        for index in range(len(values)):
+            power = max(-gamma * values[index], _LEAST_POWER)
+            shifted = np.float64(power * (1 / math.log(2)) + _ROUNDER)
+            rest, series = power - (shifted - _ROUNDER) * math.log(2), 0.0
+            for coefficient in _SERIES:
+                series = series * rest + coefficient
+            values[index] = series * np.int64(shifted.view(np.int64) << 52).view(np.float64)
 
 
 @kernel
 def sum_distances(matrix: Floats, ends: Array, tiles: Floats, present: Floats, sums: Floats, by_row: Floats) -> None:
-    """Measure the rows in `tiles` against runs of rows that stop at `ends`.
+    """Sum the distances between the rows in `tiles` and `matrix`, which is cut into runs that stop at `ends`.
 
-    `sums` gets a line of total distances for each run, and `by_row` each row's total distance to the tiled rows.
+    `sums`, (n_runs, n_tiles, 8), gets the sums over each run, and `by_row`, (n_rows,), those over the tiles.
     """
-    stretch = AT_ONCE * (1 + 2048 // matrix.shape[1])  # rows that stay in cache while the tiles pass
+    chunk_rows = AT_ONCE * (1 + 2048 // matrix.shape[1])  # rows that stay in cache while the tiles pass
     first = 0
     for run in range(len(ends)):
         while first < ends[run]:
-            stop = first + stretch if first + stretch < ends[run] else ends[run]
+            stop = first + chunk_rows if first + chunk_rows < ends[run] else ends[run]
             for tile in range(len(tiles)):
                 _add_distances(tiles[tile], present[tile], matrix, first, stop, sums[run, tile], by_row)
             first = stop
 
 
 @emitted
-def _any_below(lanes: Lanes, values: Value, place: Value, limit: Value) -> Value:
-    below = lanes.builder.fcmp_ordered("<", lanes.load(values.data, place), lanes.spread(limit))
+def _any_below(lanes: Lanes, values: Value, index: Value, limit: Value) -> Value:
+    below = lanes.builder.fcmp_ordered("<", lanes.load(values.data, index), lanes.spread(limit))
     return lanes.whole(lanes.builder.bitcast(below, BYTE))
 
 
 @step
-def _next_below(values: Floats, place: int, limit: float) -> int:
-    while place + LANES <= len(values) and not _any_below(values, place, limit):
-        place += LANES
-    while place < len(values) and not values[place] < limit:
-        place += 1
-    return place
+def _next_below(values: Floats, index: int, limit: float) -> int:
+    while index + LANES <= len(values) and not _any_below(values, index, limit):
+        index += LANES
+    while index < len(values) and not values[index] < limit:
+        index += 1
+    return index
 
 
 @kernel
-def keep_least(squares: Floats, count: int, least: Floats, places: Array) -> None:
-    """The least of the first `count` values of each line, in order, and where they stand. `least` starts infinite."""
+def k_smallest(squares: Floats, count: int, least: Floats, indices: Array) -> None:
+    """Find the k smallest of the first `count` values in each row of `squares`.
+
+    `least`, (n_rows, k), is given infinite and gets them in rising order. `indices` gets their columns.
+    """
     last = least.shape[1] - 1
     for row in range(len(squares)):
-        place = _next_below(squares[row], 0, np.inf)
-        while place < count:
+        index = _next_below(squares[row], 0, np.inf)
+        while index < count:
             slot = last
-            while slot and least[row, slot - 1] > squares[row, place]:
-                least[row, slot], places[row, slot] = least[row, slot - 1], places[row, slot - 1]
+            while slot and least[row, slot - 1] > squares[row, index]:
+                least[row, slot], indices[row, slot] = least[row, slot - 1], indices[row, slot - 1]
                 slot -= 1
-            least[row, slot], places[row, slot] = squares[row, place], place
-            place = _next_below(squares[row], place + 1, least[row, last])
+            least[row, slot], indices[row, slot] = squares[row, index], index
+            index = _next_below(squares[row], index + 1, least[row, last])

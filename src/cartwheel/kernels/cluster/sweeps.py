@@ -1,6 +1,6 @@
-"""Passes over a stretch of rows, eight at a time, that list those which need a closer look.
+"""Vectorised passes over a chunk of rows, which queue those that must be searched.
 
-Arrays by row are padded to a multiple of eight.
+Arrays with an entry for each row are padded to a multiple of eight.
 """
 
 from collections.abc import Callable
@@ -8,24 +8,24 @@ from collections.abc import Callable
 from cartwheel.kernels.cluster.screen import QUEUE_PADDING
 from cartwheel.kernels.lanes import BYTE, INT32, LANES, Lanes, Value
 
-MOST_STRETCH_ROWS = 2048
+MAX_CHUNK_ROWS = 2048
 UP, DOWN = 1 + 2.0**-22, 1 - 2.0**-22  # bounds round outward
 TINY = 1e-15  # and this keeps them clear of underflow
 
 
 def list_rows(lanes: Lanes, count: Value, queue: Value, picks: Callable[[Value], Value]) -> Value:
-    """Queue the places whose lane is true in `picks(place)`, and return how many there are."""
-    builder, marks = lanes.builder, lanes.room(BYTE, MOST_STRETCH_ROWS // LANES + 1)
-    # Marking comes first, since some processors hold back every load until the place of an earlier store is known.
-    with lanes.loop(0, count, LANES) as place:
-        builder.store(builder.bitcast(picks(place), BYTE), lanes.at(marks, lanes.eighth(place)))
+    """Queue the indices below `count` whose lane is true in `picks(index)`, and return how many there are."""
+    builder, masks = lanes.builder, lanes.stack_array(BYTE, MAX_CHUNK_ROWS // LANES + 1)
+    # The masks come first: some processors hold back every load until the address of an earlier store is known.
+    with lanes.loop(0, count, LANES) as index:
+        builder.store(builder.bitcast(picks(index), BYTE), lanes.at(masks, lanes.byte_index(index)))
 
-    def append(place: Value, length: Value) -> list[Value]:
-        picked, number = lanes.set_lanes(lanes.item(marks, lanes.eighth(place)))
-        lanes.store(builder.add(picked, lanes.spread_whole(place)), queue.data, length)
+    def append(index: Value, length: Value) -> list[Value]:
+        picked, number = lanes.set_lanes(lanes.item(masks, lanes.byte_index(index)))
+        lanes.store(builder.add(picked, lanes.spread_int(index)), queue.data, length)
         return [lanes.plus(length, number)]
 
-    last = lanes.at(marks, lanes.eighth(count))
+    last = lanes.at(masks, lanes.byte_index(count))
     inside = builder.not_(builder.shl(BYTE(-1), builder.trunc(builder.and_(count, lanes.whole(LANES - 1)), BYTE)))
     builder.store(builder.and_(builder.load(last), inside), last)
     (length,) = lanes.fold(0, count, [lanes.whole(0)], append, LANES)
@@ -34,6 +34,6 @@ def list_rows(lanes: Lanes, count: Value, queue: Value, picks: Callable[[Value],
     return length
 
 
-def fetch_next(lanes: Lanes, pointer: Value, place: Value) -> None:
+def fetch_next(lanes: Lanes, pointer: Value, index: Value) -> None:
     """Start loading what a sweep will soon reach. The hardware would not, across a page's end."""
-    lanes.prefetch(lanes.at(pointer, lanes.plus(place, MOST_STRETCH_ROWS // 2)))
+    lanes.prefetch(lanes.at(pointer, lanes.plus(index, MAX_CHUNK_ROWS // 2)))

@@ -1,5 +1,6 @@
 """Clusters as a scatter of their rows, with the centres marked."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from matplotlib.figure import Figure
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.choosing.evidence import adjusted_rand
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.profiles import Specimens
+from cartwheel.cluster.profiles import TrainingSample
 from cartwheel.data.columns import values_of
-from cartwheel.data.encoding import encode
-from cartwheel.data.frames import as_column
+from cartwheel.data.encoding import column_places, encode
+from cartwheel.data.frames import as_column, frame_of
 from cartwheel.data.limits import MOST_CLASSES, refuse_past
+from cartwheel.data.schema import Column
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
 from cartwheel.render.geometry.plane import Plane, central_rows, plane_for
+from cartwheel.render.geometry.rulers import places_of
 from cartwheel.render.plots.canvas import figure_of, panel, panels
 from cartwheel.render.plots.marks import dots, mark
 from cartwheel.render.plots.style import dot_key, finish, frame, legend
@@ -32,8 +35,10 @@ def plot_clusters(
 ) -> Axes | Figure:
     """With true `labels`, a second panel shows those; `ax` is then a pair, and the figure is returned.
 
-    Without `X`, it draws the sample of training rows that a model keeps until it is saved, or else only the centres.
+    Without `X`, it draws the sample of training rows that a model keeps in memory, or else only the centres.
     """
+    if X is not None and columns is not None:
+        model = _with_levels_of(X, model, places_of(columns, model.schema.names))
     matrix, clusters = _rows(model, X, labels)
     truth = None if labels is None else label_codes(labels, len(matrix))
     plane, colours = plane_for(model, matrix, columns), cluster_colours(model.centres)
@@ -45,7 +50,7 @@ def plot_clusters(
         drawn = f"A sample of {drawn}" if len(matrix) else "Give the rows to see them too"
     if model.kernel is None or not len(matrix):
         _mark_centres(axes[0], plane.centres, colours)
-        drawn += ". The centres are marked."
+        drawn += "." if np.isnan(plane.centres).any(axis=1).all() else ". The centres are marked."
     else:  # a ring's mean lies outside it
         _mark_centres(axes[0], central_rows(plane, clusters), colours)
         drawn += ". Each cluster's number is on one of its rows."
@@ -65,12 +70,23 @@ def plot_clusters(
     return figure_of(axes[1])
 
 
+def _with_levels_of(X: Any, model: ClusterModel, features: list[int]) -> ClusterModel:
+    """The model with the levels that X has in those of `features` that it does not use, for the axes to name."""
+    table, columns = frame_of(X), list(model.schema.columns)
+    indices = column_places(table, model.schema) or range(len(columns))
+    for feature in features:
+        if (column := columns[feature]).omitted_levels and not column.used:
+            labels = values_of(table.column(indices[feature]), column.name).as_text().labels
+            columns[feature] = Column(column.name, "text", tuple(sorted(set(labels) - {""})))
+    return replace(model, schema=replace(model.schema, columns=tuple(columns)))
+
+
 def _rows(model: ClusterModel, X: Any, labels: Any) -> tuple[Array, Integers]:
     if X is not None:
         return encode(X, model.schema), model.predict(X)
     if labels is not None:
         raise CartwheelError("True labels need their rows. Give X too.")
-    if isinstance(model.description, Specimens):
+    if isinstance(model.description, TrainingSample):
         return model.description.rows.matrix, np.asarray(model.description.rows.target, np.intp)
     if model.settings.kernel == "precomputed":
         raise CartwheelError("Clusters from a precomputed kernel have no centres to plot. Give the matrix as X.")
@@ -78,7 +94,7 @@ def _rows(model: ClusterModel, X: Any, labels: Any) -> tuple[Array, Integers]:
 
 
 def label_codes(labels: Any, row_count: int) -> tuple[list[str], Integers]:
-    """The names in use, and each row's place among them, or -1."""
+    """The distinct labels, and (n_rows,) indices into them, with -1 for a missing label."""
     column = as_column(labels)
     if column.shape != (row_count,):
         raise CartwheelError(
@@ -89,10 +105,10 @@ def label_codes(labels: Any, row_count: int) -> tuple[list[str], Integers]:
         raise CartwheelError("Every one of the labels is missing.")
     used = np.flatnonzero(np.bincount(values.array[~missing])).tolist()
     refuse_past(MOST_CLASSES, len(used), "labels", "different values")
-    used.sort(key=lambda place: values.labels[place].zfill(12 * values.labels[place].isdecimal()))
+    used.sort(key=lambda index: values.labels[index].zfill(12 * values.labels[index].isdecimal()))
     codes = np.full(len(values.labels) + 1, -1)
     codes[used] = np.arange(len(used))
-    return [values.labels[place] for place in used], codes[values.array]
+    return [values.labels[index] for index in used], codes[values.array]
 
 
 def _matched_colours(codes: Integers, count: int, clusters: Integers, colours: Floats) -> Floats:
@@ -133,15 +149,22 @@ def _scatter(ax: Axes, plane: Plane, colours: Floats, groups: Integers) -> str:
     return drawn
 
 
-def _mark_centres(ax: Axes, places: Floats, colours: Floats) -> None:
-    if len(places) > _MOST_NUMBERED:
-        ax.scatter(places[:, 0], places[:, 1], 12, INK, marker="+", linewidths=0.8, zorder=4)
+def _mark_centres(ax: Axes, positions: Floats, colours: Floats) -> None:
+    if len(positions) > _MOST_NUMBERED:
+        ax.scatter(positions[:, 0], positions[:, 1], 12, INK, marker="+", linewidths=0.8, zorder=4)
         return
-    area, size = (230, 9) if len(places) <= 20 else (130, 7)
+    area, size = (230, 9) if len(positions) <= 20 else (130, 7)
     ax.scatter(
-        places[:, 0], places[:, 1], area, "white", edgecolors=colours.tolist(), linewidths=1.8, zorder=4, clip_on=False
+        positions[:, 0],
+        positions[:, 1],
+        area,
+        "white",
+        edgecolors=colours.tolist(),
+        linewidths=1.8,
+        zorder=4,
+        clip_on=False,
     )
-    for cluster, (x, y) in enumerate(places):
+    for cluster, (x, y) in enumerate(positions):
         if not np.isnan(x + y):
             ax.text(
                 x, y, str(cluster), ha="center", va="center_baseline", size=size, weight="bold", color=INK, zorder=5

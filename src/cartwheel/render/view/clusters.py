@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.cluster.profiles import Rule
+from cartwheel.cluster.profiles import ClusterRule
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Schema
+from cartwheel.files.reading.names import quoted_list
 from cartwheel.render.view.conditions import Condition, all_of
 from cartwheel.render.words import (
     aligned,
@@ -185,7 +186,17 @@ class Profile(Sequence[ClusterProfile]):
         return encodable(self.text())
 
 
-def rule_text(rule: Rule, schema: Schema) -> str:
+def level_notes(schema: Schema) -> list[str]:
+    """Which text columns have levels with no indicator."""
+    reduced, notes = [column for column in schema.columns if column.omitted_levels], []
+    if names := [column.name for column in reduced if column.used]:
+        notes.append(f"Only the common levels are told apart in {quoted_list(names)}.")
+    if names := [column.name for column in reduced if not column.used]:
+        notes.append(f"Not used, as the levels are rare or unrelated to the other columns: {quoted_list(names)}.")
+    return notes
+
+
+def rule_text(rule: ClusterRule, schema: Schema) -> str:
     conditions: dict[int, Condition] = {}
     for feature, low, high, levels, excludes, takes_missing in rule.clauses:
         column = schema[feature]
