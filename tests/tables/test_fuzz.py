@@ -17,11 +17,10 @@ from cartwheel.data.encoding import encode, learn
 from cartwheel.files.models import load_model
 from cartwheel.files.models.signing import checksum_of
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reading.formats import large, tidy
 from cartwheel.workflows.predicting import Predictions
 from cartwheel.workflows.reading import read_for_model, read_training
+from tests.tables.test_blocks import TEXT, WITH_COMMAS, WITH_GAPS, assert_as_the_csv_module_reads
 from tests.tables.test_forms import FORMS, TABLE
-from tests.tables.test_tidy import TEXT, WITH_COMMAS, WITH_GAPS, assert_as_in_blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*totals row")
 
@@ -88,15 +87,12 @@ def test_text(save):
         read_every_way(save(damaged(gzip.compress(content, mtime=0), chance) if seed % 20 == 0 else content), chance)
 
 
-@pytest.mark.parametrize("large_bytes", [1, tidy.LARGE_BYTES], ids=["kernel", "polars"])
-def test_a_tidy_read_agrees_with_blocks(save, monkeypatch, large_bytes):
-    monkeypatch.setattr(tidy, "LARGE_BYTES", large_bytes)
-    monkeypatch.setattr(large, "PIECE_BYTES", 200)
+def test_polars_splits_as_the_csv_module_does(save):
     for seed in range(ROUNDS):
         chance = random.Random(seed)
         text = chance.choice([TEXT, WITH_GAPS, WITH_COMMAS, TEXT.replace("\n", "\r\n")]).encode()
         rows = text.partition(b"\n")[2]
-        assert_as_in_blocks(save(text + rows + damaged(rows, chance) if seed % 3 else damaged(text, chance)))
+        assert_as_the_csv_module_reads(save(text + rows + damaged(rows, chance) if seed % 3 else damaged(text, chance)))
 
 
 def test_workbooks(save, workbook):

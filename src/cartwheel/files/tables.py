@@ -51,7 +51,7 @@ def read_table(
 
 
 def cell_batches(
-    path: PathLike, options: ReadOptions, schema: Schema | None = None, streaming: bool = True, verbatim: bool = True
+    path: PathLike, options: ReadOptions, schema: Schema | None = None, streaming: bool = True
 ) -> Iterator[Cells]:
     """A file's rows, empty ones too, a batch at a time. `schema` is that of the model that they are for."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
@@ -59,7 +59,7 @@ def cell_batches(
     origin, expected = origin_for(path, options, schema), schema.names if schema else ()
     if table_files(path):
         return folder_batches(origin, expected, streaming)
-    return file_cells(origin, expected, streaming, verbatim)
+    return file_cells(origin, expected, streaming)
 
 
 def origin_for(path: PathLike, options: ReadOptions, schema: Schema | None) -> Origin:
@@ -69,8 +69,8 @@ def origin_for(path: PathLike, options: ReadOptions, schema: Schema | None) -> O
 
 
 def read_cells(path: PathLike, options: ReadOptions, schema: Schema | None = None, verbatim: bool = False) -> Cells:
-    """All of a file's rows that hold anything. Unless `verbatim`, numbers may come parsed."""
-    cells = joined(list(cell_batches(path, options, schema, streaming=False, verbatim=verbatim)))
+    """All of a file's rows that hold anything."""
+    cells = joined(list(cell_batches(path, options, schema, streaming=False)))
     cells = without_footnotes(cells.filter(cells.filled()))
     if not cells.table.height:
         raise no_rows(cells.origin)

@@ -45,13 +45,7 @@ class Reading:
 
     def write_with(self, added: Mapping[str, Any], path: PathLike | None) -> None:
         """Write the user's rows, with a value added to each for each item of `added`, in the format of `path`."""
-        cells = self.cells
-        if cells.parsed_with:
-            cells = without_empty_columns(read_cells(cells.origin.path, cells.origin.options, verbatim=True))
-            cells = cells.filter(cells.lines.is_in(self.cells.lines.implode()))
-            if cells.table.shape != self.cells.table.shape:
-                raise CartwheelError(f"{cells.origin.name} has changed since it was read.")
-        write_table([extended(cells, self.columns, added)], path)
+        write_table([extended(self.cells, self.columns, added)], path)
 
 
 def read_training(
@@ -125,7 +119,7 @@ def read_for_model(
 ) -> Reading:
     """Held-out rows, with the model's columns and a target, which is the last other column if it has no name."""
     refuse_too_large(path)
-    cells = read_cells(path, options, schema, verbatim=True)
+    cells = read_cells(path, options, schema)
     places, sources = matched(cells, schema, spare=1)
     cells = cells.pick(places)
     others = [name for name in cells.table.columns if name not in sources.values()]

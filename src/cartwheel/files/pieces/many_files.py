@@ -17,7 +17,7 @@ def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
     path, options = table.path, table.options
     files = table_files(path) or {os.path.basename(path): os.path.abspath(os.path.expanduser(path))}
     name, file = next(iter(files.items()))
-    first = next(file_cells(Origin(file, options, label=name), expected, streaming=True, verbatim=True))
+    first = next(file_cells(Origin(file, options, label=name), expected, streaming=True))
     if first.header is None:
         options = replace(options, header=False)
     named = [place for place in range(first.table.width) if not first.is_unnamed(place)]

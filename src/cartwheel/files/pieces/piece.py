@@ -50,7 +50,7 @@ class Piece:
     def batches(self, streaming: bool = True) -> Iterator[Cells]:
         origin = Origin(self.path, self.options, self.training, label=self.name)
         if self.span is None:
-            batches = file_cells(origin, self.layout.columns, streaming, verbatim=True)
+            batches = file_cells(origin, self.layout.columns, streaming)
         elif self.layout.is_parquet:
             batches = parquet.parquet_cells(self.path, origin, streaming, self.span)
         else:

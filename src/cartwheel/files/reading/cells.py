@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -64,22 +64,20 @@ class Origin:
 
 @dataclass(frozen=True)
 class Cells:
-    """Columns are text, unless their file has types of its own or they are plain numbers, already parsed."""
+    """Rows of a file. The columns are text, as written, except in Parquet, which has types of its own."""
 
     table: pl.DataFrame
     lines: pl.Series  # where each row starts in the file, from 1
     header: list[str] | None  # as written, with "" above an unnamed column
     origin: Origin
-    parsed_with: str = ""  # the decimal mark of the columns that are parsed already, and whose text is lost
-    variety: Mapping[str, pl.Series] = field(default_factory=dict)  # some columns' cells, less most repeats
 
     def rows(self, span: slice) -> "Cells":
-        return replace(self, table=self.table[span], lines=self.lines[span], variety={})
+        return replace(self, table=self.table[span], lines=self.lines[span])
 
     def filter(self, keep: pl.Series) -> "Cells":
         if keep.all():
             return self
-        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep), variety={})
+        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep))
 
     def filled(self) -> pl.Series:
         """Which rows hold anything."""
@@ -107,7 +105,7 @@ class Cells:
         if self.header is None:
             table.columns = [f"x{place}" for place in range(table.width)]
         header = self.header and [self.header[place] for place in places]
-        return replace(self, table=table, header=header, variety={})
+        return replace(self, table=table, header=header)
 
     def asked_as_text(self) -> set[str]:
         """The columns that --text names."""

@@ -6,7 +6,6 @@ from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.formats.delimited import delimited_cells
 from cartwheel.files.reading.formats.parquet import parquet_cells
 from cartwheel.files.reading.formats.sources import disk_path, opened
-from cartwheel.files.reading.formats.tidy import tidy_cells
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -19,7 +18,7 @@ def is_workbook(mark: bytes) -> bool:
     return mark.startswith(_WORKBOOK_MARKS)
 
 
-def file_cells(origin: Origin, expected: Collection[str], streaming: bool, verbatim: bool) -> Iterator[Cells]:
+def file_cells(origin: Origin, expected: Collection[str], streaming: bool) -> Iterator[Cells]:
     with opened(origin.path) as stream:
         mark, path = stream.peek(8)[:8], disk_path(stream)
         if is_workbook(mark):
@@ -28,7 +27,5 @@ def file_cells(origin: Origin, expected: Collection[str], streaming: bool, verba
             yield workbook_cells(stream.read(), origin, expected)
         elif is_parquet(mark):
             yield from parquet_cells(path or stream.read(), origin, streaming)
-        elif path and not streaming and (cells := tidy_cells(stream, path, origin, expected, verbatim)):
-            yield cells
         else:
             yield from delimited_cells(stream, origin, expected)

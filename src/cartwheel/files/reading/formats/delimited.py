@@ -1,33 +1,37 @@
-"""Text with a separator, cut into cells a block at a time.
+"""Delimited text as columns of strings, a block at a time.
 
-polars cuts tidy blocks. It pads a short row in silence and fails on a stray quote, so any block that
-is not provably tidy goes to the `csv` module, which also knows the line of a fault.
+polars splits the fields. It pads a short row in silence, fails on a stray quote and never says on which line, so a
+block that is not regular goes to the `csv` module, which reads it or names the line at fault.
 """
 
 import csv
 import io
 import re
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain
 from typing import IO
 
 import polars as pl
 
 from cartwheel.errors import counted
 from cartwheel.files.reading.cells import Cells, Origin
-from cartwheel.files.reading.formats.scans import count_of, has_spaced_quotes, single_spaced
 from cartwheel.files.reading.formats.shape import Shape, blanking_skipped, find_shape
-from cartwheel.files.reading.formats.sources import text_blocks
+from cartwheel.files.reading.formats.sources import count_of, text_blocks
+from cartwheel.files.reading.formats.spaces import has_spaced_quotes, single_spaced
 
 
 def delimited_cells(stream: IO[bytes], origin: Origin, expected: Collection[str]) -> Iterator[Cells]:
     blocks = text_blocks(stream, origin)
     origin.separator = origin.options.separator or ","
-    first = next(blocks, (1, b""))
-    shape = find_shape(first[1], origin, expected)
-    for line, block in chain([first], blocks):
-        yield block_cells(block, line, shape, origin)
+    line, block = next(blocks, (1, b""))
+    shape = find_shape(block, origin, expected)
+    with ThreadPoolExecutor(1) as pool:  # splits one block while this thread decodes the next
+        pending = pool.submit(block_cells, block, line, shape, origin)
+        for line, block in blocks:
+            cells, pending = pending.result(), pool.submit(block_cells, block, line, shape, origin)
+            yield cells
+        yield pending.result()
 
 
 def block_cells(block: bytes, line: int, shape: Shape, origin: Origin) -> Cells:
@@ -39,14 +43,23 @@ def block_cells(block: bytes, line: int, shape: Shape, origin: Origin) -> Cells:
         block = b"".join(blanking_skipped(io.BytesIO(block).readlines(), line, origin))
     if separator == " ":
         block = single_spaced(block)
-    table, lines = _cut_tidy(block, line, shape, separator) or _cut_any(block, line, shape, origin)
+    if len(shape.names) > 1:
+        block, line = _without_outer_blank_lines(block, line)
+    table, lines = _split_regular(block, line, shape, separator) or _split_irregular(block, line, shape, origin)
     cells = Cells(table, lines, shape.header, origin)
     return cells.filter(~lines.is_in(list(origin.options.skip_line))) if origin.options.skip_line else cells
 
 
-def _cut_tidy(block: bytes, line: int, shape: Shape, separator: str) -> tuple[pl.DataFrame, pl.Series] | None:
-    has_quotes = b'"' in block
-    if has_quotes and has_spaced_quotes(block, separator):
+def _without_outer_blank_lines(block: bytes, line: int) -> tuple[bytes, int]:
+    rest = block.lstrip(b"\n")
+    return rest.rstrip(b"\n") + b"\n" if rest.endswith(b"\n\n") else rest, line + len(block) - len(rest)
+
+
+def _split_regular(block: bytes, line: int, shape: Shape, separator: str) -> tuple[pl.DataFrame, pl.Series] | None:
+    """The cells and each row's line, or None unless every row has all its fields and well-formed quotes."""
+    has_quotes, line_count = b'"' in block, count_of("\n", block)
+    # polars would pad every blank or short line to the full width, which could take far more memory than the text.
+    if line_count * len(shape.names) > 2 * len(block) or has_spaced_quotes(block, separator):
         return None
     with suppress(pl.exceptions.PolarsError):
         schema = dict.fromkeys(shape.names, pl.String)
@@ -54,7 +67,7 @@ def _cut_tidy(block: bytes, line: int, shape: Shape, separator: str) -> tuple[pl
             block, has_header=False, schema=schema, separator=separator, quote_char='"' if has_quotes else None
         )
         lines = pl.int_range(line, line + table.height, eager=True)
-        if has_quotes and count_of("\n", block) != table.height:
+        if line_count != table.height:  # some cells have line breaks
             breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
             lines += table.select(breaks.cum_sum().shift(fill_value=0)).to_series()
         if not table.to_series(-1).has_nulls():
@@ -72,7 +85,7 @@ def _cut_tidy(block: bytes, line: int, shape: Shape, separator: str) -> tuple[pl
     return None
 
 
-def _cut_any(block: bytes, line: int, shape: Shape, origin: Origin) -> tuple[pl.DataFrame, pl.Series]:
+def _split_irregular(block: bytes, line: int, shape: Shape, origin: Origin) -> tuple[pl.DataFrame, pl.Series]:
     separator, width = origin.separator or ",", len(shape.names)
     text = block.decode()
     if separator != " ":
@@ -82,7 +95,7 @@ def _cut_any(block: bytes, line: int, shape: Shape, origin: Origin) -> tuple[pl.
     rows, lines, start = [], [], line
     try:
         for cells in reader:
-            if shape.least <= len(cells) <= width or (width == 1 and not cells):
+            if shape.min_fields <= len(cells) <= width or (width == 1 and not cells):
                 rows.append(cells + [""] * (width - len(cells)))
                 lines.append(start)
             elif "".join(cells).strip():

@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from cartwheel.errors import CartwheelError
 from cartwheel.files.read_options import SEPARATORS
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.formats.layout import SAMPLE_ROWS, Record, column_names, find_start, is_value
-from cartwheel.files.reading.formats.scans import single_spaced
 from cartwheel.files.reading.formats.sources import MOST_LINE_BYTES
+from cartwheel.files.reading.formats.spaces import single_spaced
 
 _SAMPLE_BYTES = 1 << 16
 
@@ -21,19 +21,15 @@ _SAMPLE_BYTES = 1 << 16
 class Shape(NamedTuple):
     names: list[str]  # one for each field of a row
     header: list[str] | None
-    least: int  # a row may lack the unnamed fields that a trailing separator makes
-    first_line: int
-    sample: list[Record]  # its first rows
-
-
-def first_lines(stream: IO[bytes], origin: Origin) -> list[bytes]:
-    return [*islice(stream, (origin.options.skip_rows or 0) + 25), *stream.readlines(_SAMPLE_BYTES)]
+    min_fields: int  # a row may lack the unnamed fields that a trailing separator makes
+    first_line: int  # of the rows, counted from 1
 
 
 def find_shape(block: bytes, origin: Origin, expected: Collection[str]) -> Shape:
     options = origin.options
     csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_BYTES))
-    head = first_lines(io.BytesIO(block), origin)
+    stream = io.BytesIO(block)
+    head = [*islice(stream, (options.skip_rows or 0) + 25), *stream.readlines(_SAMPLE_BYTES)]
     lines = [line.decode() for line in blanking_skipped(head, 1, origin, (options.skip_rows or 0) + 1)]
     if lines and lines[0].lstrip().startswith(("{", "[{", "[\n", "<?xml", "<!DOCTYPE", "<html", "%PDF")):
         raise CartwheelError(f"{origin.name} is not a table of CSV, TSV, xlsx or Parquet. Save it as one of those.")
@@ -46,16 +42,18 @@ def find_shape(block: bytes, origin: Origin, expected: Collection[str]) -> Shape
     first, has_header = find_start(records, origin, expected)
     body = [record for record in records if record.line >= first.line + has_header and record.is_filled]
     fields = Counter(len(record.cells) for record in body or [first]).most_common(1)[0][0]
-    least = max(place for place, cell in enumerate(first.cells) if cell.strip()) + 1
+    min_fields = max(place for place, cell in enumerate(first.cells) if cell.strip()) + 1
     if has_header and fields == len(first.cells) + 1 and _has_row_names(body, lines):
-        first, least = Record(first.line, ["", *first.cells]), fields
-    elif fields < least or any(record.cell(place) for record in body for place in range(len(first.cells), fields)):
+        first, min_fields = Record(first.line, ["", *first.cells]), fields
+    elif fields < min_fields or any(record.cell(place) for record in body for place in range(len(first.cells), fields)):
         fields = len(first.cells)
-    least = max([least, *(place + 1 for place in range(least, fields) if any(row.cell(place) for row in body))])
+    min_fields = max(
+        [min_fields, *(place + 1 for place in range(min_fields, fields) if any(row.cell(place) for row in body))]
+    )
     height = 1 + sum(cell.count("\n") for cell in first.cells)
     names = column_names(first if has_header else None, fields, origin)
     return Shape(
-        names, first.padded(fields) if has_header else None, min(least, fields), first.line + height * has_header, body
+        names, first.padded(fields) if has_header else None, min(min_fields, fields), first.line + height * has_header
     )
 
 

@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
+import numpy as np
+
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.reading.cells import Origin
-from cartwheel.files.reading.formats.scans import count_of
 
 BLOCK_BYTES = 1 << 23
 MOST_LINE_BYTES = 1 << 26
+_CHUNK_BYTES = 1 << 16  # small enough to be decoded within the processor's cache
 
 
 @contextmanager
@@ -44,28 +46,33 @@ def disk_path(stream: Any) -> str | None:
 
 
 def text_blocks(stream: IO[bytes], origin: Origin, line: int = 1) -> Iterator[tuple[int, bytes]]:
-    """Whole records as UTF-8 with \\n for a line end, each block with the number of its first line."""
+    """Blocks of whole records as UTF-8 with \\n for a line end, each with the number of its first line."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(origin.options.encoding)(), translate=True)
-    rest, finished = b"", False
+    chunks, size, finished = [b""], 0, False
     while not finished:
-        raw = stream.read(BLOCK_BYTES)
-        finished = len(raw) < BLOCK_BYTES
+        raw = stream.read(min(_CHUNK_BYTES, BLOCK_BYTES))
+        size, finished = size + len(raw), not raw
         try:
-            text = decoder.decode(raw, finished)
-            rest += (text if rest or line > 1 else text.lstrip("\ufeff")).encode()
+            chunks.append(decoder.decode(raw, finished).encode())
         except UnicodeError as error:
-            raise _undecodable(error, line + rest.count(b"\n"), origin) from None
-        if (place := rest.find(b"\0")) >= 0:
+            raise _undecodable(error, line + b"".join(chunks).count(b"\n"), origin) from None
+        if size < BLOCK_BYTES and not finished:
+            continue
+        # Joined up to a line end, the block seldom needs to be copied again.
+        last, line_end, rest = (chunks.pop(), b"", b"") if finished else chunks.pop().rpartition(b"\n")
+        text = b"".join([*chunks, last, line_end])
+        text = text.removeprefix(codecs.BOM_UTF8) if line == 1 else text
+        if (index := text.find(b"\0")) >= 0:
             raise origin.error(
-                line + rest.count(b"\n", 0, place),
+                line + text.count(b"\n", 0, index),
                 "there is a NUL byte, so this is not a text table. If it is UTF-16, give --encoding utf-16.",
             )
-        end = len(rest) if finished else last_record_end(rest)
-        block, rest = rest[:end], rest[end:]
+        end = len(text) if finished else last_record_end(text)
+        block, chunks, size = text[:end], [text[end:], rest], 0
         if block:
             yield line, block if block.endswith(b"\n") else block + b"\n"
-            line += 0 if finished else count_of("\n", block)
-        if len(rest) > MOST_LINE_BYTES:
+            line += count_of("\n", block)
+        if len(text) - end > MOST_LINE_BYTES:
             raise origin.error(line, f"the line is longer than the limit of {MOST_LINE_BYTES >> 20} MB.")
 
 
@@ -78,6 +85,14 @@ def last_record_end(text: bytes) -> int:
         quotes -= text.count(b'"', previous, end)
         end = previous
     return last if quotes % 2 else end
+
+
+def count_of(character: str, text: bytes) -> int:
+    """`bytes.count`, which NumPy does several times faster."""
+    if character.encode() not in text:
+        return 0
+    codes, step = np.frombuffer(text, np.uint8), 4 * _CHUNK_BYTES
+    return sum(int(np.count_nonzero(codes[at : at + step] == ord(character))) for at in range(0, len(codes), step))
 
 
 def _undecodable(error: UnicodeError, line: int, origin: Origin) -> CartwheelError:

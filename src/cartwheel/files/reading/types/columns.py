@@ -14,11 +14,11 @@ from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
+from cartwheel.files.reading.types.column_probe import ColumnProbe, probe_columns
 from cartwheel.files.reading.types.conventions import Candidate, fault, observe, settled
 from cartwheel.files.reading.types.dates import date_if_possible, date_readings
 from cartwheel.files.reading.types.marks import notation_of, without_marked_text, without_marked_values
 from cartwheel.files.reading.types.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
-from cartwheel.files.reading.types.survey import Survey, survey
 from cartwheel.files.reading.types.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
 
 # Enough to pass over columns that hold no date or number, without the cost of parsing them.
@@ -41,24 +41,20 @@ class Typed(NamedTuple):
 
 def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     """`known` holds what a model knows of some columns, by their names in the file."""
-    origin, known, verbatim, surveys = cells.origin, known or {}, cells.asked_as_text(), survey(cells)
+    origin, known, as_text, probes = cells.origin, known or {}, cells.asked_as_text(), probe_columns(cells)
     columns: dict[str, pl.Series] = {}
     candidates = []
     for stored in cells.table.get_columns():
         model = known.get(name := stored.name)
         found: pl.Series | Candidate
-        if name not in surveys and cells.parsed_with:
-            found = unnamed(stored)
-            if found.dtype == pl.Float64:  # its decimal mark has a say in the file's
-                found = Candidate(name, found, "decimal", {cells.parsed_with: found})
-        elif name not in surveys:
-            found = _stored(stored, name in verbatim, origin)
+        if name not in probes:
+            found = _stored(stored, name in as_text, origin)
         elif model and model.kind == "text":
-            found = as_known_levels(surveys[name].text, name, model, origin)
+            found = as_known_levels(probes[name].text, name, model, origin)
         elif model:
-            found = _as_kind(name, surveys[name], model)
+            found = _as_kind(name, probes[name], model)
         else:
-            found = surveys[name].text if name in verbatim else _inferred(name, surveys[name], cells)
+            found = probes[name].text if name in as_text else _inferred(name, probes[name], cells)
         if isinstance(found, Candidate):
             candidates.append(found)
         columns[name] = found.values if isinstance(found, Candidate) else found
@@ -78,14 +74,14 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
         notation = notation_of(origin)
         for name, values in columns.items():
             columns[name] = _narrowed(without_marked_values(unnamed(values), notation))
-    levels = {name: found.distinct for name, found in surveys.items() if 0 < len(found.distinct) < FEW_LEVELS}
+    levels = {name: found.distinct for name, found in probes.items() if 0 < len(found.distinct) < FEW_LEVELS}
     return Typed({name: column.alias(name) for name, column in columns.items()}, faults, levels)
 
 
-def _stored(column: pl.Series, verbatim: bool, origin: Origin) -> pl.Series:
+def _stored(column: pl.Series, as_text: bool, origin: Origin) -> pl.Series:
     """A column that came with a type, in the type that text would have given it."""
     column, dtype = unnamed(column), column.dtype
-    if dtype in (pl.Categorical, pl.Enum) or (verbatim and not dtype.is_nested()):
+    if dtype in (pl.Categorical, pl.Enum) or (as_text and not dtype.is_nested()):
         return without_marked_text(column.cast(pl.String).replace("", None), origin)
     if dtype.is_float() or dtype in (pl.Decimal, pl.Null):
         return _narrowed(column.cast(pl.Float64))
@@ -116,21 +112,19 @@ def _without_gaps(text: pl.Series, distinct: list[str]) -> pl.Series:
     return text.set(text.is_in(gaps), None) if gaps else text
 
 
-def _numbers(name: str, column: Survey) -> Candidate:
-    text, plain = column.text, column.plain
-    if not column.is_plain:
+def _numbers(name: str, column: ColumnProbe) -> Candidate:
+    text, plain = column.text, column.floats
+    if not column.is_floats:
         text = _without_gaps(text, column.distinct)
     return Candidate(name, text, "decimal", number_readings(text, plain))
 
 
-def _dates(name: str, column: Survey) -> Candidate:
-    if column.moments:
-        return Candidate(name, column.text, "dates", column.moments)
+def _dates(name: str, column: ColumnProbe) -> Candidate:
     text = _without_gaps(column.text, column.distinct)
     return Candidate(name, text, "dates", date_readings(text))
 
 
-def _booleans(name: str, column: Survey, words: Mapping[str, bool]) -> Candidate:
+def _booleans(name: str, column: ColumnProbe, words: Mapping[str, bool]) -> Candidate:
     spellings = column.distinct or column.text.drop_nulls().unique().to_list()
     text = _without_gaps(column.text, spellings)
     true, false = (
@@ -143,9 +137,9 @@ def _booleans(name: str, column: Survey, words: Mapping[str, bool]) -> Candidate
     return Candidate(name, text, "decimal", {".": values, ",": values})
 
 
-def _as_kind(name: str, column: Survey, model: Column) -> pl.Series | Candidate:
-    if model.kind == "number" and column.wholes is not None:
-        return column.wholes
+def _as_kind(name: str, column: ColumnProbe, model: Column) -> pl.Series | Candidate:
+    if model.kind == "number" and column.integers is not None:
+        return column.integers
     if model.kind == "boolean" or (
         model.kind == "number" and any(cell.lower() in BOOLEANS for cell in column.distinct[:1])
     ):
@@ -153,33 +147,31 @@ def _as_kind(name: str, column: Survey, model: Column) -> pl.Series | Candidate:
     return _numbers(name, column) if model.kind == "number" else _dates(name, column)
 
 
-def _inferred(name: str, column: Survey, cells: Cells) -> pl.Series | Candidate:
+def _inferred(name: str, column: ColumnProbe, cells: Cells) -> pl.Series | Candidate:
     origin, text, distinct = cells.origin, column.text, column.distinct
-    if column.wholes is not None:
-        return text if origin.form == parquet.FORM else column.wholes
-    if column.moments:
-        return _dates(name, column)
-    if column.is_plain:
-        return text if _are_codes(text, column.plain, cells) else _numbers(name, column)
+    if column.integers is not None:
+        return text if origin.form == parquet.FORM else column.integers
+    if column.is_floats:
+        return text if _are_codes(text, column.floats, cells) else _numbers(name, column)
     words = list(islice((cell for cell in distinct if cell.lower() not in GAPS), _HINTING_WORDS))
     if words and all(word.lower() in BOOLEANS for word in words):
         return _booleans(name, column, BOOLEANS)
     if not words and {cell.lower() for cell in distinct} <= {"na", "n/a", "nan", "null", "#n/a"}:
-        return column.plain.clear(len(text))
+        return column.floats.clear(len(text))
 
     candidate = None
     if _many_look_like(_DATE_HINT, words):
         candidate = _dates(name, column)
     if not (candidate and _mostly_read(candidate)) and _many_look_like(_NUMBER_HINT, words):
         candidate = _numbers(name, column)
-        if _are_codes(candidate.text, column.plain, cells):
+        if _are_codes(candidate.text, column.floats, cells):
             return as_levels(text, name, distinct, origin)
     if candidate and _mostly_read(candidate):
         if candidate.option == "decimal" and (share := next((word for word in words[:40] if "%" in word), None)):
             origin.note(f"Percentages are read as shares, so {quoted(share)} in {quoted(name)} is divided by 100.")
         return candidate
     if _have_units(text, words):
-        nothing = column.plain.clear(len(text))
+        nothing = column.floats.clear(len(text))
         return Candidate(name, _without_gaps(text, distinct), "decimal", {".": nothing, ",": nothing})
     if candidate and 2 * (len(text) - candidate.values.null_count()) > len(text):
         example = candidate.text.filter(candidate.values.is_null()).drop_nulls()[0]

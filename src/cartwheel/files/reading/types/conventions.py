@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
     """A column of numbers or dates, with its values under each convention that it might follow."""
 
     name: str
-    text: pl.Series  # or its values, if it came parsed
+    text: pl.Series
     option: Literal["decimal", "dates"]
     readings: dict[str, pl.Series]
 
@@ -73,8 +73,6 @@ def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Seri
         origin.other_decimal.add(column.name)
         return column.values
     if chosen:
-        if column.text.dtype == pl.Float64:
-            column = column._replace(text=column.text.cast(pl.String).str.replace(".", best[0], literal=True))
         telling = column.values.is_not_null() & (
             readings[chosen].is_null() if chosen in readings else column.text.str.contains("[.,]")
         )

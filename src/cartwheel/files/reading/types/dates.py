@@ -33,7 +33,7 @@ _EITHER = [
 
 def date_readings(cells: pl.Series) -> dict[str, pl.Series]:
     """The moments in each order, in UTC where they have an offset, with null for a cell that is then no date."""
-    if readings := regular_readings(cells):
+    if readings := _regular_readings(cells):
         return readings
     # Days and times repeat far more often than moments do, so each different one is parsed once.
     has_times = cells.str.contains(":", literal=True).any()
@@ -53,7 +53,7 @@ def date_if_possible(moments: pl.Series) -> pl.Series:
     return moments.cast(pl.Date) if is_midnight else moments
 
 
-def regular_readings(cells: pl.Series) -> dict[str, pl.Series] | None:
+def _regular_readings(cells: pl.Series) -> dict[str, pl.Series] | None:
     """Where a program wrote all the cells in one format, polars reads them."""
     if not (match := _REGULAR.fullmatch("".join(first_values(cells, 1)))) or (cells < "0").any():
         return None

@@ -1,7 +1,7 @@
-"""Both ways to read a tidy file, against the reader of blocks and against Python's own parsing."""
+"""Blocks split by polars, against the csv module, and numbers against Python's own parsing."""
 
-import gzip
 import re
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,8 +9,7 @@ from polars.testing import assert_frame_equal
 
 from cartwheel import CartwheelError, read_table
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reading.formats import large, scans, shape, tidy
-from cartwheel.files.tables import read_cells
+from cartwheel.files.reading.formats import delimited
 from cartwheel.workflows.reading import read_training
 
 ROWS = "".join(
@@ -21,25 +20,12 @@ WITH_GAPS = TEXT.replace("0.125,37", "NA,NA")
 WITH_COMMAS = TEXT.replace(",", ";").replace(".", ",")
 
 
-@pytest.fixture(autouse=True, params=["polars", "kernel"])
-def short_first_look(monkeypatch, request):
-    monkeypatch.setattr(tidy, "LARGE_BYTES", 1 if request.param == "kernel" else 1 << 40)
-    monkeypatch.setattr(large, "PIECE_BYTES", 200)
-    monkeypatch.setattr(shape, "_SAMPLE_BYTES", 1)
-    monkeypatch.setattr(scans, "_WINDOW", 67)
-
-
-def came_parsed(path):
-    return bool(read_cells(path, ReadOptions()).parsed_with)
-
-
-def assert_as_in_blocks(path, **options):
-    """A zipped file is always read in blocks."""
+def assert_as_the_csv_module_reads(path, **options):
     outcomes = []
-    for content in (path.read_bytes(), gzip.compress(path.read_bytes())):
-        path.write_bytes(content)
+    for split in (delimited._split_regular, lambda *_: None):
         try:
-            outcomes.append(read_table(path, **options))
+            with patch.object(delimited, "_split_regular", split):
+                outcomes.append(read_table(path, **options))
         except CartwheelError as error:
             outcomes.append(str(error))
     if any(isinstance(outcome, str) for outcome in outcomes):
@@ -54,7 +40,6 @@ def test_every_bit_is_right(save, form):
     numbers = random.normal(size=2_000) * 10.0 ** random.integers(-200, 10, 2_000)
     cells = ["0.5", *map(form.format, numbers.tolist())]
     path = save("x\n" + "\n".join(cells))
-    assert came_parsed(path)
     assert read_table(path)["x"].to_list() == list(map(float, cells))
 
 
@@ -75,9 +60,10 @@ def test_every_bit_is_right(save, form):
     ],
     ids=range(11),
 )
-def test_tidy_files_come_parsed(save, text):
-    assert came_parsed(save(text))
-    assert_as_in_blocks(save(text))
+def test_regular_files_need_only_polars(save, text, monkeypatch):
+    assert_as_the_csv_module_reads(save(text))
+    monkeypatch.delattr(delimited, "_split_irregular")
+    assert len(read_table(save(text))) >= 60
 
 
 @pytest.mark.parametrize(
@@ -92,8 +78,8 @@ def test_tidy_files_come_parsed(save, text):
     ],
 )
 def test_a_late_surprise(save, row):
-    assert_as_in_blocks(save(f"{TEXT}{row}\n{ROWS}"))
-    assert_as_in_blocks(save(f"{WITH_GAPS}{row}\n{ROWS}1,oops,a,\n"), drop="x")
+    assert_as_the_csv_module_reads(save(f"{TEXT}{row}\n{ROWS}"))
+    assert_as_the_csv_module_reads(save(f"{WITH_GAPS}{row}\n{ROWS}1,oops,a,\n"), drop="x")
 
 
 def test_a_late_point_among_decimal_commas_marks_thousands(save):
@@ -106,6 +92,5 @@ def test_a_name_that_starts_as_a_zipped_file_does(read):
 
 def test_rows_are_written_back_in_the_users_own_text(save, tmp_path):
     reading = read_training(save(TEXT + "1.50,2,a,\n2.50,2,a,1e3\n"), ReadOptions())
-    assert reading.cells.parsed_with
     reading.write_with({"cluster": range(61)}, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().endswith("2.50,2,a,1e3,60\n")

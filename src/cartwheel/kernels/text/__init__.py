@@ -1,1 +1,0 @@
-"""Compiled loops over the bytes of a file."""
