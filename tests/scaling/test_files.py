@@ -1,6 +1,7 @@
 """A table in many files, or in pieces of one, is the table that one file would give."""
 
 import gzip
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,9 @@ from cartwheel.files.pieces.many_files import whole_files
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Origin, joined
 from cartwheel.files.tables import read_cells
+from cartwheel.workflows.distributed.predicting import DistributedPredictions
+from cartwheel.workflows.distributed.reading import read_distributed
+from cartwheel.workflows.predicting import Predictions
 
 
 def folder_of(root, files):
@@ -29,7 +33,7 @@ def folder_of(root, files):
 
 def test_files_are_joined_in_natural_order_and_typed_together(tmp_path):
     files = {
-        "part-10.csv.gz": gzip.compress(b"Day;code;size\n13/02/2024;x;3\n"),
+        "part-10.csv.gz": gzip.compress(b"Day,code,size\n13/02/2024,x,3\n"),
         "part-2.csv": "Sales\n\nsize,code,day\n2.5,7,02/02/2024\n",
         "part-1.csv": "day,code,size\n01/02/2024,007,1\n",
         "part-3.csv": "day,code,size\n",
@@ -57,7 +61,65 @@ def test_folder_names_become_columns(tmp_path, suffix):
 
 def test_each_file_may_end_in_its_own_totals(tmp_path):
     text = "item,a,b\np,1,10\nq,2,20\nr,4,40\n,7,70\n"
-    assert cw.read_table(folder_of(tmp_path, {"1.csv": text, "2.csv": text}))["a"].to_list() == [1, 2, 4] * 2
+    with pytest.warns(UserWarning, match="1.csv: Left out a totals row"):
+        assert cw.read_table(folder_of(tmp_path, {"1.csv": text, "2.csv": text}))["a"].to_list() == [1, 2, 4] * 2
+
+
+DISAGREEING = [
+    ("a;y\n0,25;1\n", "a,y\n1.125,3\n"),
+    ("a,y\n0.25,1\n", "a;y\n1.125;3\n"),
+    ("a;y\n0,25;1\n", "a,y\n0.5,3\n"),
+    ('a,y\n"0,25",1\n', "a,y\n" + "7,1\n" * 3000 + "1.125,3\n"),
+    ("a;y\n0,25;1\n", 'a,y\n"1,125",3\n'),
+    ("a,y\n13/02/2024,1\n", "a,y\n02/13/2024,3\n"),
+    ("a;y\n13/02/2024;1\n", "a,y\n01/02/2024,3\n"),
+    ("a,y\n02/13/2024,1\n", "a,y\n01.02.2024,3\n"),
+    *(
+        (pl.DataFrame({"a": [first], "y": [1]}), pl.DataFrame({"a": [second], "y": [3]}))
+        for first, second in [
+            (date(2024, 1, 1), 7),
+            (datetime(2024, 1, 1, 9), 0.5),
+            (timedelta(1), 7),
+            (True, 7),
+            (1.125, "0,25"),
+        ]
+    ),
+]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("contents", DISAGREEING, ids=range(len(DISAGREEING)))
+def test_files_that_disagree_are_both_named(tmp_path, contents, step):
+    folder = folder_of(tmp_path, dict(zip(["1.part", "2.part"], contents[::step], strict=True)))
+    with pytest.raises(CartwheelError, match=r"1\.part.*2\.part|2\.part.*1\.part"):
+        cw.read_table(folder)
+
+
+@pytest.mark.parametrize(
+    ("contents", "values"),
+    [
+        (["a;y\n0,25;1\n", "a;y\n1.125;3\n"], [0.25, 1125]),
+        (["a;y\n0,25;1\n", "a,y\n7,3\n"], [0.25, 7]),
+        ([[7], [0.5]], [7, 0.5]),
+        ([pl.Series([None], dtype=pl.Float64), [date(2024, 1, 1)]], [None, date(2024, 1, 1)]),
+        ([pl.Series([level], dtype=pl.Enum([level])) for level in "pq"], ["p", "q"]),
+    ],
+)
+def test_files_that_differ_harmlessly_are_joined(tmp_path, contents, values):
+    tables = [found if isinstance(found, str) else pl.DataFrame({"a": found, "y": [1]}) for found in contents]
+    assert cw.read_table(folder_of(tmp_path, {"1.part": tables[0], "2.part": tables[1]}))["a"].to_list() == values
+
+
+def test_workers_and_predict_refuse_files_that_disagree(tmp_path):
+    folder = folder_of(tmp_path / "parts", dict(zip(["1.csv", "2.csv"], DISAGREEING[0], strict=True)))
+    model = cw.RegressionTree().fit(pl.DataFrame({"a": [1.0, 2.0]}), [1.0, 2.0]).model_
+    for read in (
+        lambda: read_distributed(folder, ReadOptions()),
+        lambda: list(Predictions(model, folder, ReadOptions())),
+        lambda: list(DistributedPredictions(model, folder, ReadOptions())),
+    ):
+        with pytest.raises(CartwheelError, match=r"1\.csv has numbers written with a decimal comma.*2\.csv"):
+            read()
 
 
 NUMBERS = "a,b\n" + "".join(f"{row},{row}.5\n" for row in range(60))

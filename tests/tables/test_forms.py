@@ -13,6 +13,8 @@ from polars.testing import assert_frame_equal
 from cartwheel import CartwheelError, read_table
 from cartwheel.files.reading.formats import sources
 
+pytestmark = pytest.mark.filterwarnings("ignore:table.csv")  # guesses are tested in test_notes.py
+
 TABLE = pl.DataFrame(
     {
         "town": ["Oslo", "San José", "None", "NA", "北京"],

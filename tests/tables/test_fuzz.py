@@ -22,7 +22,7 @@ from cartwheel.workflows.reading import read_for_model, read_training
 from tests.tables.test_blocks import TEXT, WITH_COMMAS, WITH_GAPS, assert_as_the_csv_module_reads
 from tests.tables.test_forms import FORMS, TABLE
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*totals row")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 50))
 SCRAPS = [
@@ -107,12 +107,14 @@ def test_workbooks(save, workbook):
 
 
 def test_parquet(save):
-    """Files that are cut or spliced. A changed byte inside a page can abort polars itself, as docs/limits.md says."""
     TABLE.write_parquet(stream := io.BytesIO())
     for seed in range(ROUNDS):
         chance, content = random.Random(seed), bytearray(stream.getvalue())
         start = chance.randrange(len(content))
-        del content[start : start + chance.choice([1, 20, len(content)])]
+        if seed % 2:
+            content[start] = chance.randrange(256)
+        else:
+            del content[start : start + chance.choice([1, 20, len(content)])]
         read_every_way(save(bytes(content)), chance)
 
 

@@ -82,3 +82,34 @@ def test_held_out_rows_are_read_by_the_schema(save, text):
 def test_held_out_rows_that_do_not_fit(save, text, message):
     with pytest.raises(CartwheelError, match=message):
         read_for_model(save(text), PLAIN, SCHEMA, "y")
+
+
+@pytest.mark.parametrize("rows", [6, 40])
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("email", "u{}@example.org"), ("owner", "Person {}"), ("CustomerID", "1{}"), ("joined", "19{:02}-01-05")],
+)
+def test_a_column_that_names_rows_is_never_the_default_target(save, name, cell, rows):
+    path = save(f"x,y,{name}\n" + "".join(f"{row % 4},{row % 3},{cell.format(row)}\n" for row in range(rows)))
+    assert read_training(path, PLAIN).target.name == read_training(path, PLAIN, keep=[name]).target.name == "y"
+    assert read_training(path, PLAIN, name).target.name == name
+
+
+def test_addresses_that_sometimes_repeat_are_no_default_target(save):
+    path = save("x,y,email\n" + "".join(f"{row % 4},{row % 3},u{row % 30}@example.org\n" for row in range(40)))
+    assert read_training(path, PLAIN).target.name == "y"
+
+
+def test_a_table_of_nothing_but_names_has_no_default_target(save):
+    with pytest.raises(CartwheelError, match="each names its rows: 'id', 'email'"):
+        read_training(save("id,email\n" + "".join(f"{row},u{row}@example.org\n" for row in range(30))), PLAIN)
+
+
+@pytest.mark.parametrize("path", ["~/table.csv", "~", "~/t*.csv", "~/table.parquet"])
+def test_a_path_may_start_at_the_home_folder(save, tmp_path, monkeypatch, path):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    reading = read_training(save(HOUSES), PLAIN)
+    if path.endswith("parquet"):
+        reading.features.with_columns(reading.target).write_parquet(tmp_path / "table.parquet")
+    assert read_training(path, PLAIN).target.equals(reading.target)

@@ -6,6 +6,8 @@ import pytest
 
 from cartwheel import CartwheelError
 
+pytestmark = pytest.mark.filterwarnings("ignore:table.csv")  # guesses are tested in test_notes.py
+
 
 @pytest.fixture
 def column(read):

@@ -15,9 +15,12 @@ from cartwheel.files.atomic import PathLike
 from cartwheel.files.pieces.listing import table_files
 from cartwheel.files.pieces.many_files import folder_batches
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reading.cells import Cells, Origin, joined
-from cartwheel.files.reading.formats.choice import file_cells
-from cartwheel.files.reading.names import named_columns
+from cartwheel.files.reading.batches import file_cells
+from cartwheel.files.reading.capacity import joined_within_memory
+from cartwheel.files.reading.cells import Cells, Origin
+from cartwheel.files.reading.forks import require_working_polars
+from cartwheel.files.reading.names import named_columns, quoted_list
+from cartwheel.files.reading.notes import Guess
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
 
 
@@ -33,21 +36,28 @@ def read_table(
 
     The overrides are the command line's options: `encoding`, `sheet`, `separator`, `header`, `skip_rows`,
     `skip_line`, `decimal`, `dates`, `missing`, `text` and `keep_totals`. `drop` names columns to leave out.
-    A written-out row index is left out unless `keep` names it, and a totals row is left out with a warning.
+    A written-out row index is left out unless `keep` names it.
+
+    The result's `notes` attribute lists what was guessed, merged or left out. A guess that could be wrong also warns.
     """
     allowed = [field.name for field in fields(ReadOptions)]
     for name in overrides.keys() - allowed:
         raise CartwheelError(f"read_table has no option {name!r}.{suggestion(name, allowed)}")
     cells = without_empty_columns(read_cells(path, replace(options or ReadOptions(), **overrides)))
-    rows, (columns, faults, _) = typed_without_totals(cells)
-    if rows.table.height < cells.table.height:
-        warnings.warn(f"{cells.origin.name}: {cells.origin.notes[-1]}", stacklevel=2)
+    origin, (columns, faults, _) = cells.origin, typed_without_totals(cells)[1]
     dropped, kept = (named_columns(names, columns) for names in (drop, keep))
-    dropped |= set(row_index(cells, columns)) - kept
+    if index := [name for name in row_index(cells, columns) if name not in kept | dropped]:
+        origin.note(f"Left out {quoted_list(index)} as a row index (--keep uses a column anyway).")
+    dropped.update(index)
     for name in columns:
         if name in faults and name not in dropped:
             raise faults[name]
-    return pl.DataFrame([column for name, column in columns.items() if name not in dropped])
+    for note in origin.notes:
+        if isinstance(note, Guess):
+            warnings.warn(f"{origin.name}: {note}", stacklevel=2)
+    table = pl.DataFrame([column for name, column in columns.items() if name not in dropped])
+    vars(table)["notes"] = list(map(str, origin.notes))  # a subclass would pass its type on to derived tables
+    return table
 
 
 def cell_batches(
@@ -56,6 +66,7 @@ def cell_batches(
     """A file's rows, empty ones too, a batch at a time. `schema` is that of the model that they are for."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise CartwheelError(f"A table is read from the path of a file, not from {path!r:.60}.")
+    require_working_polars()
     origin, expected = origin_for(path, options, schema), schema.names if schema else ()
     if table_files(path):
         return folder_batches(origin, expected, streaming)
@@ -70,7 +81,7 @@ def origin_for(path: PathLike, options: ReadOptions, schema: Schema | None) -> O
 
 def read_cells(path: PathLike, options: ReadOptions, schema: Schema | None = None, verbatim: bool = False) -> Cells:
     """All of a file's rows that hold anything."""
-    cells = joined(list(cell_batches(path, options, schema, streaming=False)))
+    cells = joined_within_memory(cell_batches(path, options, schema, streaming=False))
     cells = without_footnotes(cells.filter(cells.filled()))
     if not cells.table.height:
         raise no_rows(cells.origin)

@@ -89,7 +89,13 @@ def chosen_columns(
             )
     elif supervised:
         unusable = {*dropped, *empty, *row_index(cells, columns)}
-        target = next((name for name in reversed(columns) if name not in unusable), cells.table.columns[-1])
+        usable = [name for name in reversed(columns) if name not in unusable] or cells.table.columns[-1:]
+        target = next((name for name in usable if name in faults or not _names_rows(columns[name], table)), None)
+        if target is None:
+            raise CartwheelError(
+                f"No column of {origin.name} could be the target, since each names its rows: "
+                f"{quoted_list(reversed(usable))}. Name one with --target."
+            )
         last = "the last column" if target == cells.table.columns[-1] else "the last usable column"
         origin.note(f"The target is {quoted(target)}, {last} (--target names another).")
 
@@ -154,6 +160,14 @@ def _reading(cells: Cells, table: Typed, sources: Mapping[str, str], target: str
         cells, features, values = cells.filter(present), features.filter(present), values.filter(present)
         columns = {name: column.filter(present) for name, column in columns.items()}
     return Reading(features, values, [f"{summary} from {origin.described}.", *origin.notes], cells, columns)
+
+
+def _names_rows(column: pl.Series, table: Typed) -> bool:
+    """Whether a column is unfit to be the default target. As classes, its values would each have a row or two."""
+    if column.dtype not in (pl.String, pl.Date, pl.Datetime):
+        return _identifies(column, table)
+    count, distinct = column.count(), unnamed(column).drop_nulls().n_unique()
+    return distinct == count > 2 or (count >= _LEAST_IDENTIFIER_ROWS and 2 * distinct > count)
 
 
 def _identifies(column: pl.Series, table: Typed) -> bool:

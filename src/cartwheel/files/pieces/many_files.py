@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from cartwheel.files.atomic import PathLike
+from cartwheel.files.pieces.agreement import Agreement, style_of
 from cartwheel.files.pieces.listing import folder_values, table_files
 from cartwheel.files.pieces.piece import Layout, Piece
+from cartwheel.files.reading.batches import file_cells
 from cartwheel.files.reading.cells import LINES_PER_FILE, Cells, Origin
 from cartwheel.files.reading.formats import parquet
-from cartwheel.files.reading.formats.choice import file_cells
 
 
 def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
@@ -49,11 +50,14 @@ class ManyFiles:
         for note in notes:
             if (sort := note[:16]) not in self._noted:
                 self._noted.add(sort)
-                self.origin.note(f"{name}: {note}" if len(self.origin.files) > 1 else note)
+                self.origin.note(type(note)(f"{name}: {note}") if len(self.origin.files) > 1 else note)
 
 
 def folder_batches(origin: Origin, expected: Collection[str], streaming: bool) -> Iterator[Cells]:
     table = ManyFiles(origin.path, pieces := whole_files(origin, expected))
+    agreement = Agreement()
     for piece in pieces:
         for cells in piece.batches() if streaming else [piece.own_rows()]:
+            if len(pieces) > 1:
+                agreement.add(style_of(cells, expected))
             yield table.adopt(piece, cells)

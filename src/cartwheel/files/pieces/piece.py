@@ -11,13 +11,17 @@ import polars as pl
 from cartwheel.data.schema import Notation
 from cartwheel.errors import CartwheelError
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.files.reading.cells import Cells, Origin, joined
+from cartwheel.files.reading.batches import file_cells
+from cartwheel.files.reading.capacity import joined_within_memory
+from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.formats import parquet
-from cartwheel.files.reading.formats.choice import file_cells, is_parquet, is_workbook
+from cartwheel.files.reading.formats.choice import is_parquet, is_workbook
 from cartwheel.files.reading.formats.delimited import block_cells
+from cartwheel.files.reading.formats.parquet_pages import row_group_sizes
 from cartwheel.files.reading.formats.shape import find_shape
 from cartwheel.files.reading.formats.sources import disk_path, last_record_end, opened, text_blocks
 from cartwheel.files.reading.names import folded, quoted_list
+from cartwheel.files.reading.notes import RowsLeftOut
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
 
 PIECE_BYTES = 1 << 26  # of text
@@ -59,7 +63,7 @@ class Piece:
 
     def cells(self) -> Cells:
         """The rows that hold anything."""
-        cells = joined(list(self.batches(streaming=False)))
+        cells = joined_within_memory(self.batches(streaming=False))
         return without_footnotes(cells.filter(cells.filled()))
 
     def own_rows(self) -> Cells:
@@ -68,23 +72,21 @@ class Piece:
         is_small = self.span is None and cells.table.height * cells.table.width < _TOTALLED_CELLS
         if self.layout.is_parquet or not is_small or cells.table.height < 3:
             return cells
-        origin = replace(
-            cells.origin, notes=[], conventions={}, other_decimal=set()
-        )  # one file's guesses do not bind the table
+        origin = cells.origin.for_trial()
         rows = typed_without_totals(replace(cells, origin=origin))[0]
-        if rows.table.height < cells.table.height:
-            cells.origin.note(origin.notes[-1])
+        cells.origin.notes.extend(note for note in origin.notes if isinstance(note, RowsLeftOut))
         return replace(rows, origin=cells.origin)
 
     def cut(self) -> list["Piece"]:
         """Pieces of a bounded size. Zipped text, and text in two-byte units, cannot be entered midway."""
         with opened(self.path) as stream:
-            mark, is_plain = stream.peek(8)[:8], disk_path(stream) is not None
-            if is_plain and is_parquet(mark) and self.layout.is_parquet:
+            signature, is_plain = stream.peek(8)[:8], disk_path(stream) is not None
+            if is_plain and is_parquet(signature) and self.layout.is_parquet:
+                row_group_sizes(self.path, self.name)  # checks the pages here, and not again for each span
                 count, size = parquet.shape(self.path)[0], max(1, PIECE_CELLS // len(self.layout.columns))
                 size = -(-count // max(1, -(-count // size))) or 1
                 return [replace(self, span=slice(at, at + size)) for at in range(0, count, size)] or [self]
-            is_text = not (is_parquet(mark) or is_workbook(mark) or self.layout.is_parquet)
+            is_text = not (is_parquet(signature) or is_workbook(signature) or self.layout.is_parquet)
             has_plain_lines = is_plain and is_text and "a\n".encode(self.options.encoding).endswith(b"a\n")
             if has_plain_lines and os.path.getsize(self.path) > PIECE_BYTES:
                 return list(self._text_pieces(stream))

@@ -29,6 +29,7 @@ class Origin:
     form: str = ""  # "comma-separated", "sheet 'Sales'" or "Parquet"
     separator: str | None = None  # None unless the file is text
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
+    assumed: dict[str, str | None] = field(default_factory=dict)  # what it left in doubt, and how that was read
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
     mark_spellings: set[str] = field(default_factory=set)  # of the marks for missing values, as the file has them
     notes: list[str] = field(default_factory=list)
@@ -44,6 +45,10 @@ class Origin:
     @property
     def described(self) -> str:
         return f"{self.name} ({f'{len(self.files):,} files, ' * (len(self.files) > 1)}{self.form})"
+
+    def for_trial(self) -> "Origin":
+        """A copy to type some rows with, whose notes and guesses do not bind this one."""
+        return replace(self, notes=[], conventions=dict(self.conventions), assumed={}, other_decimal=set())
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -116,13 +121,24 @@ class Cells:
 
 
 def joined(batches: Sequence[Cells]) -> Cells:
+    """The batches' rows in order, with the first one's header and origin."""
     if len(batches) == 1:
         return batches[0]
+    tables = [batch.table for batch in batches]
+    if any(table.schema != tables[0].schema for table in tables):
+        tables = [pl.DataFrame([_joinable(column) for column in table]) for table in tables]
     try:
-        table = pl.concat([batch.table for batch in batches], how="vertical_relaxed")
+        table = pl.concat(tables, how="vertical_relaxed")
     except pl.exceptions.PolarsError as error:
         raise CartwheelError(f"The files of {batches[0].origin.name} give a column different types.") from error
     return replace(batches[0], table=table, lines=pl.concat([batch.lines for batch in batches]))
+
+
+def _joinable(column: pl.Series) -> pl.Series:
+    """A column with no values has no say in the joined type, and files need not share their categories."""
+    if not column.count():
+        return pl.repeat(None, len(column), eager=True).alias(column.name)
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
 
 def is_empty(column: pl.Series) -> bool:

@@ -14,6 +14,7 @@ from cartwheel.files.reading.cells import Cells, first_values
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.formats.layout import is_value
 from cartwheel.files.reading.names import quoted
+from cartwheel.files.reading.notes import RowsLeftOut
 from cartwheel.files.reading.types.columns import Typed, typed
 
 _WORDS = (
@@ -62,7 +63,7 @@ def _totals_rows(cells: Cells, table: Typed) -> list[int]:
             )
     if rows:
         which = "a totals row" if len(rows) == 1 else f"{counted(len(rows), 'totals row')}, the first"
-        origin.note(f"Left out {which} at {origin.at(cells.lines[rows[0]])} (--keep-totals keeps totals).")
+        origin.note(RowsLeftOut(f"Left out {which} at {origin.at(cells.lines[rows[0]])} (--keep-totals keeps totals)."))
     return rows
 
 
@@ -79,7 +80,7 @@ def without_footnotes(cells: Cells) -> Cells:
         count = len(lines) - place if lines[place] > lines[place - 1] + 1 else count
     if not count:
         return cells
-    cells.origin.note(f"Left out {cells.origin.at(lines[-count])} and on, as notes below the table.")
+    cells.origin.note(RowsLeftOut(f"Left out {cells.origin.at(lines[-count])} and on, as notes below the table."))
     return cells.rows(slice(-count))
 
 

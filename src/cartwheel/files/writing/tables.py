@@ -18,6 +18,7 @@ from cartwheel.files.atomic import PathLike, replacing
 from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
+from cartwheel.files.writing.values import durations_as_seconds, refuse_nested
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRITABLE = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".feather", ".arrow", ".bz2", ".xz", ".zst"}
@@ -92,15 +93,11 @@ def write_table(batches: Iterable[Batch], path: PathLike | None) -> None:
 
 def _write_text(batches: Iterable[Batch], stream: IO[bytes], separator: str) -> None:
     for number, batch in enumerate(batches):
+        refuse_nested(batch.cells)
         header = pl.DataFrame([[name or None for name in batch.header]], orient="row") if number == 0 else None
-        for table in (header, batch.cells):
+        for table in (header, pl.DataFrame([durations_as_seconds(column) for column in batch.cells])):
             if table is not None:
-                try:
-                    text = table.write_csv(separator=separator, include_header=False)
-                except pl.exceptions.PolarsError:
-                    raise CartwheelError(
-                        "Some columns hold lists or bytes, which text cannot. Write to .parquet."
-                    ) from None
+                text = table.write_csv(separator=separator, include_header=False)
                 if stream.isatty():
                     text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
                 stream.write(text.encode())
@@ -149,6 +146,10 @@ def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
             both += [batch.typed.to_series(place).alias(f"text {place}") for place in unread]
             pl.DataFrame(both).write_ipc(part := Path(folder, str(number)), compression="uncompressed")
             parts.append(pl.scan_ipc(part, glob=False))
+        for place, found in kinds.items():
+            # polars would join them by turning dates and booleans into numbers.
+            if place not in unread and "number" in found and found - {"number", "String"}:
+                raise CartwheelError(f"Column {quoted(names[place])} has numbers in some files only. Write to .csv.")
         chosen = [
             f"text {place}" if place in unread and len(kinds[place]) != 1 else str(place) for place in range(len(names))
         ]

@@ -10,6 +10,7 @@ import polars as pl
 import xlsxwriter
 
 from cartwheel.errors import CartwheelError
+from cartwheel.files.writing.values import sheet_text, sheet_values
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
@@ -30,6 +31,8 @@ def write_workbook(batches: Iterable[tuple[list[str], pl.DataFrame, pl.DataFrame
                     raise CartwheelError(
                         f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. Write to .csv or .parquet."
                     )
+                values = pl.DataFrame([sheet_values(column) for column in values])
+                cells = pl.DataFrame([sheet_text(column) for column in cells])
                 column_styles = [styles.get(dtype.base_type()) for dtype in values.dtypes]
                 for place, name in enumerate(header if row == 1 else ()):
                     sheet.set_column(place, place, min(max(len(name) + 2, 19 if column_styles[place] else 12), 40))

@@ -15,11 +15,13 @@ from cartwheel.data.encoding import learn_unchecked
 from cartwheel.data.schema import Column, Notation, Schema
 from cartwheel.errors import CartwheelError, counted
 from cartwheel.files.atomic import PathLike
+from cartwheel.files.pieces.agreement import Agreement, FileStyle, style_of
 from cartwheel.files.pieces.many_files import ManyFiles, whole_files
 from cartwheel.files.pieces.piece import Piece
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells, joined
 from cartwheel.files.reading.names import find_column, named_columns, quoted
+from cartwheel.files.reading.notes import RowsLeftOut
 from cartwheel.files.reading.totals import typed_without_totals
 from cartwheel.files.reading.types.columns import typed
 from cartwheel.files.reading.types.marks import notation_of
@@ -30,7 +32,7 @@ from cartwheel.workflows.trees import Labelled
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 1_000_000
 _LEAST_PER_PIECE = 10
-_MOST_PROBED, _PROBED_ROWS = 8, 1_000
+_MOST_PROBED, _PROBED_ROWS = 8, 8_000
 _LAST_ROWS = 3  # are never sampled, since in a large file they may be totals
 
 
@@ -50,6 +52,12 @@ class Loaded(NamedTuple):
     target: pl.Series | None
     weight: pl.Series | None
     facts: tuple[int, list[str]]  # the rows that had no target, and notes
+
+
+class Sample(NamedTuple):
+    cells: Cells
+    row_count: int  # of the whole piece
+    style: FileStyle | None  # of the whole piece, in a table of several files
 
 
 class Shown(NamedTuple):
@@ -124,21 +132,21 @@ def read_distributed(
 ) -> DistributedTable:
     files = ManyFiles(path, pieces := pieces_of(path, options))
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(pieces[0].layout.columns))
-    samples = on_pieces(_sample, pieces, max(_LEAST_PER_PIECE, size // len(pieces))).results()
-    cells = joined([files.adopt(piece, sample) for piece, (_, sample) in zip(pieces, samples, strict=True)])
-    if not (row_count := sum(count for count, _ in samples)):
+    samples = _samples(pieces, max(_LEAST_PER_PIECE, size // len(pieces)))
+    cells = joined([files.adopt(piece, sample.cells) for piece, sample in zip(pieces, samples, strict=True)])
+    if not (row_count := sum(sample.row_count for sample in samples)):
         raise no_rows(files.origin)
     origin = files.origin
     cells = without_empty_columns(cells)
     table = typed(cells)
-    verbatim = named_columns(options.text, cells.table.columns)
+    as_text = named_columns(options.text, cells.table.columns)
     names, target = chosen_columns(cells, table, target, supervised, drop, keep)
     used = features_of(cells, table, {name: name for name in [*names, *filter(None, [target])]})
     if supervised and used[:, -1].null_count() == len(used):
         raise CartwheelError(f"The target {quoted(used.columns[-1])} is missing in every row of {origin.name}.")
     weights = weights and find_column(weights, names)
     schema = learn_unchecked(used, None, n_jobs=1)[0]
-    known = {column.name: column for column in schema.columns if column.name not in verbatim}
+    known = {column.name: column for column in schema.columns if column.name not in as_text}
     plan = Plan([name for name in names if name != weights], target, weights, supervised, known, origin.conventions)
     read = f"Read {counted(row_count, 'row')} and {counted(cells.table.width, 'column')} from {origin.described}."
     return DistributedTable(files, pieces, plan, Labelled(used[plan.features], used[:, -1]), [read, *origin.notes])
@@ -148,17 +156,28 @@ def conventions_of(pieces: list[Piece], known: Mapping[str, Column]) -> dict[str
     """The decimal mark and the order of dates, which one piece alone may leave in doubt."""
     if pieces[0].layout.is_parquet or len(pieces) == 1:
         return {}
-    samples = on_pieces(_sample, pieces[:: -(-len(pieces) // _MOST_PROBED)], _PROBED_ROWS).results()
-    cells = joined([sample for _, sample in samples])
+    # Any file may differ from the rest, whereas a few pieces speak for one file.
+    probed = pieces if pieces[-1].number else pieces[:: -(-len(pieces) // _MOST_PROBED)]
+    samples = _samples(probed, max(_LEAST_PER_PIECE, _PROBED_ROWS // len(probed)), list(known))
+    cells = joined([sample.cells for sample in samples])
     if cells.table.height:
         typed(cells, known)
     return cells.origin.conventions
 
 
-def _sample(piece: Piece, size: int) -> tuple[int, Cells]:
-    """The number of rows, and some of them, with a value of each column that has any."""
+def _samples(pieces: Sequence[Piece], size: int, used: Sequence[str] = ()) -> list[Sample]:
+    """A sample of each piece. Files that disagree about the columns in `used`, or about any, are refused."""
+    samples, agreement = on_pieces(_sample, pieces, size, pieces[-1].number > 0, used).results(), Agreement()
+    for sample in samples:
+        if sample.style:
+            agreement.add(sample.style)
+    return samples
+
+
+def _sample(piece: Piece, size: int, with_style: bool, used: Sequence[str]) -> Sample:
+    """About `size` rows, with a value of each column that has any."""
     cells = piece.own_rows()
-    height = cells.table.height
+    height, style = cells.table.height, style_of(cells, used) if with_style else None
     if height > size + _LAST_ROWS:
         rows = np.random.default_rng([piece.number, piece.first_line]).choice(height - _LAST_ROWS, size, replace=False)
         firsts = [unnamed(column).is_not_null().arg_max() or 0 for column in cells.table if not column[rows].count()]
@@ -166,7 +185,7 @@ def _sample(piece: Piece, size: int) -> tuple[int, Cells]:
         # A copy of the text, which would otherwise keep all the piece's buffers.
         table = pl.DataFrame.deserialize(cells.table[rows].serialize())
         cells = replace(cells, table=table, lines=cells.lines.gather(rows))
-    return height, cells
+    return Sample(cells, height, style)
 
 
 def load(piece: Piece, plan: Plan) -> Loaded:
@@ -186,5 +205,5 @@ def load(piece: Piece, plan: Plan) -> Loaded:
     if plan.supervised and used[:, -1].has_nulls():
         used = used.filter(unnamed(used[:, -1]).is_not_null())
     target, weight = (None if name is None else used[name] for name in (plan.target, plan.weights))
-    notes = [note for note in origin.notes if note.startswith("Left out")]
+    notes: list[str] = [note for note in origin.notes if isinstance(note, RowsLeftOut)]
     return Loaded(used[plan.features], target, weight, (cells.table.height - len(used), notes))

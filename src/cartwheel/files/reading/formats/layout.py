@@ -12,6 +12,7 @@ from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.names import folded, quoted
+from cartwheel.files.reading.notes import Guess
 from cartwheel.files.reading.types.numbers import GAPS
 
 SAMPLE_ROWS = 120
@@ -58,10 +59,13 @@ def find_start(records: Sequence[Record], origin: Origin, expected: Collection[s
     wanted = set(map(folded, expected))
     start = 0 if origin.options.skip_rows is not None else _count_titles(rows, origin, wanted)
     if start:
-        origin.note(
+        note = (
             f"Skipped what stands above {origin.at(rows[start].line)} as a title, from "
             f"{quoted(rows[0].filled[0])} on (--skip-rows sets this)."
         )
+        # Lone words and comments cannot be rows of the table, but a line of several cells might be one.
+        is_certain = all(len(row.filled) == 1 or row.filled[0].startswith("#") for row in rows[:start])
+        origin.note(note if is_certain else Guess(note))
     first = rows[start]
     has_header = origin.options.header
     if has_header is None:

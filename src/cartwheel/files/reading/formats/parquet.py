@@ -31,11 +31,15 @@ def parquet_cells(source: str | bytes, origin: Origin, streaming: bool, span: sl
             cells = Cells(table, lines, written, origin)
             yield cells.filter(~lines.is_in(list(origin.options.skip_line))) if origin.options.skip_line else cells
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise CartwheelError(f"{origin.name} cannot be read as Parquet: it is damaged or cut short.") from error
+        raise damaged(origin.name) from error
+
+
+def damaged(name: str) -> CartwheelError:
+    return CartwheelError(f"{name} cannot be read as Parquet: it is damaged or cut short.")
 
 
 def shape(path: str) -> tuple[int, int]:
-    """From the file's footer. A damaged file counts as empty, until it is read."""
+    """The numbers of rows and columns, from the file's footer. A damaged file counts as empty, until it is read."""
     try:
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         return scan.select(pl.len()).collect().item(), len(scan.collect_schema())

@@ -1,28 +1,23 @@
 """A workbook's table, as the cells of text that a CSV file of it would hold."""
 
-import io
-import re
-import zipfile
 from collections.abc import Collection
-from contextlib import suppress
-from functools import reduce
 from typing import Any
 
 import fastexcel
 import polars as pl
 
-from cartwheel.data.limits import MOST_SHEET_CELLS, refuse_past
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin, is_empty
 from cartwheel.files.reading.formats.layout import SAMPLE_ROWS, Record, column_names, find_start
+from cartwheel.files.reading.formats.sheet_sizes import refuse_vast_sheet, require_memory_to_open
 from cartwheel.files.reading.names import matches, quoted, quoted_list
 
 
 def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> Cells:
-    _refuse_vast_sheets(source, origin)
+    require_memory_to_open(source, origin.name)
     try:
         book = fastexcel.read_excel(source)
-        sheet = _choose_sheet(book, origin)
+        sheet = _choose_sheet(book, source, origin)
         grid = _exact_text(sheet.to_polars(), _load(book, sheet.name, "float").to_polars())
         if origin.options.decimal == "," or (origin.options.decimal is None and any(map(_has_decimal_commas, grid))):
             origin.conventions["decimal"] = ","
@@ -61,31 +56,15 @@ def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> 
     return Cells(table, lines, first.cells[margin:] if has_header else None, origin)
 
 
-def _refuse_vast_sheets(source: bytes, origin: Origin) -> None:
-    """fastexcel sets aside memory for the rectangle around all values, and ends the process if it cannot."""
-    spans = [0]
-    with suppress(Exception), zipfile.ZipFile(io.BytesIO(source)) as book:  # damage is for fastexcel to find
-        for name in book.namelist():
-            with book.open(name) as part:
-                declared = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(2000))
-            if _span(declared) > MOST_SHEET_CELLS:  # which counts cells that are merely formatted
-                spans.append(_span(re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', book.read(name))))
-    advice = "If that is due to a stray cell far from the table, delete it. Otherwise save the table as CSV."
-    refuse_past(MOST_SHEET_CELLS, max(spans), f"A sheet of {origin.name}", "cells", advice)
-
-
-def _span(cells: list[tuple[bytes, bytes]]) -> int:
-    columns = (
-        reduce(lambda place, letter: 26 * place + letter - 64, letters, 0) for letters in {cell[0] for cell in cells}
-    )
-    return max(columns, default=0) * max((int(row) for _, row in cells), default=0)
-
-
 def _load(book: Any, name: str, dtype: str) -> Any:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
 
-def _choose_sheet(book: Any, origin: Origin) -> Any:
+def _choose_sheet(book: Any, source: bytes, origin: Origin) -> Any:
+    def load(name: str) -> Any:
+        refuse_vast_sheet(source, name, origin.name)
+        return _load(book, name, "string")
+
     names, chosen = book.sheet_names, origin.options.sheet
     if chosen is not None:
         found = matches(chosen, names) if isinstance(chosen, str) else []
@@ -95,8 +74,8 @@ def _choose_sheet(book: Any, origin: Origin) -> Any:
                 f"{origin.name} has no sheet {chosen!r}. "
                 f"Give --sheet one of {quoted_list(names, 12)}, or a place from 1."
             )
-        return _load(book, found[0], "string")
-    sheets = [_load(book, name, "string") for name in names]
+        return load(found[0])
+    sheets = [load(name) for name in names]
     sheets = [sheet for sheet in sheets if sheet.height and sheet.visible == "visible"]
     if len(sheets) > 1:
         sheets = [sheet for sheet in sheets if _could_be_table(sheet.to_polars())] or sheets

@@ -14,6 +14,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
+from cartwheel.files.reading.notes import Guess
 from cartwheel.files.reading.types.column_probe import ColumnProbe, probe_columns
 from cartwheel.files.reading.types.conventions import Candidate, fault, observe, settled
 from cartwheel.files.reading.types.dates import date_if_possible, date_readings
@@ -175,7 +176,7 @@ def _inferred(name: str, column: ColumnProbe, cells: Cells) -> pl.Series | Candi
         return Candidate(name, _without_gaps(text, distinct), "decimal", {".": nothing, ",": nothing})
     if candidate and 2 * (len(text) - candidate.values.null_count()) > len(text):
         example = candidate.text.filter(candidate.values.is_null()).drop_nulls()[0]
-        origin.note(f"{quoted(name)} is read as text, since it has many values like {quoted(example)}.")
+        origin.note(Guess(f"{quoted(name)} is read as text, since it has many values like {quoted(example)}."))
     return as_levels(text, name, distinct, origin)
 
 

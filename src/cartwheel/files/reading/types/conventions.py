@@ -9,14 +9,15 @@ import polars as pl
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.names import quoted
+from cartwheel.files.reading.notes import Guess
 
-_WORDING = {
+WORDING = {
     ".": "with a decimal point",
     ",": "with a decimal comma",
     "day-first": "day-first",
     "month-first": "month-first",
 }
-_CHOICES = {"decimal": "--decimal point or --decimal comma", "dates": "--dates day-first or --dates month-first"}
+CHOICES = {"decimal": "--decimal point or --decimal comma", "dates": "--dates day-first or --dates month-first"}
 
 
 class Candidate(NamedTuple):
@@ -40,14 +41,14 @@ class Candidate(NamedTuple):
 
 def observe(candidates: Sequence[Candidate], origin: Origin) -> None:
     """Adopt the conventions that most columns show, unless the user or earlier rows have settled them."""
-    for option in _CHOICES:
+    for option in CHOICES:
         shown = Counter(column.best[0] for column in candidates if column.option == option and len(column.best) == 1)
         if chosen := getattr(origin.options, option):
             origin.conventions[option] = chosen
         elif shown and option not in origin.conventions:
             origin.conventions[option] = chosen = shown.most_common(1)[0][0]
             if chosen != ".":
-                origin.note(f"{'Numbers' if option == 'decimal' else 'Dates'} are written {_WORDING[chosen]}.")
+                origin.note(f"{'Numbers' if option == 'decimal' else 'Dates'} are written {WORDING[chosen]}.")
 
 
 def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Series:
@@ -69,7 +70,7 @@ def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Seri
         and not origin.options.decimal
         and (chosen == "," or column.values.n_unique() > 12)
     ):
-        origin.note(f"Unlike other columns, {quoted(column.name)} is written {_WORDING[best[0]]}.")
+        origin.note(Guess(f"Unlike other columns, {quoted(column.name)} is written {WORDING[best[0]]}."))
         origin.other_decimal.add(column.name)
         return column.values
     if chosen:
@@ -80,8 +81,8 @@ def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Seri
             cells,
             column,
             telling,
-            f"which is written {_WORDING[best[0]]}, but the file is read {_WORDING[chosen]}. "
-            f"Correct it, give {_CHOICES[column.option]}, or read the column as text with --text.",
+            f"which is written {WORDING[best[0]]}, but the file is read {WORDING[chosen]}. "
+            f"Correct it, give {CHOICES[column.option]}, or read the column as text with --text.",
         )
     first, second = readings.values()
     differs = first.ne_missing(second)
@@ -89,22 +90,23 @@ def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Seri
         return first
     example = column.text[differs.arg_max() or 0]
     usual = _usual(column, example, origin)
+    origin.assumed[column.option] = origin.assumed.get(column.option) or usual
     if trained and trained != usual:
         # A file with another separator is probably from another program, whose conventions may differ too.
         is_alike = origin.separator == origin.training.separator or len(cells.header or cells.table.columns) == 1
         if is_alike:
+            origin.assumed[column.option] = trained
             origin.note(
-                f"{quoted(column.name)} is read {_WORDING[trained]}, as in training (--{column.option} sets this)."
+                f"{quoted(column.name)} is read {WORDING[trained]}, as in training (--{column.option} sets this)."
             )
             return readings[trained]
     elif usual:
         if "," in example or usual != ".":
-            origin.note(
-                f"{quoted(example)} in {quoted(column.name)} is read {_WORDING[usual]} (--{column.option} sets this)."
-            )
+            reading = f"{quoted(example)} in {quoted(column.name)} is read {WORDING[usual]}"
+            origin.note(Guess(f"{reading} (--{column.option} sets this)."))
         return readings[usual]
-    either = " or ".join(_WORDING[convention] for convention in readings)
-    raise fault(cells, column, differs, f"which could be written {either}. Say which, with {_CHOICES[column.option]}.")
+    either = " or ".join(WORDING[convention] for convention in readings)
+    raise fault(cells, column, differs, f"which could be written {either}. Say which, with {CHOICES[column.option]}.")
 
 
 def fault(cells: Cells, column: Candidate, where: pl.Series, explanation: str) -> CartwheelError:
