@@ -14,7 +14,7 @@ class ReadOptions:
     """None means that the reader works it out from the file. docs/files.md describes each field."""
 
     encoding: str = "utf-8"
-    sheet: str | int | None = None  # a name, or a place counted from 1
+    sheet: str | int | None = None  # a name, or a position counted from 1
     separator: str | None = None
     header: bool | None = None
     skip_rows: int | None = None  # lines above the table
@@ -33,11 +33,13 @@ class ReadOptions:
         for name in ("separator", "decimal"):
             object.__setattr__(self, name, _SPELLINGS.get(getattr(self, name), getattr(self, name)))
 
-        mark = self.separator
-        if mark is not None and not (
-            isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'
+        separator = self.separator
+        if separator is not None and not (
+            isinstance(separator, str) and len(separator) == 1 and separator.isascii() and separator not in '"\r\n\0'
         ):
-            raise CartwheelError(f"--separator must be one character or one of {', '.join(SEPARATORS)}, not {mark!r}.")
+            raise CartwheelError(
+                f"--separator must be one character or one of {', '.join(SEPARATORS)}, not {separator!r}."
+            )
         if self.decimal is not None:
             require_choice("--decimal", self.decimal, (".", ","))
         if self.dates is not None:

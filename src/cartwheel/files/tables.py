@@ -46,9 +46,9 @@ def read_table(
     cells = without_empty_columns(read_cells(path, replace(options or ReadOptions(), **overrides)))
     origin, (columns, faults, _) = cells.origin, typed_without_totals(cells)[1]
     dropped, kept = (named_columns(names, columns) for names in (drop, keep))
-    if index := [name for name in row_index(cells, columns) if name not in kept | dropped]:
-        origin.note(f"Left out {quoted_list(index)} as a row index (--keep uses a column anyway).")
-    dropped.update(index)
+    if row_numbers := [name for name in row_index(cells, columns) if name not in kept | dropped]:
+        origin.note(f"Left out {quoted_list(row_numbers)} as a row index (--keep uses a column anyway).")
+    dropped.update(row_numbers)
     for name in columns:
         if name in faults and name not in dropped:
             raise faults[name]
@@ -74,13 +74,14 @@ def cell_batches(
 
 
 def origin_for(path: PathLike, options: ReadOptions, schema: Schema | None) -> Origin:
+    """A new `Origin`, with what a model remembers of how its training file was written."""
     if schema is None:
         return Origin(path, options)
     return Origin(path, replace(options, missing=(*options.missing, *schema.notation.missing)), schema.notation)
 
 
 def read_cells(path: PathLike, options: ReadOptions, schema: Schema | None = None, verbatim: bool = False) -> Cells:
-    """All of a file's rows that hold anything."""
+    """All of a file's rows that are not empty, less its footnotes."""
     cells = joined_within_memory(cell_batches(path, options, schema, streaming=False))
     cells = without_footnotes(cells.filter(cells.filled()))
     if not cells.table.height:
@@ -103,8 +104,8 @@ def row_index(cells: Cells, columns: Mapping[str, pl.Series]) -> list[str]:
     """The columns that pandas or R wrote to number the rows."""
     return [
         name
-        for place, (name, column) in enumerate(columns.items())
-        if (name.startswith(("Unnamed: 0", "__index_level_")) or (place == 0 and cells.header and cells.is_unnamed(0)))
+        for index, (name, column) in enumerate(columns.items())
+        if (name.startswith(("Unnamed: 0", "__index_level_")) or (index == 0 and cells.header and cells.is_unnamed(0)))
         and len(columns) > 1
         and column.dtype == pl.Int64
         and not column.has_nulls()

@@ -40,7 +40,7 @@ class Reading:
 
     @property
     def notation(self) -> Notation:
-        """For the models of this table to remember."""
+        """How the file writes numbers, dates and missing values, which a model fitted on it saves."""
         return notation_of(self.cells.origin)
 
     def write_with(self, added: Mapping[str, Any], path: PathLike | None) -> None:
@@ -56,7 +56,7 @@ def read_training(
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
 ) -> Reading:
-    """Without `supervised`, `target` is an optional label, which rows may lack."""
+    """A file's features and target. Without `supervised`, `target` is an optional label, which rows may lack."""
     return training_rows(*read_typed(path, options), target, supervised, drop, keep)
 
 
@@ -68,7 +68,7 @@ def read_typed(path: PathLike, options: ReadOptions) -> tuple[Cells, Typed]:
 def training_rows(
     cells: Cells, table: Typed, target: str | None, supervised: bool, drop: Sequence[str], keep: Sequence[str]
 ) -> Reading:
-    """One choice of the columns. Its notes are its own, so that others can be made from the same cells."""
+    """The features and target of a typed table. `cells` is not changed, so it can serve other choices too."""
     cells = replace(cells, origin=replace(cells.origin, notes=list(cells.origin.notes)))
     names, target = chosen_columns(cells, table, target, supervised, drop, keep)
     return _reading(cells, table, {name: name for name in names}, target, supervised)
@@ -77,7 +77,7 @@ def training_rows(
 def chosen_columns(
     cells: Cells, table: Typed, target: str | None, supervised: bool, drop: Sequence[str], keep: Sequence[str]
 ) -> tuple[list[str], str | None]:
-    """The features and the target."""
+    """The names of the features, and of the target."""
     origin, columns, faults = cells.origin, table.columns, table.faults
     dropped, kept = named_columns(drop, columns), named_columns(keep, columns)
     empty = [name for name, column in columns.items() if column.null_count() == len(column) and name not in faults]
@@ -103,8 +103,10 @@ def chosen_columns(
     if vacant := [name for name in names if name in empty and name not in kept]:
         origin.note(f"Set aside as empty: {quoted_list(vacant)}.")
     names = [name for name in names if name not in vacant]
-    index = row_index(cells, columns)
-    identifiers = [name for name in names if name not in kept and (name in index or _identifies(columns[name], table))]
+    row_numbers = row_index(cells, columns)
+    identifiers = [
+        name for name in names if name not in kept and (name in row_numbers or _identifies(columns[name], table))
+    ]
     if identifiers and len(identifiers) < len(names):
         origin.note(f"Set aside as naming the rows: {quoted_list(identifiers)} (--keep uses a column anyway).")
         names = [name for name in names if name not in identifiers]
@@ -126,8 +128,8 @@ def read_for_model(
     """Held-out rows, with the model's columns and a target, which is the last other column if it has no name."""
     refuse_too_large(path)
     cells = read_cells(path, options, schema)
-    places, sources = matched(cells, schema, spare=1)
-    cells = cells.pick(places)
+    indices, sources = matched(cells, schema, spare=1)
+    cells = cells.pick(indices)
     others = [name for name in cells.table.columns if name not in sources.values()]
     if not others:
         raise CartwheelError(
@@ -164,7 +166,7 @@ def _reading(cells: Cells, table: Typed, sources: Mapping[str, str], target: str
 
 def _names_rows(column: pl.Series, table: Typed) -> bool:
     """Whether a column is unfit to be the default target. As classes, its values would each have a row or two."""
-    if column.dtype not in (pl.String, pl.Date, pl.Datetime):
+    if column.dtype not in (pl.String, pl.Enum, pl.Date, pl.Datetime):
         return _identifies(column, table)
     count, distinct = column.count(), unnamed(column).drop_nulls().n_unique()
     return distinct == count > 2 or (count >= _LEAST_IDENTIFIER_ROWS and 2 * distinct > count)

@@ -62,4 +62,4 @@ def _is_empty(file: str) -> bool:
 
 def _natural(name: str) -> tuple[list[Any], str]:
     """part-2 comes before part-10."""
-    return [int(run) if place % 2 else run for place, run in enumerate(re.split(r"([0-9]+)", name))], name
+    return [int(run) if index % 2 else run for index, run in enumerate(re.split(r"([0-9]+)", name))], name

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.pieces.agreement import Agreement, style_of
 from cartwheel.files.pieces.listing import folder_values, table_files
-from cartwheel.files.pieces.piece import Layout, Piece
+from cartwheel.files.pieces.piece import FirstFile, Piece
 from cartwheel.files.reading.batches import file_cells
 from cartwheel.files.reading.cells import LINES_PER_FILE, Cells, Origin
 from cartwheel.files.reading.formats import parquet
@@ -21,17 +21,17 @@ def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
     first = next(file_cells(Origin(file, options, label=name), expected, streaming=True))
     if first.header is None:
         options = replace(options, header=False)
-    named = [place for place in range(first.table.width) if not first.is_unnamed(place)]
+    named = [index for index in range(first.table.width) if not first.is_unnamed(index)]
     first = first.pick(range(max([*named, *first.used_places()], default=first.table.width - 1) + 1))
-    layout = Layout(name, first.table.columns, first.header, first.origin.form == parquet.FORM)
+    first_file = FirstFile(name, first.table.columns, first.header, first.origin.form == parquet.FORM)
     return [
-        Piece(file, name, number, options, table.training, layout, values)
+        Piece(file, name, number, options, table.training, first_file, values)
         for number, ((name, file), values) in enumerate(zip(files.items(), folder_values(list(files)), strict=True))
     ]
 
 
 class ManyFiles:
-    """Makes the rows of pieces those of one table, whose messages still name the file and the line."""
+    """One `Origin` for the rows of all the files, whose messages still name the file and the line."""
 
     def __init__(self, path: PathLike, pieces: list[Piece]) -> None:
         names = tuple({piece.number: piece.name for piece in pieces}.values())
@@ -46,7 +46,7 @@ class ManyFiles:
         return replace(cells, origin=origin, lines=cells.lines + piece.number * LINES_PER_FILE)
 
     def note(self, name: str, notes: list[str]) -> None:
-        """Files tend to be alike, so only the first note of each sort is kept."""
+        """Add one file's notes to the table's. Files tend to be alike, so only the first of each sort is kept."""
         for note in notes:
             if (sort := note[:16]) not in self._noted:
                 self._noted.add(sort)
@@ -57,7 +57,7 @@ def folder_batches(origin: Origin, expected: Collection[str], streaming: bool) -
     table = ManyFiles(origin.path, pieces := whole_files(origin, expected))
     agreement = Agreement()
     for piece in pieces:
-        for cells in piece.batches() if streaming else [piece.own_rows()]:
+        for cells in piece.batches() if streaming else [piece.cells_without_totals()]:
             if len(pieces) > 1:
                 agreement.add(style_of(cells, expected))
             yield table.adopt(piece, cells)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import polars as pl
+import polars.selectors as cs
 
 from cartwheel.errors import ON_WORKERS, CartwheelError
 from cartwheel.files import memory
@@ -23,8 +24,9 @@ def require_memory(needed: float, name: str, advice: str = "") -> None:
 
 def text_bytes(table: pl.DataFrame) -> pl.Series:
     """The length of each row's text, counting every repeat, though polars may hold a repeated string once."""
-    lengths = pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum).cast(pl.String).str.len_bytes().cast(pl.Int64)
-    return table.select(pl.sum_horizontal(pl.repeat(0, pl.len(), dtype=pl.Int64), lengths)).to_series()
+    lengths = [pl.col(pl.String).str.len_bytes(), (cs.categorical() | cs.enum()).cat.len_bytes()]
+    zeros = pl.repeat(0, pl.len(), dtype=pl.Int64)
+    return table.select(pl.sum_horizontal(zeros, *(length.cast(pl.Int64) for length in lengths))).to_series()
 
 
 def joined_within_memory(batches: Iterable[Cells]) -> Cells:

@@ -21,7 +21,7 @@ LINES_PER_FILE = 1 << 40  # in a table of many files, a row's line also tells it
 
 @dataclass
 class Origin:
-    """One file while it is read. Its guesses last from one batch of rows to the next."""
+    """The file that rows come from, and what has been learned of it. All its batches share one."""
 
     path: PathLike
     options: ReadOptions
@@ -31,7 +31,7 @@ class Origin:
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
     assumed: dict[str, str | None] = field(default_factory=dict)  # what it left in doubt, and how that was read
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
-    mark_spellings: set[str] = field(default_factory=set)  # of the marks for missing values, as the file has them
+    mark_spellings: set[str] = field(default_factory=set)  # the --missing values, as the file spells them
     notes: list[str] = field(default_factory=list)
     label: str = ""  # of one file of many
     files: Sequence[str] = ()  # the labels, where `path` stands for many
@@ -85,7 +85,7 @@ class Cells:
         return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep))
 
     def filled(self) -> pl.Series:
-        """Which rows hold anything."""
+        """A mask of the rows that have a cell which is not blank."""
         if any(column.dtype != pl.String and not column.has_nulls() for column in self.table.get_columns()):
             return pl.repeat(True, self.table.height, eager=True)
         empty = pl.Series(np.arange(self.table.height))
@@ -99,25 +99,25 @@ class Cells:
         return pl.Series(filled)
 
     def used_places(self) -> list[int]:
-        """The columns that have a name or a value."""
-        return [place for place, column in enumerate(self.table) if not (self.is_unnamed(place) and is_empty(column))]
+        """The indices of the columns that have a name or a value."""
+        return [index for index, column in enumerate(self.table) if not (self.is_unnamed(index) and is_empty(column))]
 
-    def pick(self, places: Sequence[int]) -> "Cells":
-        """Some of the columns. Without a header, they are named after their new places."""
-        if len(places) == self.table.width:
+    def pick(self, indices: Sequence[int]) -> "Cells":
+        """Some of the columns. Without a header, they are named after their new indices."""
+        if len(indices) == self.table.width:
             return self
-        table = pl.DataFrame([self.table.to_series(place) for place in places])
+        table = pl.DataFrame([self.table.to_series(index) for index in indices])
         if self.header is None:
-            table.columns = [f"x{place}" for place in range(table.width)]
-        header = self.header and [self.header[place] for place in places]
+            table.columns = [f"x{index}" for index in range(table.width)]
+        header = self.header and [self.header[index] for index in indices]
         return replace(self, table=table, header=header)
 
     def asked_as_text(self) -> set[str]:
         """The columns that --text names."""
         return {name for wanted in self.origin.options.text for name in matches(wanted, self.table.columns)}
 
-    def is_unnamed(self, place: int) -> bool:
-        return self.header is None or not self.header[place].strip()
+    def is_unnamed(self, index: int) -> bool:
+        return self.header is None or not self.header[index].strip()
 
 
 def joined(batches: Sequence[Cells]) -> Cells:
@@ -153,6 +153,6 @@ def _are_empty(column: pl.Series) -> pl.Series:
 
 
 def first_values(column: pl.Series, count: int) -> list[Any]:
-    """A look at them spares most columns a pass over the rest."""
+    """Up to `count` of the column's first values that are not null."""
     values = [value for value in column.head(4 * count).to_list() if value is not None][:count]
     return values or column.drop_nulls().head(count).to_list()

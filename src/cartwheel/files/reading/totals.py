@@ -30,6 +30,7 @@ _MOST_COLUMNS = 50
 
 
 def typed_without_totals(cells: Cells, known: Mapping[str, Column] | None = None) -> tuple[Cells, Typed]:
+    """The rows that are not totals, and their typed columns."""
     origin = cells.origin
     notes, conventions = list(origin.notes), dict(origin.conventions)
     table = typed(cells, known)
@@ -44,7 +45,7 @@ def typed_without_totals(cells: Cells, known: Mapping[str, Column] | None = None
 
 
 def _totals_rows(cells: Cells, table: Typed) -> list[int]:
-    """The places of totals rows. Their arithmetic must bear them out; a label alone is an error to settle."""
+    """The indices of totals rows. Their arithmetic must bear them out; a label alone is an error to settle."""
     origin, height, columns = cells.origin, cells.table.height, table.columns
     numeric = [unnamed(column) for column in columns.values() if column.dtype.is_numeric()][:_MOST_COLUMNS]
     if origin.options.keep_totals or height < 3 or not numeric:
@@ -73,11 +74,11 @@ def without_footnotes(cells: Cells) -> Cells:
         return cells
     tail = cells.rows(slice(-_MOST_FOOTNOTES - 1, None))
     lines, count = tail.lines.to_list(), 0
-    for place, row in reversed(list(enumerate(tail.table.rows()))[1:]):
+    for index, row in reversed(list(enumerate(tail.table.rows()))[1:]):
         filled = [cell for cell in row if cell not in (None, "")]
         if len(filled) != 1 or not isinstance(filled[0], str) or is_value(filled[0].strip()):
             break
-        count = len(lines) - place if lines[place] > lines[place - 1] + 1 else count
+        count = len(lines) - index if lines[index] > lines[index - 1] + 1 else count
     if not count:
         return cells
     cells.origin.note(RowsLeftOut(f"Left out {cells.origin.at(lines[-count])} and on, as notes below the table."))
@@ -85,17 +86,17 @@ def without_footnotes(cells: Cells) -> Cells:
 
 
 def _labels(cells: Cells, table: Typed) -> dict[int, str]:
-    """Among many different cells, a label is sought only in the first columns and the rows at either end."""
+    """Labels such as Total, by row. Past the third column, one of many levels is searched only at its ends."""
     labels: dict[int, str] = {}
     height = cells.table.height
-    for place, column in enumerate(cells.table):
+    for index, column in enumerate(cells.table):
         values = table.columns[column.name]
         if column.dtype != pl.String or (values.dtype != pl.String and values.null_count() == column.null_count()):
             continue
         levels = table.levels.get(column.name)
         if levels and not any(_LABEL.match(level) and not _is_common_average(level, column) for level in levels):
             continue
-        if levels or place < 3:
+        if levels or index < 3:
             rows = unnamed(column).str.strip_chars().str.contains(_LABEL.pattern).arg_true().to_list()
         else:
             rows = [0, *range(height - _END_ROWS, height)]
@@ -105,7 +106,7 @@ def _labels(cells: Cells, table: Typed) -> dict[int, str]:
 
 
 def _is_common_average(level: str, column: pl.Series) -> bool:
-    """ "Average" in many rows is a rating."""
+    """Whether the level is a word for average that several rows have, which makes it a rating and no label."""
     return bool(re.fullmatch(f"(?i){_AVERAGES}", level)) and unnamed(column).eq(level).sum() > 1
 
 
@@ -135,7 +136,7 @@ def _near(claimed: Floats, actual: Floats | float, tolerance: float = 1e-3) -> M
 
 
 def _ends_in_sums(numeric: list[pl.Series], columns: Mapping[str, pl.Series]) -> bool:
-    """With no label, the sums must be too many or too large to be chance."""
+    """Whether an unlabelled last row holds the sums of more columns than chance would explain."""
     height, agreeing, filled = len(numeric[0]), 0, 0
     for column in numeric:
         if last := column[-1]:

@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     header: list[str]
     cells: pl.DataFrame
     typed: pl.DataFrame
-    unread: list[str]  # columns of the user's text that nothing has given a type
+    untyped: list[str]  # columns of the user's text that nothing has given a type
 
 
 def extended(cells: Cells, columns: Mapping[str, pl.Series], added: Mapping[str, Any]) -> Batch:
@@ -126,8 +126,8 @@ def _lossless(column: pl.Series) -> pl.Series:
 
 
 def _with_types(batch: Batch) -> pl.DataFrame:
-    unread = set(batch.unread)
-    return pl.DataFrame([_lossless(column) if column.name in unread else column for column in batch.typed])
+    untyped = set(batch.untyped)
+    return pl.DataFrame([_lossless(column) if column.name in untyped else column for column in batch.typed])
 
 
 def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
@@ -137,21 +137,22 @@ def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
         kinds: dict[int, set[str]] = defaultdict(set)
         for number, batch in enumerate(batches):
             names, typed = batch.typed.columns, _with_types(batch)
-            for place, column in enumerate(typed):
+            for index, column in enumerate(typed):
                 if column.count():
-                    kinds[place].add("number" if column.dtype.is_numeric() else str(column.dtype))
-            # An unread column is kept both ways, until every batch has shown whether it has one type.
-            unread = [names.index(name) for name in batch.unread]
-            both = [column.alias(str(place)) for place, column in enumerate(typed)]
-            both += [batch.typed.to_series(place).alias(f"text {place}") for place in unread]
+                    kinds[index].add("number" if column.dtype.is_numeric() else str(column.dtype))
+            # An untyped column is kept both ways, until every batch has shown whether it has one type.
+            untyped = [names.index(name) for name in batch.untyped]
+            both = [column.alias(str(index)) for index, column in enumerate(typed)]
+            both += [batch.typed.to_series(index).alias(f"text {index}") for index in untyped]
             pl.DataFrame(both).write_ipc(part := Path(folder, str(number)), compression="uncompressed")
             parts.append(pl.scan_ipc(part, glob=False))
-        for place, found in kinds.items():
+        for index, found in kinds.items():
             # polars would join them by turning dates and booleans into numbers.
-            if place not in unread and "number" in found and found - {"number", "String"}:
-                raise CartwheelError(f"Column {quoted(names[place])} has numbers in some files only. Write to .csv.")
+            if index not in untyped and "number" in found and found - {"number", "String"}:
+                raise CartwheelError(f"Column {quoted(names[index])} has numbers in some files only. Write to .csv.")
         chosen = [
-            f"text {place}" if place in unread and len(kinds[place]) != 1 else str(place) for place in range(len(names))
+            f"text {index}" if index in untyped and len(kinds[index]) != 1 else str(index)
+            for index in range(len(names))
         ]
         table = pl.concat([part.select(chosen) for part in parts], how="vertical_relaxed")
         table.rename(dict(zip(chosen, names, strict=True))).sink_parquet(path, compression_level=1)

@@ -34,12 +34,12 @@ def write_workbook(batches: Iterable[tuple[list[str], pl.DataFrame, pl.DataFrame
                 values = pl.DataFrame([sheet_values(column) for column in values])
                 cells = pl.DataFrame([sheet_text(column) for column in cells])
                 column_styles = [styles.get(dtype.base_type()) for dtype in values.dtypes]
-                for place, name in enumerate(header if row == 1 else ()):
-                    sheet.set_column(place, place, min(max(len(name) + 2, 19 if column_styles[place] else 12), 40))
-                    _write_cell(sheet, 0, place, name, name, None)
+                for index, name in enumerate(header if row == 1 else ()):
+                    sheet.set_column(index, index, min(max(len(name) + 2, 19 if column_styles[index] else 12), 40))
+                    _write_cell(sheet, 0, index, name, name, None)
                 for pair in zip(values.iter_rows(), cells.iter_rows(), strict=True):
-                    for place, (value, cell) in enumerate(zip(*pair, strict=True)):
-                        _write_cell(sheet, row, place, value, cell, column_styles[place])
+                    for index, (value, cell) in enumerate(zip(*pair, strict=True)):
+                        _write_cell(sheet, row, index, value, cell, column_styles[index])
                     row += 1
         finally:
             try:
@@ -48,18 +48,18 @@ def write_workbook(batches: Iterable[tuple[list[str], pl.DataFrame, pl.DataFrame
                 raise error.args[0] from None  # the OSError that it wraps
 
 
-def _write_cell(sheet: Any, row: int, place: int, value: Any, cell: Any, date_style: Any) -> None:
+def _write_cell(sheet: Any, row: int, index: int, value: Any, cell: Any, date_style: Any) -> None:
     """Never `sheet.write`, which makes a formula or a link of text that looks like one."""
     if isinstance(value, bool):
-        sheet.write_boolean(row, place, value)
+        sheet.write_boolean(row, index, value)
     elif (isinstance(value, float) and math.isfinite(value)) or (isinstance(value, int) and abs(value) < 1e15):
-        sheet.write_number(row, place, value)
+        sheet.write_number(row, index, value)
     elif value is not None and date_style and value.year > 1900:
-        sheet.write_datetime(row, place, value, date_style)
+        sheet.write_datetime(row, index, value, date_style)
     elif cell is not None and (text := str(cell)):
         if len(text) > _CELL_CHARACTERS:
             raise CartwheelError(f"A cell holds {_CELL_CHARACTERS:,} characters. Write to .csv or .parquet.")
         if text.startswith("<r>") and text.endswith("</r>"):
-            sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:])  # XlsxWriter would take it for markup
+            sheet.write_rich_string(row, index, text[:1], text[1:2], text[2:])  # XlsxWriter would take it for markup
         else:
-            sheet.write_string(row, place, text)
+            sheet.write_string(row, index, text)

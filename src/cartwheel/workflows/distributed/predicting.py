@@ -21,9 +21,9 @@ _PIECES_AHEAD = 6  # of the one that is being written
 class DistributedPredictions(Predictions):
     def __iter__(self) -> Iterator[Batch]:
         started = deque(on_pieces(_predicted, [piece], *self._job) for piece in self._pieces[:_PIECES_AHEAD])
-        for place, piece in enumerate(self._pieces, _PIECES_AHEAD):
+        for index, piece in enumerate(self._pieces, _PIECES_AHEAD):
             [(batches, notes)] = started.popleft().results()
-            started.extend(on_pieces(_predicted, [later], *self._job) for later in self._pieces[place : place + 1])
+            started.extend(on_pieces(_predicted, [later], *self._job) for later in self._pieces[index : index + 1])
             self._record(piece, sum(len(batch.cells) for batch in batches), notes)
             yield from batches
         self._require_rows()
@@ -71,6 +71,6 @@ def _written(piece: Piece, job: Predictions, conventions: dict[str, str], folder
     batches, notes = _predicted(piece, job, conventions)
     if batches:
         start = 0 if piece.span is None else piece.span.start
-        name = f"part-{piece.number:05}-{start:012}.{'parquet' if piece.layout.is_parquet else 'csv'}"
+        name = f"part-{piece.number:05}-{start:012}.{'parquet' if piece.first_file.is_parquet else 'csv'}"
         write_table(batches, folder / name)
     return sum(len(batch.cells) for batch in batches), notes

@@ -61,7 +61,7 @@ class Sample(NamedTuple):
 
 
 class Shown(NamedTuple):
-    """What a report takes of a `Reading`."""
+    """The sample that a report draws, in place of a local `Reading`."""
 
     features: pl.DataFrame
     target: pl.Series | None
@@ -100,7 +100,7 @@ class DistributedTable:
         return Shown(features, target if self.plan.target else None, [*self.notes, sampled])
 
     def later_notes(self) -> list[str]:
-        """What reading all the rows has shown."""
+        """The notes that arose only once the workers had read all the rows."""
         origin, facts = self.files.origin, self._source.facts()
         said = len(origin.notes)
         for piece, (_, notes) in zip(self.pieces, facts, strict=True):
@@ -131,7 +131,7 @@ def read_distributed(
     keep: Sequence[str] = (),
 ) -> DistributedTable:
     files = ManyFiles(path, pieces := pieces_of(path, options))
-    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(pieces[0].layout.columns))
+    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(pieces[0].first_file.columns))
     samples = _samples(pieces, max(_LEAST_PER_PIECE, size // len(pieces)))
     cells = joined([files.adopt(piece, sample.cells) for piece, sample in zip(pieces, samples, strict=True)])
     if not (row_count := sum(sample.row_count for sample in samples)):
@@ -154,7 +154,7 @@ def read_distributed(
 
 def conventions_of(pieces: list[Piece], known: Mapping[str, Column]) -> dict[str, str]:
     """The decimal mark and the order of dates, which one piece alone may leave in doubt."""
-    if pieces[0].layout.is_parquet or len(pieces) == 1:
+    if pieces[0].first_file.is_parquet or len(pieces) == 1:
         return {}
     # Any file may differ from the rest, whereas a few pieces speak for one file.
     probed = pieces if pieces[-1].number else pieces[:: -(-len(pieces) // _MOST_PROBED)]
@@ -176,7 +176,7 @@ def _samples(pieces: Sequence[Piece], size: int, used: Sequence[str] = ()) -> li
 
 def _sample(piece: Piece, size: int, with_style: bool, used: Sequence[str]) -> Sample:
     """About `size` rows, with a value of each column that has any."""
-    cells = piece.own_rows()
+    cells = piece.cells_without_totals()
     height, style = cells.table.height, style_of(cells, used) if with_style else None
     if height > size + _LAST_ROWS:
         rows = np.random.default_rng([piece.number, piece.first_line]).choice(height - _LAST_ROWS, size, replace=False)

@@ -22,6 +22,8 @@ _VALUE = re.compile(r"(?i)[-+−(]?[$€£¥]?[.,]?\d[-\d.,:/'+ ]*(e[-+]?\d+|t[-
 
 @dataclass(frozen=True)
 class Record:
+    """One of a file's first rows, split into cells."""
+
     line: int
     cells: list[str]
     written: str = ""  # its line, if the table's commas have no space after them
@@ -41,8 +43,8 @@ class Record:
     def padded(self, width: int) -> list[str]:
         return (self.cells + [""] * width)[:width]
 
-    def cell(self, place: int) -> str:
-        return self.cells[place].strip() if place < len(self.cells) else ""
+    def cell(self, index: int) -> str:
+        return self.cells[index].strip() if index < len(self.cells) else ""
 
 
 def is_value(cell: str) -> bool:
@@ -76,11 +78,11 @@ def find_start(records: Sequence[Record], origin: Origin, expected: Collection[s
 
 
 def column_names(header: Record | None, width: int, origin: Origin) -> list[str]:
-    """Names without the spaces around them. An unnamed column is called x0, x1, ... after its place."""
+    """Names without the spaces around them. An unnamed column is called x0, x1, ... after its index."""
     refuse_past(MOST_COLUMNS, width, origin.name, "columns")
     if header is None:
         origin.note("There is no header, so the columns are called x0, x1, ... (--header overrides this).")
-        return [f"x{place}" for place in range(width)]
+        return [f"x{index}" for index in range(width)]
     names = [unicodedata.normalize("NFC", re.sub(r"\s*\n\s*", " ", name.strip())) for name in header.padded(width)]
     taken = Counter(filter(None, names))
     for name, count in taken.most_common(1):
@@ -90,24 +92,24 @@ def column_names(header: Record | None, width: int, origin: Origin) -> list[str]
                 f"{count} columns have the duplicate name {quoted(name)}. Rename them, or if this is not the header, "
                 "give --no-header or --skip-rows.",
             )
-    for place, name in enumerate(names):
+    for index, name in enumerate(names):
         if not name:
-            names[place] = f"x{place}"
-            while names[place] in taken:
-                names[place] += "_"
+            names[index] = f"x{index}"
+            while names[index] in taken:
+                names[index] += "_"
     return names
 
 
 def _count_titles(rows: Sequence[Record], origin: Origin, wanted: set[str]) -> int:
-    """A title is a comment or a row of few words, above a row that starts the table better than it does."""
+    """The number of rows above the table: comments or rows of few words, above one that starts it better."""
     tail = rows[len(rows) // 2 :]
     width = max(len(row.filled) for row in tail)
     fields = Counter(len(row.cells) for row in tail).most_common(1)[0][0]
     start, all_lone = 0, True
-    for place, (row, following) in enumerate(pairwise(rows)):
+    for index, (row, following) in enumerate(pairwise(rows)):
         words, next_words = row.filled, following.filled
         if wanted and wanted <= set(map(folded, words)):
-            return place
+            return index
         misfits = len(row.cells) != fields
         set_apart = following.line > row.line + 1
         comment = words[0].startswith("#") and (misfits or len(words) == 1)
@@ -120,7 +122,7 @@ def _count_titles(rows: Sequence[Record], origin: Origin, wanted: set[str]) -> i
         if len(next_words) <= width // 2 or (next_words[0].startswith("#") and len(following.cells) != fields):
             continue  # more of the title
 
-        names, values = _votes(following, rows[place + 2 :])
+        names, values = _votes(following, rows[index + 2 :])
         is_wider, is_wordy = len(next_words) > len(words), not any(map(is_value, next_words))
         if names > values:
             starts = set_apart or ((remark or is_wider or misfits) and len(next_words) >= width - 1)
@@ -130,26 +132,29 @@ def _count_titles(rows: Sequence[Record], origin: Origin, wanted: set[str]) -> i
         else:
             starts = set_apart and is_wider and is_wordy and bool(row.cell(0))
         if starts and not (start and names <= values):
-            start = place + 1
+            start = index + 1
     return start
 
 
 def _votes(first: Record, body: Sequence[Record]) -> tuple[int, int]:
-    """Above columns of values, how many cells of `first` are words, until they win, and how many are values."""
+    """Votes for `first` being a header and being data: its words, and its values, that stand above values.
 
-    def has_values(place: int) -> bool:
-        column = (row.cell(place) for row in reversed(body[:_BODY_ROWS]))
+    Words are counted only until they outnumber the values.
+    """
+
+    def has_values(index: int) -> bool:
+        column = (row.cell(index) for row in reversed(body[:_BODY_ROWS]))
         below = list(islice((cell for cell in column if cell.lower() not in GAPS), 5))
         return 2 * sum(map(is_value, below)) > len(below)
 
-    places = [place for place, cell in enumerate(first.cells[:300]) if cell.strip().lower() not in GAPS]
-    words = {place for place in places if not is_value(first.cell(place))}
-    values = sum(has_values(place) for place in places if place not in words)
+    indices = [index for index, cell in enumerate(first.cells[:300]) if cell.strip().lower() not in GAPS]
+    words = {index for index in indices if not is_value(first.cell(index))}
+    values = sum(has_values(index) for index in indices if index not in words)
     return len(list(islice(filter(has_values, sorted(words)), values + 1))), values
 
 
 def _is_header(first: Record, body: Sequence[Record], wanted: set[str]) -> bool | None:
-    """None where it cannot be told."""
+    """Whether `first` holds column names, or None if it could be names or data."""
     words = first.filled
     if wanted and 2 * len(wanted & set(map(folded, words))) > len(wanted):
         return True
@@ -160,32 +165,32 @@ def _is_header(first: Record, body: Sequence[Record], wanted: set[str]) -> bool 
     if names > values:
         return True
     recurring = sum(
-        any(row.cell(place) == cell for row in body)
-        for place, cell in enumerate(map(str.strip, first.cells[:300]))
+        any(row.cell(index) == cell for row in body)
+        for index, cell in enumerate(map(str.strip, first.cells[:300]))
         if cell and not is_value(cell)
     )
     if not values:
         return 2 * recurring < len(words) or len(words) == 1
 
     # Numbers can be names too: years, wavelengths, or the 0, 1, 2 that pandas writes.
-    places = [place for place in range(len(first.cells)) if is_value(first.cell(place))]
-    rising = _is_rising(first, places) and not recurring
+    indices = [index for index in range(len(first.cells)) if is_value(first.cell(index))]
+    rising = _is_rising(first, indices) and not recurring
     if names:
         return True if rising or (values == 1 and not recurring) else None
-    if not rising or 2 * sum(_is_rising(row, places) for row in body) > len(body):
+    if not rising or 2 * sum(_is_rising(row, indices) for row in body) > len(body):
         return False
-    run = [first.cell(place) for place in places]
+    run = [first.cell(index) for index in indices]
     if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in run):
         return len(run) < len(words) or None
-    whole_below = all(row.cell(place).lstrip("-").isdecimal() for row in body for place in places)
+    whole_below = all(row.cell(index).lstrip("-").isdecimal() for row in body for index in indices)
     if run == list(map(str, range(len(run)))) and len(run) > 2 + whole_below:
         return True
     return False if len(run) < 4 and (whole_below or run[0] != "0") else None
 
 
-def _is_rising(row: Record, places: Sequence[int]) -> bool:
+def _is_rising(row: Record, indices: Sequence[int]) -> bool:
     """Whether the cells are whole numbers or months that rise evenly."""
-    cells = [row.cell(place) for place in places]
+    cells = [row.cell(index) for index in indices]
     if len(cells) > 1 and all(re.fullmatch(r"\d{4}-\d\d(-\d\d)?", cell) for cell in cells):
         return len(cells) > 2 and cells == sorted(set(cells))
     if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):

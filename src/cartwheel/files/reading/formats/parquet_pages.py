@@ -26,22 +26,25 @@ def row_group_sizes(source: str | bytes, name: str) -> list[int]:
                 file = stack.enter_context(open(source, "rb"))
                 content = stack.enter_context(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
             footer = _Thrift(content, len(content) - 8 - int.from_bytes(content[-8:-4], "little")).struct()
-            return [sum(_chunk_size(content, chunk[3], group[3]) for chunk in group[1]) for group in footer[4]]
+            groups = [(group[3], [chunk[3] for chunk in group[1]]) for group in footer[4]]
+            return [sum(_chunk_size(content, chunk, row_count) for chunk in chunks) for row_count, chunks in groups]
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise damaged(name) from error
 
 
 def _chunk_size(content: bytes, chunk: Struct, row_count: int) -> int:
+    """The decoded bytes of one column of a row group. `chunk` is its ColumnMetaData."""
     value_count, data_offset, dictionary_offset = chunk[5], chunk[9], chunk.get(11)
-    reader = _Thrift(content, min(data_offset or dictionary_offset or 0, dictionary_offset or data_offset))
+    reader = _Thrift(content, min(filter(None, [data_offset, dictionary_offset]), default=0))  # 0 stands for none
     size, seen = 0, 0
     while seen < value_count:
         page = reader.struct()
-        count, unpacked, body = (page.get(5) or page.get(7) or page[8])[1], page[2], reader.skip(page[3])
-        if min(count, unpacked) < 0 or (4 in page and page[4] % 2**32 != zlib.crc32(content[body])):
+        kind, unpacked, body, checksum = page[1], page[2], reader.skip(page[3]), page.get(4)
+        count = (page.get(5) or page.get(7) or page[8])[1]  # of a data, dictionary or version 2 page
+        if min(count, unpacked) < 0 or (checksum is not None and checksum % 2**32 != zlib.crc32(content[body])):
             raise ValueError("a page has a negative count or a wrong checksum")
         size += unpacked + count * _BYTES_PER_VALUE.get(chunk[1], 16)
-        seen += 0 if page[1] == _DICTIONARY_PAGE else count
+        seen += 0 if kind == _DICTIONARY_PAGE else count
     if not 0 <= row_count <= value_count == seen:
         raise ValueError("the pages do not hold the values that the footer counts")
     return size

@@ -36,19 +36,21 @@ def find_shape(block: bytes, origin: Origin, expected: Collection[str]) -> Shape
     if declared := re.fullmatch(r'(?i)"?sep=([\t -!#-~])"?[,;\t]*\n', lines[0] if lines else ""):
         lines[0] = "\n"
     separator = origin.separator = options.separator or (declared[1] if declared else _guess_separator(lines))
-    origin.form = f"{ {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator)) }-separated"
+    origin.form = (
+        f"{ {character: name for name, character in SEPARATORS.items()}.get(separator, repr(separator)) }-separated"
+    )
 
     records = _sample(lines, separator)
     first, has_header = find_start(records, origin, expected)
     body = [record for record in records if record.line >= first.line + has_header and record.is_filled]
     fields = Counter(len(record.cells) for record in body or [first]).most_common(1)[0][0]
-    min_fields = max(place for place, cell in enumerate(first.cells) if cell.strip()) + 1
+    min_fields = max(index for index, cell in enumerate(first.cells) if cell.strip()) + 1
     if has_header and fields == len(first.cells) + 1 and _has_row_names(body, lines):
         first, min_fields = Record(first.line, ["", *first.cells]), fields
-    elif fields < min_fields or any(record.cell(place) for record in body for place in range(len(first.cells), fields)):
+    elif fields < min_fields or any(record.cell(index) for record in body for index in range(len(first.cells), fields)):
         fields = len(first.cells)
     min_fields = max(
-        [min_fields, *(place + 1 for place in range(min_fields, fields) if any(row.cell(place) for row in body))]
+        [min_fields, *(index + 1 for index in range(min_fields, fields) if any(row.cell(index) for row in body))]
     )
     height = 1 + sum(cell.count("\n") for cell in first.cells)
     names = column_names(first if has_header else None, fields, origin)
@@ -58,7 +60,7 @@ def find_shape(block: bytes, origin: Origin, expected: Collection[str]) -> Shape
 
 
 def blanking_skipped(lines: Sequence[bytes], first: int, origin: Origin, start: int = 0) -> list[bytes]:
-    """Skipped lines are made blank, so that the others keep their numbers."""
+    """`lines`, numbered from `first`, with those before `start` or in --skip-line blanked, so that none moves."""
     skipped = set(origin.options.skip_line)
     return [b"\n" if number < start or number in skipped else line for number, line in enumerate(lines, first)]
 
@@ -78,7 +80,7 @@ def _sample(lines: Sequence[str], separator: str) -> list[Record]:
 
 
 def _guess_separator(lines: Sequence[str]) -> str:
-    """The one that cuts most rows into the same number of fields, and then into most numbers."""
+    """The separator that splits most rows into the same number of fields, and then into most numbers."""
     lines = list(islice((line for line in lines if line.strip()), 50))
     best, best_score = ",", (0, 0.0)
     for separator in SEPARATORS.values():
@@ -102,6 +104,7 @@ def _guess_separator(lines: Sequence[str]) -> str:
 
 
 def _one_name(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether one name stands above cells that merely have a space in them, as a date and a time do."""
     return len(rows[0]) == 1 and len(rows) > 1 and len(rows[1]) == 2 and is_value(rows[1][1])
 
 

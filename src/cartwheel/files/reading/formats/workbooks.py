@@ -50,7 +50,7 @@ def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> 
     first, has_header = find_start([Record(line, list(row)) for line, row in rows], origin, expected)
 
     cells = cells.filter(cells.lines >= first.line)
-    margin = next(place for place, column in enumerate(cells.table) if not is_empty(column))
+    margin = next(index for index, column in enumerate(cells.table) if not is_empty(column))
     table, lines = cells.table[int(has_header) :, margin:], cells.lines[int(has_header) :]
     table.columns = column_names(Record(first.line, first.cells[margin:]) if has_header else None, table.width, origin)
     return Cells(table, lines, first.cells[margin:] if has_header else None, origin)
@@ -68,11 +68,11 @@ def _choose_sheet(book: Any, source: bytes, origin: Origin) -> Any:
     names, chosen = book.sheet_names, origin.options.sheet
     if chosen is not None:
         found = matches(chosen, names) if isinstance(chosen, str) else []
-        found = found or [name for place, name in enumerate(names, 1) if str(place) == str(chosen)]
+        found = found or [name for index, name in enumerate(names, 1) if str(index) == str(chosen)]
         if len(found) != 1:
             raise CartwheelError(
                 f"{origin.name} has no sheet {chosen!r}. "
-                f"Give --sheet one of {quoted_list(names, 12)}, or a place from 1."
+                f"Give --sheet one of {quoted_list(names, 12)}, or a position from 1."
             )
         return load(found[0])
     sheets = [load(name) for name in names]

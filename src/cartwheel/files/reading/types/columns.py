@@ -16,7 +16,7 @@ from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
 from cartwheel.files.reading.notes import Guess
 from cartwheel.files.reading.types.column_probe import ColumnProbe, probe_columns
-from cartwheel.files.reading.types.conventions import Candidate, fault, observe, settled
+from cartwheel.files.reading.types.conventions import Candidate, adopt_conventions, cell_error, chosen_reading
 from cartwheel.files.reading.types.dates import date_if_possible, date_readings
 from cartwheel.files.reading.types.marks import notation_of, without_marked_text, without_marked_values
 from cartwheel.files.reading.types.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
@@ -33,7 +33,7 @@ _WITH_UNIT = re.compile(r"^[-+]?\d[\d.,]* ?([^\d\s.,]\S{0,7})$|^([A-Z]{3} |[A-Z]
 
 
 class Typed(NamedTuple):
-    """A fault is kept and not raised, since its column may be dropped, or its row be a totals row."""
+    """Typed columns by name. Errors are kept and not raised, since a column may be dropped, or a row be totals."""
 
     columns: dict[str, pl.Series]
     faults: dict[str, CartwheelError]
@@ -41,7 +41,7 @@ class Typed(NamedTuple):
 
 
 def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
-    """`known` holds what a model knows of some columns, by their names in the file."""
+    """Each column in the type that its cells show. `known` holds a model's columns, by their names in the file."""
     origin, known, as_text, probes = cells.origin, known or {}, cells.asked_as_text(), probe_columns(cells)
     columns: dict[str, pl.Series] = {}
     candidates = []
@@ -61,12 +61,12 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
         columns[name] = found.values if isinstance(found, Candidate) else found
 
     exceptions = {name for name, model in known.items() if model.name in origin.training.other_decimal}
-    observe([column for column in candidates if column.name not in exceptions], origin)
+    adopt_conventions([column for column in candidates if column.name not in exceptions], origin)
     faults = {}
     for column in candidates:
         try:
             _refuse_strays(column, column.values, cells, known.get(column.name))
-            values = settled(column, cells, column.name in exceptions)
+            values = chosen_reading(column, cells, column.name in exceptions)
             _refuse_strays(column, values, cells, known.get(column.name))
             columns[column.name] = _narrowed(values, column.text)
         except CartwheelError as error:
@@ -95,6 +95,7 @@ def _stored(column: pl.Series, as_text: bool, origin: Origin) -> pl.Series:
 
 
 def _narrowed(values: pl.Series, text: pl.Series | None = None) -> pl.Series:
+    """Integers for whole floats, dates for midnights, and null for NaN."""
     if values.dtype == pl.Datetime:
         return date_if_possible(values)
     if values.dtype != pl.Float64:
@@ -235,4 +236,4 @@ def _refuse_strays(column: Candidate, values: pl.Series, cells: Cells, model: Co
         stray_count > 1
     )
     advice += "." if model else f"; --text {quoted(column.name)} reads the column as text."
-    raise fault(cells, column, strays, f"which is not {wanted}{others}. {advice}")
+    raise cell_error(cells, column, strays, f"which is not {wanted}{others}. {advice}")

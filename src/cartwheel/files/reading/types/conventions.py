@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
         return self.readings[self.best[0]]
 
 
-def observe(candidates: Sequence[Candidate], origin: Origin) -> None:
+def adopt_conventions(candidates: Sequence[Candidate], origin: Origin) -> None:
     """Adopt the conventions that most columns show, unless the user or earlier rows have settled them."""
     for option in CHOICES:
         shown = Counter(column.best[0] for column in candidates if column.option == option and len(column.best) == 1)
@@ -51,7 +51,7 @@ def observe(candidates: Sequence[Candidate], origin: Origin) -> None:
                 origin.note(f"{'Numbers' if option == 'decimal' else 'Dates'} are written {WORDING[chosen]}.")
 
 
-def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Series:
+def chosen_reading(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Series:
     """The column's values under the file's convention or, where it shows none, under that of the training file."""
     origin, best, readings = cells.origin, column.best, column.readings
     chosen = origin.conventions.get(column.option)
@@ -77,7 +77,7 @@ def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Seri
         telling = column.values.is_not_null() & (
             readings[chosen].is_null() if chosen in readings else column.text.str.contains("[.,]")
         )
-        raise fault(
+        raise cell_error(
             cells,
             column,
             telling,
@@ -106,10 +106,13 @@ def settled(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Seri
             origin.note(Guess(f"{reading} (--{column.option} sets this)."))
         return readings[usual]
     either = " or ".join(WORDING[convention] for convention in readings)
-    raise fault(cells, column, differs, f"which could be written {either}. Say which, with {CHOICES[column.option]}.")
+    raise cell_error(
+        cells, column, differs, f"which could be written {either}. Say which, with {CHOICES[column.option]}."
+    )
 
 
-def fault(cells: Cells, column: Candidate, where: pl.Series, explanation: str) -> CartwheelError:
+def cell_error(cells: Cells, column: Candidate, where: pl.Series, explanation: str) -> CartwheelError:
+    """An error about the first cell for which `where` is true."""
     row = where.fill_null(False).arg_max() or 0
     return cells.origin.error(
         cells.lines[row], f"column {quoted(column.name)} has {quoted(column.text[row])}, {explanation}"

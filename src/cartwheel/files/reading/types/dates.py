@@ -48,27 +48,27 @@ def date_readings(cells: pl.Series) -> dict[str, pl.Series]:
 
 
 def date_if_possible(moments: pl.Series) -> pl.Series:
-    """Workbooks cannot tell a date from its midnight, so neither does any other file."""
+    """The column as dates if all its times are midnight, since a workbook cannot tell the two apart."""
     is_midnight = all((part.cast(pl.Int64) % 86_400_000_000 == 0).all() for part in (moments.head(20), moments))
     return moments.cast(pl.Date) if is_midnight else moments
 
 
 def _regular_readings(cells: pl.Series) -> dict[str, pl.Series] | None:
-    """Where a program wrote all the cells in one format, polars reads them."""
+    """The readings of a column whose cells all have one fixed-width format, which polars parses; else None."""
     if not (match := _REGULAR.fullmatch("".join(first_values(cells, 1)))) or (cells < "0").any():
         return None
-    mark, gap, seconds, fraction, zone = match.groups("")
+    delimiter, gap, seconds, fraction, zone = match.groups("")
     time = f"{gap}%H:%M{':%S' * bool(seconds)}{'%.f' * bool(fraction)}{zone}" * bool(gap)
 
     def read(day: str) -> pl.Series:
         parse = pl.first().str.to_datetime(day + time, time_unit="us", strict=False, cache=False)
         start = cells.head(_FIRST_ROWS)
-        if mark and (found := start.to_frame().select(parse).to_series()).null_count() > start.null_count():
+        if delimiter and (found := start.to_frame().select(parse).to_series()).null_count() > start.null_count():
             return found.extend_constant(None, len(cells) - len(start))  # this order is ruled out already
         return cells.to_frame().lazy().select(parse).collect().to_series()
 
-    day_first = read(f"%d{mark}%m{mark}%Y" if mark else "%Y-%m-%d")
-    month_first = read(f"%m{mark}%d{mark}%Y") if mark else day_first
+    day_first = read(f"%d{delimiter}%m{delimiter}%Y" if delimiter else "%Y-%m-%d")
+    month_first = read(f"%m{delimiter}%d{delimiter}%Y") if delimiter else day_first
     best = min(day_first, month_first, key=pl.Series.null_count)
     micros = best.cast(pl.Int64)
     if best.null_count() > cells.null_count() or ((micros < _YEAR_1000) | (micros >= _YEAR_10000)).any():
@@ -101,7 +101,7 @@ def _dates(parts: pl.DataFrame, day: str, month: str) -> pl.Series:
 
 
 def _spans(times: pl.Series) -> pl.Series:
-    """From midnight in UTC."""
+    """Each time of day as a duration from midnight in UTC, or null if it is no time."""
     hour, minute, second = (_number(name).fill_null(0) for name in "HMS")
     hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
     zone = pl.col("zone").str.replace(":", "").str.pad_end(5, "0").cast(pl.Int64, strict=False).fill_null(0)

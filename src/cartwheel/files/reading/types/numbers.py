@@ -64,12 +64,12 @@ def _values(text: pl.Series, decimal: str, group: str, share: pl.Series | None) 
 
 
 def starts_with_fractions(numbers: pl.Series) -> bool:
-    """A look at the first rows, which spares most columns a pass over the rest."""
+    """Whether a number in the first rows is not whole, which spares most columns a pass over the rest."""
     return any(value % 1 > 0 for value in numbers.head(50).to_list() if value)
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:
-    """A type follows from the values, since 3 and 3.0 are only two ways to save the same one."""
+    """The column as Int64 if all its numbers are whole, since 3 and 3.0 are two ways to save one value."""
     if starts_with_fractions(numbers):
         return numbers
     extremes: list[Any] = [numbers.min(), numbers.max()]
