@@ -1,6 +1,7 @@
 """polars waits forever in a process that was forked after it started its threads."""
 
 import os
+import time
 from functools import cache
 from threading import Thread
 
@@ -22,8 +23,12 @@ def require_working_polars() -> None:
 
 @cache
 def _responds(process_id: int) -> bool:
-    """A fork hook cannot tell: the parent may have used polars without importing this module, or never used it."""
+    """Whether a tiny read finishes. A fork hook could not tell whether the parent had used polars."""
     trial = Thread(target=pl.read_csv, args=(b"a\n1\n",), daemon=True)
     trial.start()
-    trial.join(PATIENCE_SECONDS)
+    is_busy = True
+    while is_busy and trial.is_alive():  # the trial may merely be queued behind another thread's query
+        start = time.process_time()
+        trial.join(PATIENCE_SECONDS)
+        is_busy = time.process_time() - start > PATIENCE_SECONDS / 20
     return not trial.is_alive()

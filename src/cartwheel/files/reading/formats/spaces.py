@@ -11,7 +11,7 @@ _FIELD = re.compile(rb'(?:"[^"]*")+(?!\S)|\S+')
 
 def has_spaced_quotes(text: bytes, separator: str) -> bool:
     """Whether a quoted cell has spaces before it, as in `1, "a"`. Otherwise spaces are left in their cells."""
-    if separator == " " or b'"' not in text:
+    if separator == " " or b'"' not in text or b' "' not in text:  # one byte is far quicker to find
         return False
     return pl.Series([text]).cast(pl.String).str.contains(rf'(^|[\x{ord(separator):02x}\n]) +"[^"]').item()
 
