@@ -40,18 +40,12 @@ class Reading:
 
     @property
     def notation(self) -> Notation:
-        """For the models of this table to remember."""
+        """How the file writes numbers, dates and missing values, which a model fitted on it saves."""
         return notation_of(self.cells.origin)
 
     def write_with(self, added: Mapping[str, Any], path: PathLike | None) -> None:
         """Write the user's rows, with a value added to each for each item of `added`, in the format of `path`."""
-        cells = self.cells
-        if cells.parsed_with:
-            cells = without_empty_columns(read_cells(cells.origin.path, cells.origin.options, verbatim=True))
-            cells = cells.filter(cells.lines.is_in(self.cells.lines.implode()))
-            if cells.table.shape != self.cells.table.shape:
-                raise CartwheelError(f"{cells.origin.name} has changed since it was read.")
-        write_table([extended(cells, self.columns, added)], path)
+        write_table([extended(self.cells, self.columns, added)], path)
 
 
 def read_training(
@@ -62,7 +56,7 @@ def read_training(
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
 ) -> Reading:
-    """Without `supervised`, `target` is an optional label, which rows may lack."""
+    """A file's features and target. Without `supervised`, `target` is an optional label, which rows may lack."""
     return training_rows(*read_typed(path, options), target, supervised, drop, keep)
 
 
@@ -74,7 +68,7 @@ def read_typed(path: PathLike, options: ReadOptions) -> tuple[Cells, Typed]:
 def training_rows(
     cells: Cells, table: Typed, target: str | None, supervised: bool, drop: Sequence[str], keep: Sequence[str]
 ) -> Reading:
-    """One choice of the columns. Its notes are its own, so that others can be made from the same cells."""
+    """The features and target of a typed table. `cells` is not changed, so it can serve other choices too."""
     cells = replace(cells, origin=replace(cells.origin, notes=list(cells.origin.notes)))
     names, target = chosen_columns(cells, table, target, supervised, drop, keep)
     return _reading(cells, table, {name: name for name in names}, target, supervised)
@@ -83,7 +77,7 @@ def training_rows(
 def chosen_columns(
     cells: Cells, table: Typed, target: str | None, supervised: bool, drop: Sequence[str], keep: Sequence[str]
 ) -> tuple[list[str], str | None]:
-    """The features and the target."""
+    """The names of the features, and of the target."""
     origin, columns, faults = cells.origin, table.columns, table.faults
     dropped, kept = named_columns(drop, columns), named_columns(keep, columns)
     empty = [name for name, column in columns.items() if column.null_count() == len(column) and name not in faults]
@@ -95,7 +89,13 @@ def chosen_columns(
             )
     elif supervised:
         unusable = {*dropped, *empty, *row_index(cells, columns)}
-        target = next((name for name in reversed(columns) if name not in unusable), cells.table.columns[-1])
+        usable = [name for name in reversed(columns) if name not in unusable] or cells.table.columns[-1:]
+        target = next((name for name in usable if name in faults or not _names_rows(columns[name], table)), None)
+        if target is None:
+            raise CartwheelError(
+                f"No column of {origin.name} could be the target, since each names its rows: "
+                f"{quoted_list(reversed(usable))}. Name one with --target."
+            )
         last = "the last column" if target == cells.table.columns[-1] else "the last usable column"
         origin.note(f"The target is {quoted(target)}, {last} (--target names another).")
 
@@ -103,8 +103,10 @@ def chosen_columns(
     if vacant := [name for name in names if name in empty and name not in kept]:
         origin.note(f"Set aside as empty: {quoted_list(vacant)}.")
     names = [name for name in names if name not in vacant]
-    index = row_index(cells, columns)
-    identifiers = [name for name in names if name not in kept and (name in index or _identifies(columns[name], table))]
+    row_numbers = row_index(cells, columns)
+    identifiers = [
+        name for name in names if name not in kept and (name in row_numbers or _identifies(columns[name], table))
+    ]
     if identifiers and len(identifiers) < len(names):
         origin.note(f"Set aside as naming the rows: {quoted_list(identifiers)} (--keep uses a column anyway).")
         names = [name for name in names if name not in identifiers]
@@ -125,9 +127,9 @@ def read_for_model(
 ) -> Reading:
     """Held-out rows, with the model's columns and a target, which is the last other column if it has no name."""
     refuse_too_large(path)
-    cells = read_cells(path, options, schema, verbatim=True)
-    places, sources = matched(cells, schema, spare=1)
-    cells = cells.pick(places)
+    cells = read_cells(path, options, schema)
+    indices, sources = matched(cells, schema, spare=1)
+    cells = cells.pick(indices)
     others = [name for name in cells.table.columns if name not in sources.values()]
     if not others:
         raise CartwheelError(
@@ -160,6 +162,14 @@ def _reading(cells: Cells, table: Typed, sources: Mapping[str, str], target: str
         cells, features, values = cells.filter(present), features.filter(present), values.filter(present)
         columns = {name: column.filter(present) for name, column in columns.items()}
     return Reading(features, values, [f"{summary} from {origin.described}.", *origin.notes], cells, columns)
+
+
+def _names_rows(column: pl.Series, table: Typed) -> bool:
+    """Whether a column is unfit to be the default target. As classes, its values would each have a row or two."""
+    if column.dtype not in (pl.String, pl.Enum, pl.Date, pl.Datetime):
+        return _identifies(column, table)
+    count, distinct = column.count(), unnamed(column).drop_nulls().n_unique()
+    return distinct == count > 2 or (count >= _LEAST_IDENTIFIER_ROWS and 2 * distinct > count)
 
 
 def _identifies(column: pl.Series, table: Typed) -> bool:

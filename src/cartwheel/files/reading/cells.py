@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,7 +21,7 @@ LINES_PER_FILE = 1 << 40  # in a table of many files, a row's line also tells it
 
 @dataclass
 class Origin:
-    """One file while it is read. Its guesses last from one batch of rows to the next."""
+    """The file that rows come from, and what has been learned of it. All its batches share one."""
 
     path: PathLike
     options: ReadOptions
@@ -29,8 +29,9 @@ class Origin:
     form: str = ""  # "comma-separated", "sheet 'Sales'" or "Parquet"
     separator: str | None = None  # None unless the file is text
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
+    assumed: dict[str, str | None] = field(default_factory=dict)  # what it left in doubt, and how that was read
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
-    mark_spellings: set[str] = field(default_factory=set)  # of the marks for missing values, as the file has them
+    mark_spellings: set[str] = field(default_factory=set)  # the --missing values, as the file spells them
     notes: list[str] = field(default_factory=list)
     label: str = ""  # of one file of many
     files: Sequence[str] = ()  # the labels, where `path` stands for many
@@ -44,6 +45,10 @@ class Origin:
     @property
     def described(self) -> str:
         return f"{self.name} ({f'{len(self.files):,} files, ' * (len(self.files) > 1)}{self.form})"
+
+    def for_trial(self) -> "Origin":
+        """A copy to type some rows with, whose notes and guesses do not bind this one."""
+        return replace(self, notes=[], conventions=dict(self.conventions), assumed={}, other_decimal=set())
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -64,25 +69,23 @@ class Origin:
 
 @dataclass(frozen=True)
 class Cells:
-    """Columns are text, unless their file has types of its own or they are plain numbers, already parsed."""
+    """Rows of a file. The columns are text, as written, except in Parquet, which has types of its own."""
 
     table: pl.DataFrame
     lines: pl.Series  # where each row starts in the file, from 1
     header: list[str] | None  # as written, with "" above an unnamed column
     origin: Origin
-    parsed_with: str = ""  # the decimal mark of the columns that are parsed already, and whose text is lost
-    variety: Mapping[str, pl.Series] = field(default_factory=dict)  # some columns' cells, less most repeats
 
     def rows(self, span: slice) -> "Cells":
-        return replace(self, table=self.table[span], lines=self.lines[span], variety={})
+        return replace(self, table=self.table[span], lines=self.lines[span])
 
     def filter(self, keep: pl.Series) -> "Cells":
         if keep.all():
             return self
-        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep), variety={})
+        return replace(self, table=self.table.filter(keep), lines=self.lines.filter(keep))
 
     def filled(self) -> pl.Series:
-        """Which rows hold anything."""
+        """A mask of the rows that have a cell which is not blank."""
         if any(column.dtype != pl.String and not column.has_nulls() for column in self.table.get_columns()):
             return pl.repeat(True, self.table.height, eager=True)
         empty = pl.Series(np.arange(self.table.height))
@@ -96,35 +99,46 @@ class Cells:
         return pl.Series(filled)
 
     def used_places(self) -> list[int]:
-        """The columns that have a name or a value."""
-        return [place for place, column in enumerate(self.table) if not (self.is_unnamed(place) and is_empty(column))]
+        """The indices of the columns that have a name or a value."""
+        return [index for index, column in enumerate(self.table) if not (self.is_unnamed(index) and is_empty(column))]
 
-    def pick(self, places: Sequence[int]) -> "Cells":
-        """Some of the columns. Without a header, they are named after their new places."""
-        if len(places) == self.table.width:
+    def pick(self, indices: Sequence[int]) -> "Cells":
+        """Some of the columns. Without a header, they are named after their new indices."""
+        if len(indices) == self.table.width:
             return self
-        table = pl.DataFrame([self.table.to_series(place) for place in places])
+        table = pl.DataFrame([self.table.to_series(index) for index in indices])
         if self.header is None:
-            table.columns = [f"x{place}" for place in range(table.width)]
-        header = self.header and [self.header[place] for place in places]
-        return replace(self, table=table, header=header, variety={})
+            table.columns = [f"x{index}" for index in range(table.width)]
+        header = self.header and [self.header[index] for index in indices]
+        return replace(self, table=table, header=header)
 
     def asked_as_text(self) -> set[str]:
         """The columns that --text names."""
         return {name for wanted in self.origin.options.text for name in matches(wanted, self.table.columns)}
 
-    def is_unnamed(self, place: int) -> bool:
-        return self.header is None or not self.header[place].strip()
+    def is_unnamed(self, index: int) -> bool:
+        return self.header is None or not self.header[index].strip()
 
 
 def joined(batches: Sequence[Cells]) -> Cells:
+    """The batches' rows in order, with the first one's header and origin."""
     if len(batches) == 1:
         return batches[0]
+    tables = [batch.table for batch in batches]
+    if any(table.schema != tables[0].schema for table in tables):
+        tables = [pl.DataFrame([_joinable(column) for column in table]) for table in tables]
     try:
-        table = pl.concat([batch.table for batch in batches], how="vertical_relaxed")
+        table = pl.concat(tables, how="vertical_relaxed")
     except pl.exceptions.PolarsError as error:
         raise CartwheelError(f"The files of {batches[0].origin.name} give a column different types.") from error
     return replace(batches[0], table=table, lines=pl.concat([batch.lines for batch in batches]))
+
+
+def _joinable(column: pl.Series) -> pl.Series:
+    """A column with no values has no say in the joined type, and files need not share their categories."""
+    if not column.count():
+        return pl.repeat(None, len(column), eager=True).alias(column.name)
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
 
 def is_empty(column: pl.Series) -> bool:
@@ -139,6 +153,6 @@ def _are_empty(column: pl.Series) -> pl.Series:
 
 
 def first_values(column: pl.Series, count: int) -> list[Any]:
-    """A look at them spares most columns a pass over the rest."""
+    """Up to `count` of the column's first values that are not null."""
     values = [value for value in column.head(4 * count).to_list() if value is not None][:count]
     return values or column.drop_nulls().head(count).to_list()

@@ -18,6 +18,7 @@ from cartwheel.files.atomic import PathLike, replacing
 from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
+from cartwheel.files.writing.values import durations_as_seconds, refuse_nested
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRITABLE = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".feather", ".arrow", ".bz2", ".xz", ".zst"}
@@ -29,7 +30,7 @@ class Batch(NamedTuple):
     header: list[str]
     cells: pl.DataFrame
     typed: pl.DataFrame
-    unread: list[str]  # columns of the user's text that nothing has given a type
+    untyped: list[str]  # columns of the user's text that nothing has given a type
 
 
 def extended(cells: Cells, columns: Mapping[str, pl.Series], added: Mapping[str, Any]) -> Batch:
@@ -92,15 +93,11 @@ def write_table(batches: Iterable[Batch], path: PathLike | None) -> None:
 
 def _write_text(batches: Iterable[Batch], stream: IO[bytes], separator: str) -> None:
     for number, batch in enumerate(batches):
+        refuse_nested(batch.cells)
         header = pl.DataFrame([[name or None for name in batch.header]], orient="row") if number == 0 else None
-        for table in (header, batch.cells):
+        for table in (header, pl.DataFrame([durations_as_seconds(column) for column in batch.cells])):
             if table is not None:
-                try:
-                    text = table.write_csv(separator=separator, include_header=False)
-                except pl.exceptions.PolarsError:
-                    raise CartwheelError(
-                        "Some columns hold lists or bytes, which text cannot. Write to .parquet."
-                    ) from None
+                text = table.write_csv(separator=separator, include_header=False)
                 if stream.isatty():
                     text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
                 stream.write(text.encode())
@@ -129,8 +126,8 @@ def _lossless(column: pl.Series) -> pl.Series:
 
 
 def _with_types(batch: Batch) -> pl.DataFrame:
-    unread = set(batch.unread)
-    return pl.DataFrame([_lossless(column) if column.name in unread else column for column in batch.typed])
+    untyped = set(batch.untyped)
+    return pl.DataFrame([_lossless(column) if column.name in untyped else column for column in batch.typed])
 
 
 def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
@@ -140,17 +137,22 @@ def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
         kinds: dict[int, set[str]] = defaultdict(set)
         for number, batch in enumerate(batches):
             names, typed = batch.typed.columns, _with_types(batch)
-            for place, column in enumerate(typed):
+            for index, column in enumerate(typed):
                 if column.count():
-                    kinds[place].add("number" if column.dtype.is_numeric() else str(column.dtype))
-            # An unread column is kept both ways, until every batch has shown whether it has one type.
-            unread = [names.index(name) for name in batch.unread]
-            both = [column.alias(str(place)) for place, column in enumerate(typed)]
-            both += [batch.typed.to_series(place).alias(f"text {place}") for place in unread]
+                    kinds[index].add("number" if column.dtype.is_numeric() else str(column.dtype))
+            # An untyped column is kept both ways, until every batch has shown whether it has one type.
+            untyped = [names.index(name) for name in batch.untyped]
+            both = [column.alias(str(index)) for index, column in enumerate(typed)]
+            both += [batch.typed.to_series(index).alias(f"text {index}") for index in untyped]
             pl.DataFrame(both).write_ipc(part := Path(folder, str(number)), compression="uncompressed")
             parts.append(pl.scan_ipc(part, glob=False))
+        for index, found in kinds.items():
+            # polars would join them by turning dates and booleans into numbers.
+            if index not in untyped and "number" in found and found - {"number", "String"}:
+                raise CartwheelError(f"Column {quoted(names[index])} has numbers in some files only. Write to .csv.")
         chosen = [
-            f"text {place}" if place in unread and len(kinds[place]) != 1 else str(place) for place in range(len(names))
+            f"text {index}" if index in untyped and len(kinds[index]) != 1 else str(index)
+            for index in range(len(names))
         ]
         table = pl.concat([part.select(chosen) for part in parts], how="vertical_relaxed")
         table.rename(dict(zip(chosen, names, strict=True))).sink_parquet(path, compression_level=1)

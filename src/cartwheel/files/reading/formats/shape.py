@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from cartwheel.errors import CartwheelError
 from cartwheel.files.read_options import SEPARATORS
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.formats.layout import SAMPLE_ROWS, Record, column_names, find_start, is_value
-from cartwheel.files.reading.formats.scans import single_spaced
 from cartwheel.files.reading.formats.sources import MOST_LINE_BYTES
+from cartwheel.files.reading.formats.spaces import single_spaced
 
 _SAMPLE_BYTES = 1 << 16
 
@@ -21,46 +21,46 @@ _SAMPLE_BYTES = 1 << 16
 class Shape(NamedTuple):
     names: list[str]  # one for each field of a row
     header: list[str] | None
-    least: int  # a row may lack the unnamed fields that a trailing separator makes
-    first_line: int
-    sample: list[Record]  # its first rows
-
-
-def first_lines(stream: IO[bytes], origin: Origin) -> list[bytes]:
-    return [*islice(stream, (origin.options.skip_rows or 0) + 25), *stream.readlines(_SAMPLE_BYTES)]
+    min_fields: int  # a row may lack the unnamed fields that a trailing separator makes
+    first_line: int  # of the rows, counted from 1
 
 
 def find_shape(block: bytes, origin: Origin, expected: Collection[str]) -> Shape:
     options = origin.options
     csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_BYTES))
-    head = first_lines(io.BytesIO(block), origin)
+    stream = io.BytesIO(block)
+    head = [*islice(stream, (options.skip_rows or 0) + 25), *stream.readlines(_SAMPLE_BYTES)]
     lines = [line.decode() for line in blanking_skipped(head, 1, origin, (options.skip_rows or 0) + 1)]
     if lines and lines[0].lstrip().startswith(("{", "[{", "[\n", "<?xml", "<!DOCTYPE", "<html", "%PDF")):
         raise CartwheelError(f"{origin.name} is not a table of CSV, TSV, xlsx or Parquet. Save it as one of those.")
     if declared := re.fullmatch(r'(?i)"?sep=([\t -!#-~])"?[,;\t]*\n', lines[0] if lines else ""):
         lines[0] = "\n"
     separator = origin.separator = options.separator or (declared[1] if declared else _guess_separator(lines))
-    origin.form = f"{ {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator)) }-separated"
+    origin.form = (
+        f"{ {character: name for name, character in SEPARATORS.items()}.get(separator, repr(separator)) }-separated"
+    )
 
     records = _sample(lines, separator)
     first, has_header = find_start(records, origin, expected)
     body = [record for record in records if record.line >= first.line + has_header and record.is_filled]
     fields = Counter(len(record.cells) for record in body or [first]).most_common(1)[0][0]
-    least = max(place for place, cell in enumerate(first.cells) if cell.strip()) + 1
+    min_fields = max(index for index, cell in enumerate(first.cells) if cell.strip()) + 1
     if has_header and fields == len(first.cells) + 1 and _has_row_names(body, lines):
-        first, least = Record(first.line, ["", *first.cells]), fields
-    elif fields < least or any(record.cell(place) for record in body for place in range(len(first.cells), fields)):
+        first, min_fields = Record(first.line, ["", *first.cells]), fields
+    elif fields < min_fields or any(record.cell(index) for record in body for index in range(len(first.cells), fields)):
         fields = len(first.cells)
-    least = max([least, *(place + 1 for place in range(least, fields) if any(row.cell(place) for row in body))])
+    min_fields = max(
+        [min_fields, *(index + 1 for index in range(min_fields, fields) if any(row.cell(index) for row in body))]
+    )
     height = 1 + sum(cell.count("\n") for cell in first.cells)
     names = column_names(first if has_header else None, fields, origin)
     return Shape(
-        names, first.padded(fields) if has_header else None, min(least, fields), first.line + height * has_header, body
+        names, first.padded(fields) if has_header else None, min(min_fields, fields), first.line + height * has_header
     )
 
 
 def blanking_skipped(lines: Sequence[bytes], first: int, origin: Origin, start: int = 0) -> list[bytes]:
-    """Skipped lines are made blank, so that the others keep their numbers."""
+    """`lines`, numbered from `first`, with those before `start` or in --skip-line blanked, so that none moves."""
     skipped = set(origin.options.skip_line)
     return [b"\n" if number < start or number in skipped else line for number, line in enumerate(lines, first)]
 
@@ -80,7 +80,7 @@ def _sample(lines: Sequence[str], separator: str) -> list[Record]:
 
 
 def _guess_separator(lines: Sequence[str]) -> str:
-    """The one that cuts most rows into the same number of fields, and then into most numbers."""
+    """The separator that splits most rows into the same number of fields, and then into most numbers."""
     lines = list(islice((line for line in lines if line.strip()), 50))
     best, best_score = ",", (0, 0.0)
     for separator in SEPARATORS.values():
@@ -104,6 +104,7 @@ def _guess_separator(lines: Sequence[str]) -> str:
 
 
 def _one_name(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether one name stands above cells that merely have a space in them, as a date and a time do."""
     return len(rows[0]) == 1 and len(rows) > 1 and len(rows[1]) == 2 and is_value(rows[1][1])
 
 
