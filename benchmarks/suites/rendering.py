@@ -63,6 +63,10 @@ def shapes():
     return found
 
 
+def on_rows(plot):
+    return lambda model, X, y: plot(model, model.rows_of(X, y))
+
+
 def png(plot, estimator, *data):
     return lambda: plots.figure_bytes(plot(estimator.model_, *data))
 
@@ -76,10 +80,12 @@ def case_million_rows():
     (X, y), (ours, theirs), (our_steps, their_steps) = friedman(ROWS), trees(200), trees(16, 1)
     x = X[:, :1].copy()
     peers = {"matplotlib": partial(peer.fit_picture, their_steps, x, y)}
-    yield race("Plot 1M rows with the fitted steps", png(plots.plot_fit, our_steps, x, y), peers)
+    yield race("Plot 1M rows with the fitted steps", png(on_rows(plots.plot_fit), our_steps, x, y), peers)
     peers = {"scikit-learn": partial(peer.predictions_picture, theirs, X, y)}
-    yield race("Plot predicted against actual, 1M x 20", png(plots.plot_predictions, ours, X, y), peers)
-    yield alone("Plot the partition, 1M x 20", png(plots.plot_partition, ours, X, y), "shows 1,500 of the rows")
+    yield race("Plot predicted against actual, 1M x 20", png(on_rows(plots.plot_predictions), ours, X, y), peers)
+    yield alone(
+        "Plot the partition, 1M x 20", png(on_rows(plots.plot_partition), ours, X, y), "shows 1,500 of the rows"
+    )
 
 
 def case_million_clustered_rows():

@@ -9,8 +9,8 @@ import pytest
 import cartwheel as cw
 from cartwheel.data.blocks import LocalBlocks
 from cartwheel.data.threads import Threads
-from cartwheel.tree.fitting import fit_prepared
-from cartwheel.tree.linear import growth
+from cartwheel.fitting.trees import fit_tree
+from cartwheel.tree.linear import history
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import prepare
 from tests.linear.naive import rmse, thresholds
@@ -25,11 +25,11 @@ def test_threads_do_not_change_the_tree():
 def test_neither_blocks_nor_batches_of_nodes_change_the_tree(monkeypatch):
     (table, y, weight), settings, threads = awkward_table(0, 4000), TreeSettings("model"), Threads(1)
     training = prepare(table, y, weight, settings, threads)
-    whole = cw.ModelTree.from_model(fit_prepared(training, settings, threads).model)
+    whole = cw.ModelTree.from_model(fit_tree(training, settings).model)
     blocks = [training.rows.take(slice(*ends)) for ends in ((0, 1), (1, 1), (1, 2500), (2500, 4000))]
-    monkeypatch.setattr(growth, "_BYTES_AT_ONCE", 1)
-    monkeypatch.setattr(growth, "_MOST_BYTES_HELD", 1)
-    parted = fit_prepared(replace(training, blocks=LocalBlocks(blocks, threads), rows=None), settings, threads).model
+    monkeypatch.setattr(history, "_BYTES_AT_ONCE", 1)
+    monkeypatch.setattr(history, "_MOST_BYTES_HELD", 1)
+    parted = fit_tree(replace(training, blocks=LocalBlocks(blocks, threads), rows=None), settings).model
     assert whole.get_n_leaves() > 2
     assert splits_of(cw.ModelTree.from_model(parted)) == splits_of(whole)
     np.testing.assert_allclose(parted.predict(table), whole.predict(table), atol=1e-9)

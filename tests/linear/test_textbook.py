@@ -6,7 +6,7 @@ import pytest
 
 import cartwheel as cw
 from cartwheel import progress
-from cartwheel.tree.linear.splits import exhaustive
+from cartwheel.tree.linear.splitters import exhaustive
 from tests.linear import naive
 from tests.tree.tables import awkward_table, friedman
 

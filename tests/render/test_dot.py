@@ -38,7 +38,7 @@ def test_names_and_levels_stay_text(level):
     X = pl.DataFrame({TEXT: [level] * 10 + ["y", "z"] * 15})
     parts = drawn(cw.RegressionTree().fit(X, X[TEXT] == level).to_dot())
     assert set(parts) == {"tree", "0", "1", "2", "0->1", "0->2"}
-    assert " ".join(parts["1"][:-2]) == f"{TEXT} is {level_text(level)}"
+    assert " ".join(parts["1"][:-2]) == f"{TEXT} is {level_text(level.strip())}"
 
 
 def test_a_cut_tree_says_what_lies_below(trees):

@@ -10,6 +10,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import cartwheel as cw
+from cartwheel.data.blocks import Rows
 from cartwheel.render import plots
 from cartwheel.render.plots.lettering import as_text
 from cartwheel.render.plots.marks import MOST_DOTS
@@ -55,7 +56,11 @@ def test_long_names_and_many_classes_stay_legible():
     X = pl.DataFrame({"a long question " * 30: np.arange(300), "W" * 300: ["W" * 200, "长" * 200] * 150})
     y = pl.Series("a long answer " * 30, [f"{'class ' * 20}{row // 20}{row % 2}" for row in range(300)])
     model = cw.ClassificationTree(pruning=None).fit(X, y).model_
-    for drawn in (plots.plot_tree(model), plots.plot_importances(model), plots.plot_predictions(model, X, y)):
+    for drawn in (
+        plots.plot_tree(model),
+        plots.plot_importances(model),
+        plots.plot_predictions(model, model.rows_of(X, y)),
+    ):
         assert_legible(drawn)
 
 
@@ -64,11 +69,11 @@ def test_every_plot_of_awkward_columns_is_legible(kind, trees, training):
     (X, y), model = training, trees[kind].model_
     y = classes_of(y) if kind == "classification" else y
     for drawn in (
-        plots.plot_fit(model, X, y, "prediction"),
-        plots.plot_fit(model, X, y, TEXT),
-        plots.plot_partition(model, X, y, ["day", TEXT]),
-        plots.plot_partition(model, X, None, [CHINESE, "true"]),
-        plots.plot_predictions(model, X, y),
+        plots.plot_fit(model, model.rows_of(X, y), "prediction"),
+        plots.plot_fit(model, model.rows_of(X, y), TEXT),
+        plots.plot_partition(model, model.rows_of(X, y), ["day", TEXT]),
+        plots.plot_partition(model, model.rows_of(X, y)._replace(target=None), [CHINESE, "true"]),
+        plots.plot_predictions(model, model.rows_of(X, y)),
         plots.plot_pruning(model),
         plots.plot_importances(model),
     ):
@@ -87,7 +92,7 @@ def test_a_single_leaf_on_constant_columns_draws():
 def test_the_steps_are_the_predictions_and_jump_at_the_thresholds():
     x = np.arange(60.0)[:, None]
     y = np.repeat([1.0, 5.0, 2.0], 20)
-    ax = plots.plot_fit(cw.RegressionTree().fit(x, y).model_, x, y)
+    ax = plots.plot_fit(model := cw.RegressionTree().fit(x, y).model_, model.rows_of(x, y))
     pieces = np.split(points := ax.lines[0].get_xydata(), np.flatnonzero(np.isnan(points[:, 0])))
     ends = [[np.nanmin(piece, axis=0).tolist(), np.nanmax(piece, axis=0).tolist()] for piece in pieces]
     assert ends == [[[0, 1], [19.5, 1]], [[19.5, 5], [39.5, 5]], [[39.5, 2], [59, 2]]]
@@ -99,7 +104,7 @@ def test_a_model_tree_shows_its_equations_and_line_pieces():
     y = 3 + (X["x"] * 2).abs() + 5 * (X["x"] > 0.01).cast(float)
     tree = cw.ModelTree.textbook(0.01, 10).fit(X, y)
     assert re.search(r"= 3 − 2 × x mean .*= 8 \+ 2 × x mean", words_in(plots.plot_tree(tree.model_)))
-    places, values = plots.plot_fit(tree.model_, X, y).lines[1].get_data()
+    places, values = plots.plot_fit(tree.model_, tree.model_.rows_of(X, y)).lines[1].get_data()
     smooth = np.abs(places) > 0.03
     np.testing.assert_allclose(values[smooth], tree.predict(pl.DataFrame({"x": places[smooth]})))
 
@@ -119,7 +124,9 @@ def test_the_comparison_shows_each_model_with_its_score(columns, training):
 
 def test_the_partition_has_a_border_for_each_split():
     X = np.indices((10, 10)).reshape(2, -1).T
-    ax = plots.plot_partition(cw.RegressionTree().fit(X, (X[:, 0] > 3) * (9 + (X[:, 1] > 6))).model_, X)
+    ax = plots.plot_partition(
+        cw.RegressionTree().fit(X, (X[:, 0] > 3) * (9 + (X[:, 1] > 6))).model_, Rows(X, None, None)
+    )
     (bottom, top), right = ax.get_ylim(), ax.get_xlim()[1]
     np.testing.assert_allclose(
         ax.collections[1].get_segments(), [[[3.5, bottom], [3.5, top]], [[3.5, 6.5], [right, 6.5]]]
@@ -129,7 +136,7 @@ def test_the_partition_has_a_border_for_each_split():
 def test_the_confusion_matrix_counts_rows_and_unknown_classes():
     x = np.arange(40)[:, None]
     model = cw.ClassificationTree().fit(x, ["a"] * 20 + ["b"] * 20).model_
-    ax = plots.plot_predictions(model, x, ["a"] * 23 + ["b"] * 15 + ["c"] * 2)
+    ax = plots.plot_predictions(model, model.rows_of(x, ["a"] * 23 + ["b"] * 15 + ["c"] * 2))
     assert [int(text.get_text()) for text in ax.texts[:9]] == [20, 3, 0, 0, 15, 0, 0, 2, 0]
 
 
@@ -146,7 +153,7 @@ def test_pruning_marks_the_size_and_importances_are_the_models(training):
 def test_many_rows_become_an_image_that_keeps_a_lone_outlier():
     x = np.random.default_rng(0).random((5 * MOST_DOTS, 1))
     y = np.append(1000, x[1:, 0])
-    ax = plots.plot_fit(cw.RegressionTree(max_depth=1).fit(x[:100], x[:100, 0]).model_, x, y)
+    ax = plots.plot_fit(cw.RegressionTree(max_depth=1).fit(x[:100], x[:100, 0]).model_, Rows(x, y, None))
     opacity = ax.images[0].get_array()[..., 3]
     assert not ax.collections
     assert np.count_nonzero(opacity[len(opacity) // 2 :] > 0.3) == 1

@@ -10,7 +10,7 @@ import pytest
 
 import cartwheel as cw
 from cartwheel.cli.main import run
-from cartwheel.tree.judging import Judgement
+from cartwheel.evaluation.node_errors import NodeLosses
 
 
 def words_of(path):
@@ -100,7 +100,7 @@ def test_a_huge_tree_is_cut_to_fit_and_says_so(tmp_path):
 def test_errors_by_size_are_those_of_the_pruned_trees(concrete):
     X, y = concrete
     model = cw.RegressionTree(pruning=None, max_depth=4).fit(X[:800], y[:800]).model_
-    by_size = Judgement.on(model, model.rows_of(X[800:], y[800:])).by_size
+    by_size = NodeLosses.on(model, model.rows_of(X[800:], y[800:])).by_size
     misses = [model.pruned_to(size + 1).predict(X[800:]) - y[800:].to_numpy() for size in range(len(model.tree.leaves))]
     assert by_size == pytest.approx(np.sqrt(np.mean(np.square(misses), axis=1)))
 

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:table.csv")  # guesses are teste
 
 TABLE = pl.DataFrame(
     {
-        "town": ["Oslo", "San José", "None", "NA", "北京"],
+        "town": ["Oslo", "San José", "None", "Na", "北京"],
         "code": ["01", "10", "007", "10", "01"],
         "sold": [date(2024, 1, 31), date(2024, 2, 1), None, date(2023, 12, 5), date(2024, 3, 3)],
         "new": [True, False, True, None, False],

@@ -25,8 +25,8 @@ def test_gaps_among_values(column, gap):
     assert column("2024-01-02", gap) == [date(2024, 1, 2), None]
 
 
-def test_the_same_words_among_levels_are_levels(column):
-    assert column("None", "NA", "Brick", "", "#N/A") == ["None", "NA", "Brick", None, None]
+def test_only_some_of_those_words_are_missing_among_levels(column):
+    assert column("None", "NA", "Brick", "", "#N/A") == ["None", None, "Brick", None, None]
     assert column("NA", "Brick", missing="NA") == [None, "Brick"]
     assert column(-999, 1, missing=[-999]) == [None, 1]
 
@@ -63,7 +63,7 @@ def test_numbers(column, cells, values):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["01", "2", "NA"],
+        ["01", "2", "None"],
         ["12345678901234567890123", "1"],
         ["1", "2", "3", "4+"] * 5,
         ["1.2.10", "1.3.11"],

@@ -6,7 +6,7 @@ import pytest
 import cartwheel as cw
 from cartwheel.data.blocks import Rows
 from cartwheel.data.encoding import encode
-from cartwheel.tree.cart.validation import folds_for
+from cartwheel.evaluation.cross_validation import pruning_folds
 from tests.tree import naive
 from tests.tree.tables import awkward_table, friedman
 
@@ -82,7 +82,7 @@ def test_cross_validated_errors_are_those_of_refitting():
     path = cw.RegressionTree(min_samples_leaf=8).fit(X, y).pruning_path_
     for place in (1, 4, len(path) - 2):
         price, errors = (path["alpha"][place] * path["alpha"][place - 1]) ** 0.5, np.full(200, np.nan)
-        for fold in folds_for(200, seed=0):
+        for fold in pruning_folds(200, seed=0):
             training = fold.trains_on(Rows(X, y, None))
             tree = cw.RegressionTree(min_samples_leaf=8, ccp_alpha=price).fit(X[training], y[training])
             errors[~training] = (tree.predict(X[~training]) - y[~training]) ** 2

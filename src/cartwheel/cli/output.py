@@ -55,12 +55,12 @@ def check_report(report: str | None, *others: str | None) -> None:
     refuse_overwriting(report, *others)
 
 
-def note(*lines: str) -> None:
+def note(*lines: object) -> None:
     from cartwheel.render.words import printable
 
     with suppress(OSError):  # a note that nobody can read is no reason to lose the result
         for line in lines:
-            print(printable(line), file=sys.stderr)
+            print(printable(str(line)), file=sys.stderr)
 
 
 def show(blocks: Iterable[str]) -> None:

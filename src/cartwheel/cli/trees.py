@@ -40,7 +40,7 @@ def tree_blocks(model: "TreeModel", full: bool) -> list[str]:
 
     if full:
         return [rules(model)]
-    most = _MOST_LEAVES if model.tree.terms is None else _MOST_EQUATIONS
+    most = _MOST_EQUATIONS if model.leaf_model.has_equations else _MOST_LEAVES
     nodes = model.tree.nodes
     is_cut = len(model.tree.leaves) > most or (nodes["level_stop"] - nodes["level_start"]).max() > _MOST_LEVELS
     rest = "… marks what is left out here. To see it all, add --full, or run: cartwheel export MODEL --format rules"

@@ -138,8 +138,10 @@ def _thinned(rows: Rows, points: Floats, n_clusters: int) -> Rows:
 def _best_rule(schema: Schema, rows: Rows) -> ClusterRule:
     """The node of a small tree, grown on one cluster against the rest, with the best F1 for its length."""
     threads = Threads(1)
-    training = Training(schema, "cluster", np.arange(2), None, len(rows.matrix), in_blocks(rows, threads), rows)
-    tree = grow_cart(training, _RULE_TREE, threads)[0]
+    training = Training(
+        schema, "cluster", _RULE_TREE.loss, np.arange(2), len(rows.matrix), in_blocks(rows, threads), rows, threads
+    )
+    tree = grow_cart(training, _RULE_TREE)
     weights, inside = tree.nodes["weight"], tree.nodes["weight"] * tree.values[:, 1]
     paths: list[tuple[Clause, ...]] = [()]
     for node in range(1, len(tree)):

@@ -78,6 +78,17 @@ def learn_unchecked(
     return schema, matrix
 
 
+def relearn(X: Any, schema: Schema) -> tuple[Schema, Array]:
+    """`learn` for the columns of `schema`, in a table that may have others. Levels and gaps are those of these rows."""
+    frame = frame_of(X)
+    indices = column_places(frame, schema) or range(len(schema))
+    sources = [np.full(frame.shape[0], np.nan) if index == _ABSENT else frame.column(index) for index in indices]
+    is_text = [column.kind == "text" for column in schema.columns]
+    learnt, matrix = learn(dict(zip(schema.names, sources, strict=True)), is_text)
+    schema = replace(schema, columns=learnt.columns)
+    return schema, encode(X, schema) if schema.notation.missing else matrix
+
+
 @lru_cache(maxsize=4)
 def _schema_of_numbers(column_count: int, names: tuple[str, ...] | None, numbered: bool) -> Schema:
     """A schema of number columns with no gaps. Cached, since making it takes as long as growing a small tree."""

@@ -4,12 +4,13 @@ docs/methods-trees.md derives the test. A heavy tail thins out gradually, so its
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.data.binning import ranges_by_group
+from cartwheel.arrays import Array, Floats, Integers, Mask
+from cartwheel.data.binning import ranges_by_group, widest
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.sampling import one_in
 
@@ -40,6 +41,10 @@ class Fence(NamedTuple):
     wild_count: int = 0  # among the rows that it was learnt from
     dominant_count: int = 0
 
+    @property
+    def has_effect(self) -> bool:
+        return bool(self.wild_count or self.dominant_count)
+
     def distances(self, rows: Rows) -> Floats:
         return np.abs(_column(rows, self.feature) - np.float64(self.median))
 
@@ -49,6 +54,14 @@ class Fence(NamedTuple):
         weights = np.ones(len(distances))
         np.divide(self.dominant_beyond, distances, out=weights, where=distances > self.dominant_beyond)
         return weights * ~(distances > self.wild_beyond)
+
+
+def is_ordinary(rows: Rows, fences: Sequence[Fence]) -> Mask:
+    """Whether each row has no wild value."""
+    is_wild = np.zeros(len(rows.matrix), bool)
+    for fence in fences:
+        is_wild |= fence.distances(rows) > fence.wild_beyond
+    return ~is_wild
 
 
 def target_fence(blocks: Blocks[Rows], row_count: int) -> Fence:
@@ -68,7 +81,8 @@ def input_fences(blocks: Blocks[Rows], row_count: int, features: Integers) -> li
     # The sample's farthest ordinary value is no farther than the table's, which rules out most columns at once.
     distances = np.sort(np.fmax(np.abs(sample - medians[:, None]), 0), axis=1)
     ordinary = distances[:, max(distances.shape[1] - 1 - test.most_rows, 0)]
-    farthest = blocks.reduce(_farthest, features, medians, merge=np.fmax)
+    low, high = blocks.reduce(_ranges, merge=widest)[features].T
+    farthest = np.maximum(high - medians, medians - low)
     suspects = np.flatnonzero(farthest / test.least_ratio > ordinary)
     fences = [_fence(blocks, row_count, Fence(int(features[index]), medians[index]), test) for index in suspects]
     return [fence for fence in fences if fence.wild_count]
@@ -122,9 +136,8 @@ def _medians(sample: Floats) -> Floats:
     return sample[np.arange(len(sample)), np.count_nonzero(sample == sample, axis=1) // 2]
 
 
-def _farthest(rows: Rows, features: Integers, medians: Floats) -> Floats:
-    low, high = ranges_by_group(rows, np.zeros(len(rows.matrix), np.int64), 1)[0, features].T
-    return np.fmax(high - medians, medians - low)
+def _ranges(rows: Rows) -> Floats:
+    return ranges_by_group(rows, np.zeros(len(rows.matrix), np.int64), 1)[0]
 
 
 def _largest_distances(rows: Rows, fence: Fence, size: int) -> tuple[list[Floats], float]:

@@ -1,7 +1,5 @@
 """Random choices of rows, which do not depend on how the table is cut into blocks."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from cartwheel.arrays import Integers

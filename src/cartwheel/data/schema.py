@@ -9,7 +9,7 @@ Every table is encoded as a matrix of floats, with NaN for a missing value:
     text      the level's index in `Column.levels`, or UNSEEN
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -105,6 +105,15 @@ class Schema:
     def is_plain(self) -> bool:
         """Whether an array of numbers is its own encoding."""
         return all(column.kind in ("number", "boolean") for column in self.columns)
+
+    def using(self, features: Collection[int]) -> "Schema":
+        """The schema in which all other features are unused."""
+        if not (unused := set(range(len(self))).difference(features, self.unused)):
+            return self
+        columns = list(self.columns)
+        for feature in unused:
+            columns[feature] = replace(columns[feature], used=False)
+        return replace(self, columns=tuple(columns))
 
     def reduced_to(self, needed: Mapping[int, Integers]) -> "Schema":
         """The schema with no value that a model does not need.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import fields, replace
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -11,11 +11,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.models import Model, model_document, save_model
+from cartwheel.files.models import Fitted, as_shared, model_document, save_model
 from cartwheel.files.models.documents import Document
 from cartwheel.files.read_options import ReadOptions
-
-Fitted = TypeVar("Fitted", bound=Model)
 
 
 def seed_of(random_state: Any) -> Any:
@@ -61,6 +59,11 @@ class Estimator(BaseEstimator, Generic[Fitted]):
     def to_dict(self) -> Document:
         """The model as plain lists and dictionaries: exactly what `save` writes."""
         return model_document(self._model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds what a saved file does."""
+        state = dict(super().__getstate__())
+        return state | {"model_": as_shared(self.model_)} if "model_" in state else state
 
     @property
     def _model(self) -> Fitted:

@@ -40,7 +40,6 @@ class ClassificationTree(ScoredInPlace, ClassifierMixin, TreeEstimator):
 
     @property
     def classes_(self) -> Array:
-        assert self._model.classes is not None
         return self._model.classes
 
     def predict_proba(self, X: Any) -> Floats:

@@ -17,7 +17,7 @@ class ModelTree(ScoredInPlace, RegressorMixin, TreeEstimator):
 
     max_terms: the most columns in an equation.
     drop_terms: leave out terms that do not pay their way, and digits that do not matter.
-    split_features, linear_features: the columns that splits and equations may use, by name, place or mask.
+    split_features, linear_features: the columns that splits and equations may use, by name, position or mask.
     ridge: "auto" shrinks each equation toward its parent's, as far as the data supports. A number is an
         ordinary ridge penalty on standardised coefficients, and 0 is least squares.
     extrapolation: how far past a leaf's training rows its inputs and its prediction may go, as a share of

@@ -2,16 +2,24 @@
 
 from typing import TYPE_CHECKING, Any
 
+from cartwheel.data.blocks import Rows
+from cartwheel.data.encoding import encode
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
 class _Plots:
+    if TYPE_CHECKING:
+
+        @property
+        def _model(self) -> Any: ...
+
     def _draw(self, name: str, *data: Any, **options: Any) -> Any:
         from cartwheel.render import plots
 
-        return plots.shown(getattr(plots, name)(self._model, *data, **options), options.get("ax"))  # type: ignore[attr-defined]
+        return plots.shown(getattr(plots, name)(self._model, *data, **options), options.get("ax"))
 
 
 class TreePlots(_Plots):
@@ -23,15 +31,16 @@ class TreePlots(_Plots):
 
     def plot_fit(self, X: Any, y: Any, column: str | int | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """The rows along one column (by default the most important), with the tree's steps or line pieces."""
-        return self._draw("plot_fit", X, y, column, ax=ax)
+        return self._draw("plot_fit", self._model.rows_of(X, y), column, ax=ax)
 
     def plot_partition(self, X: Any, y: Any = None, columns: Any = None, *, ax: "Axes | None" = None) -> "Axes":
         """The regions into which the tree cuts two columns (by default the most important), under the rows."""
-        return self._draw("plot_partition", X, y, columns, ax=ax)
+        rows = Rows(encode(X, self._model.schema), None, None) if y is None else self._model.rows_of(X, y)
+        return self._draw("plot_partition", rows, columns, ax=ax)
 
     def plot_predictions(self, X: Any, y: Any, *, ax: "Axes | None" = None) -> "Axes":
         """Predicted against actual values. For classes, the confusion matrix."""
-        return self._draw("plot_predictions", X, y, ax=ax)
+        return self._draw("plot_predictions", self._model.rows_of(X, y), ax=ax)
 
     def plot_pruning(self, *, ax: "Axes | None" = None) -> "Axes":
         """The error of each size of tree, with this tree's size marked."""

@@ -3,37 +3,41 @@
 import warnings
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from sklearn.exceptions import DataConversionWarning
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.data.distributed import is_distributed
+from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.exporting import Exports
 from cartwheel.estimators.plotting import TreePlots
+from cartwheel.evaluation.node_errors import pruned_on
+from cartwheel.evaluation.scores import scores_on
 from cartwheel.files.atomic import PathLike
+from cartwheel.fitting.refitting import refit_tree
+from cartwheel.fitting.trees import TreeFit, fit_tree
+from cartwheel.fitting.wild_rows import wild_row_notes
+from cartwheel.notes import Guess
 from cartwheel.render.exports import to_dot
 from cartwheel.render.text.rules import rules
 from cartwheel.render.words import PrintableText
-from cartwheel.tree.fitting import fit_tree
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
+from cartwheel.tree.training import Training, prepare, prepare_again
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 class ScoredInPlace:
-    """Stands before scikit-learn's mixins, whose score would gather a Dask table's target and predictions."""
+    """Stands before scikit-learn's mixins, whose score reads targets in another way, and would gather a Dask table."""
 
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², or for classes the accuracy."""
-        if not is_distributed(X):
-            return super().score(X, y, sample_weight)  # type: ignore[misc]
-        scores = self._model.scores_on(replace(self._model, class_weights=None).blocks_of(X, y, sample_weight))
+        scores = scores_on(model := self._model, (model, model.blocks_of(X, y, sample_weight, self.n_jobs)))
         # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
         return scores.get("accuracy", scores.get("r2")) or float(scores.get("rmse") == 0)
 
@@ -50,7 +54,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
     pruning: "auto" takes the size that does best on held-out rows, "1se" the smallest size within one
         standard error of that, and None the tree as grown.
     ccp_alpha: if above 0, prune at this price per leaf instead.
-    categorical_features: columns of numbers to treat as levels, by name, place or mask.
+    categorical_features: columns of numbers to treat as levels, by name, position or mask.
     random_state: seeds the folds. n_jobs: threads; None is all cores. The tree does not depend on it.
     """
 
@@ -75,7 +79,22 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
         if type(y).__module__ == "numpy" and y.shape[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected. It is read as one."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
-        return self._adopt(fit_tree(X, y, settings, sample_weight, self.n_jobs).model)
+        training = prepare(X, y, sample_weight, settings, Threads(self.n_jobs))
+        return self._adopt_fit(fit_tree(training, settings), training)
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A new estimator with the same splits, and all other numbers fitted to these rows."""
+        training = prepare_again(self._model, X, y, sample_weight, Threads(self.n_jobs))
+        return copy(self)._adopt_fit(refit_tree(self._model, training), training)
+
+    def _adopt_fit(self, fit: TreeFit, training: Training) -> Self:
+        fences = [fence for fence in fit.fences if fence.has_effect]
+        notes = [*wild_row_notes(training, training.blocks, fences), *fit.notes]
+        self.notes_ = list(map(str, notes))
+        for note in notes:
+            if isinstance(note, Guess):
+                warnings.warn(str(note), stacklevel=3)
+        return self._adopt(fit.model)
 
     def predict(self, X: Any) -> Array:
         """The prediction for each row. A table's columns are matched by name."""
@@ -108,7 +127,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
             return copy(self)._adopt(model.collapsing(nodes))
         if n_leaves is not None:
             return copy(self)._adopt(model.pruned_to(n_leaves))
-        return copy(self)._adopt(model.pruned_on(model.blocks_of(X, y, sample_weight, self.n_jobs)))
+        return copy(self)._adopt(pruned_on(model, model.blocks_of(X, y, sample_weight, self.n_jobs)))
 
     def rules(self, max_leaves: int | None = None, max_depth: int | None = None) -> str:
         """The tree as text: all of it or, under a limit, its top."""
@@ -137,7 +156,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
         """
         from cartwheel.workflows.reporting import report_on_rows
 
-        report_on_rows(self._model, X, y, self.n_jobs).save(path)
+        report_on_rows(self._model, X, y, self.n_jobs, getattr(self, "notes_", ())).save(path)
 
     def get_n_leaves(self) -> int:
         return len(self._model.tree.leaves)

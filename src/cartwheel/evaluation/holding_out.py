@@ -1,13 +1,14 @@
 """How many rows the commands and the explorer hold out to score a fit, and which."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from cartwheel.arrays import Floats
-from cartwheel.data.blocks import Blocks, Rows
+from cartwheel.arrays import Floats, Mask
 from cartwheel.data.folds import Assignment, Fold, Interleaved, Listed, shuffled
 from cartwheel.tree.losses import Loss
+from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
 
 _FOLDS = 5
@@ -24,8 +25,12 @@ def scored_fold_count(row_count: int) -> int:
     return 1 if _fold_count(row_count) > _FOLDS else min(_FOLDS, row_count) * (row_count > 1)
 
 
-def scoring_folds(target: Floats, loss: Loss, seed: int) -> Listed:
-    """For the encoded target of a table in memory. The first fold is the one that is held out."""
+def held_out_rows(y: Any, settings: TreeSettings) -> Mask:
+    """For the target of a table in memory, as the user holds it."""
+    return _folds(settings.loss.learn_target(y, len(y))[1], settings.loss, settings.random_state).folds == 0
+
+
+def _folds(target: Floats, loss: Loss, seed: int) -> Listed:
     assignment = shuffled(len(target), _fold_count(len(target)), seed, target if loss.predicts_classes else None)
     if loss.predicts_classes and can_spare_rows(len(target)):  # a class's only row stays in training
         first, codes = np.flatnonzero(assignment.folds == 0), target.astype(np.intp)
@@ -33,14 +38,14 @@ def scoring_folds(target: Floats, loss: Loss, seed: int) -> Listed:
     return assignment
 
 
-def divisions(whole: Training, seed: int) -> Iterator[tuple[Training, Blocks[Rows]]]:
+def divisions(whole: Training, seed: int) -> Iterator[tuple[Training, Training]]:
     """The training rows and the held-out rows of each scored fold, one at a time, since each copies the rows."""
     assignment: Assignment = Interleaved(min(_fold_count(whole.row_count), whole.row_count), seed)
     if whole.rows is not None and whole.rows.target is not None:
-        assignment = scoring_folds(whole.rows.target, whole.loss, seed)
+        assignment = _folds(whole.rows.target, whole.loss, seed)
     for number in range(scored_fold_count(whole.row_count)):
         fold = Fold(assignment, number)
-        yield whole.where(fold.trains_on), whole.where(fold.holds_out).blocks
+        yield whole.where(fold.trains_on), whole.where(fold.holds_out)
 
 
 def _fold_count(row_count: int) -> int:

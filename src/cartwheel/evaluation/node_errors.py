@@ -35,7 +35,9 @@ class NodeLosses:
     def in_training(cls, model: TreeModel) -> "NodeLosses":
         """From what the nodes record. Rows count as they would without class weights."""
         tree = model.unweighted
-        return cls(model, tree.nodes["count"], tree.nodes["weight"], model.loss.training_losses(tree, model.node_classes))
+        return cls(
+            model, tree.nodes["count"], tree.nodes["weight"], model.loss.training_losses(tree, model.node_classes)
+        )
 
     def of_pruned(self, pruned: TreeModel, kept: Integers) -> "NodeLosses":
         """`kept` holds, for each node of the pruned tree, its number in this one."""
@@ -60,11 +62,15 @@ class NodeLosses:
         return self.model.loss.errors(np.maximum(losses, 0) / np.where(weights > 0, weights, np.nan))
 
 
-def training_scores(training: NodeLosses) -> Scores:
-    """Those that need no pass over the rows, other than R², which needs their variance."""
+def training_scores(training: NodeLosses, baselines: dict[str, Scores]) -> Scores:
+    """From what the nodes record, with no pass over the rows. `baselines` are scores on the same rows."""
     model, leaves = training.model, training.model.tree.leaves
     if not model.loss.predicts_classes:
-        return {"rmse": float(training.as_branches[0])}
+        error, deviation = (
+            float(training.as_branches[0]),
+            baselines["mean"]["r2"] is not None and baselines["mean"]["rmse"],
+        )
+        return {"r2": 1 - (error / deviation) ** 2 if deviation else None, "rmse": error}
     right = np.bincount(model.node_classes[leaves], (training.weights - training.losses)[leaves], len(model.classes))
     return accuracies(training.weights[0] * model.unweighted.values[0], right)
 

@@ -56,7 +56,7 @@ def _class_scores(parts: Sequence[Blocks[Outcomes]], class_count: int) -> Scores
     return accuracies(*_summed(parts, _class_sums, class_count))
 
 
-def accuracies(totals: Floats, right: Floats) -> Scores:
+def accuracies(totals: Floats, right: Array) -> Scores:
     """From the weight of each class's rows, and of those among them that were predicted rightly."""
     return {
         "accuracy": float(right.sum() / totals.sum()),

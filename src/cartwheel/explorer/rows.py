@@ -47,12 +47,12 @@ def tried_row(model: TreeModel, table: Labelled, is_held_out: Mask, leading: lis
     largest = max((abs(amount) for _, amount in effects), default=0)
 
     def words(amount: float, is_change: bool = False) -> str:
-        if model.classes is not None:
+        if model.loss.predicts_classes:
             return f"{amount:{'+' * is_change}z.1%}"
         return "+" * int(is_change and amount > 0) + rounded(amount, 3 if is_change else digits_for(baseline, largest))
 
     kind_of_row = "A held-out" if is_held_out[index] else "A training"
-    label = "" if model.classes is None else f"{printable(str(model.classes[model.node_classes[leaf]]))}, "
+    label = "" if not model.loss.predicts_classes else f"{printable(str(model.classes[model.node_classes[leaf]]))}, "
     return {
         "number": index + 1,
         "leaf": leaf,

@@ -16,12 +16,16 @@ def tree_script(table: Table, parameters: dict[str, Any], pruned: Pruned, chosen
     model, holds_out = pruned.result.model, pruned.held_out is not None
     lines = [*_reading(table), f"target = {model.target!r}"]
     if holds_out:
-        by_class = ", by_class=True" * model.settings.classifies
+        by_class = ", by_class=True" * model.loss.predicts_classes
         lines.append(f"training, held_out = cw.hold_out(table, target{by_class})")
     elif table.reading.cells.table.height < table.row_count:  # polars would take a name like ^y$ for a pattern
         lines.append('training = table.filter(table[target].alias("").is_not_null())')
     else:
         lines.append("training = table")
+    for fence in pruned.result.experiment.fences if pruned.size > chosen_size else ():
+        if fence.wild_count:  # which an unpruned tree would take in
+            distance = f'(training[target].alias("") - {fence.median!r}).abs()'
+            lines.append(f"training = training.filter({distance} <= {fence.wild_beyond!r})")
     estimator = _call(
         f"cw.{_ESTIMATORS[model.settings.kind]}",
         **parameters | ({"pruning": None} if pruned.size > chosen_size else {}),
@@ -31,7 +35,7 @@ def tree_script(table: Table, parameters: dict[str, Any], pruned: Pruned, chosen
     lines += [f"model = model.prune(nodes={pruned.collapsed})"] * bool(pruned.collapsed)
     lines += [*_remembering(table), "print(model)"]
     if holds_out:
-        measure = "accuracy" if model.settings.classifies else "R2"
+        measure = "accuracy" if model.loss.predicts_classes else "R2"
         lines.append(f"print('Held-out {measure}:', model.score(held_out[columns], held_out[target]))")
     return "\n".join([*lines, ""])
 

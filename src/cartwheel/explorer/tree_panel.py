@@ -8,6 +8,9 @@ import numpy as np
 
 from cartwheel import progress
 from cartwheel.arrays import Integers, Mask
+from cartwheel.evaluation.holding_out import held_out_rows
+from cartwheel.evaluation.node_errors import training_scores
+from cartwheel.evaluation.scores import Scores
 from cartwheel.explorer.data_panel import Table, TableChoice
 from cartwheel.explorer.forms import FieldError, Form, blaming
 from cartwheel.explorer.rows import tried_row
@@ -21,10 +24,7 @@ from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings, textbook_parameters
-from cartwheel.tree.training import encoded_like
-from cartwheel.workflows.holding_out import held_out_rows
-from cartwheel.workflows.pruning import Pruned, Pruner, training_scores
-from cartwheel.workflows.scoring import Scores
+from cartwheel.workflows.pruning import Pruned, Pruner
 from cartwheel.workflows.trees import Labelled, default_kind, experiment_on
 
 if TYPE_CHECKING:
@@ -64,11 +64,17 @@ class TreeRows:
     def __init__(self, table: Table, classifies: bool, all_rows: bool) -> None:
         features, target = table.reading.features, table.reading.target
         assert target is not None
-        self.labelled, dealing = Labelled(features, target), TreeSettings("classification" if classifies else "model")
-        self.experiment = experiment = experiment_on(self.labelled, dealing, all_rows, notation=table.reading.notation)
-        self.is_held_out = held_out_rows(target, dealing) & (experiment.held_out is not None)
+        self.labelled, fold_settings = (
+            Labelled(features, target),
+            TreeSettings("classification" if classifies else "model"),
+        )
+        cells, notation = table.reading.cells, table.reading.notation
+        self.experiment = experiment = experiment_on(
+            self.labelled, fold_settings, all_rows, None, notation, cells.row_namer()
+        )
+        self.is_held_out = held_out_rows(target, fold_settings) & (experiment.held_out is not None)
         self.dotted = shuffled_rows(len(target), MOST_DOTS)
-        self.dots = encoded_like(experiment.training, features[self.dotted], target[self.dotted])
+        self.dots = experiment.training.rows_of(features[self.dotted], target[self.dotted])
 
 
 class GrownTree:
@@ -78,12 +84,12 @@ class GrownTree:
         target = table.reading.target
         assert target is not None
         kind = choice.kind or default_kind(target)
-        if kind != "classification" and default_kind(target) == "classification":
+        if kind != "classification" and not target.dtype.is_numeric():
             raise FieldError("kind", f"{target.name} does not hold numbers, so it needs a classification tree.")
         self.table, self.parameters = table, choice.parameters(kind)
         settings = TreeSettings(kind, **self.parameters)
         with progress.stage("Preparing the rows", 0, 0), blaming("kind" if choice.kind else "target"):
-            self._rows = rows_of(settings.classifies, choice.all_rows)
+            self._rows = rows_of(settings.loss.predicts_classes, choice.all_rows)
         self.pruner = pruner = Pruner(self._rows.experiment.run(settings))
         self._leading = np.argsort(-pruner.result.grown.importances, kind="stable").tolist()
         larger = np.geomspace(1, pruner.grown_size, _LARGER_SIZES).round().astype(int)
@@ -105,15 +111,16 @@ class GrownTree:
     def picture(self, form: Form, of_fit: bool) -> Any:
         from cartwheel.render import plots
 
-        model, features, (X, y, _) = self.model(form), self.axes(form), self._rows.labelled
+        model, features = self.model(form), self.axes(form)
+        rows = model.rows_of(*self._rows.labelled)
         if not of_fit:
             return plots.plot_tree(model)
         if not features:
-            return plots.plot_predictions(model, X, y)
+            return plots.plot_predictions(model, rows)
         return (
-            plots.plot_fit(model, X, y, features[0])
+            plots.plot_fit(model, rows, features[0])
             if len(features) == 1
-            else plots.plot_partition(model, X, y, features)
+            else plots.plot_partition(model, rows, features)
         )
 
     def script(self, form: Form) -> str:
@@ -127,7 +134,7 @@ class GrownTree:
         opened = np.flatnonzero(np.isin(pruned.keys, form.integers("opened"))).tolist()
         splits = _splits_to_send(view, [*opened, row["leaf"]], opened)
         return {
-            "table": self.table.outline,
+            "table": self.table.outline | {"notes": [*self.table.outline["notes"], *map(str, pruned.result.notes)]},
             "kind": model.settings.kind,
             "title": view.title,
             "tree": tree_data(view, splits, pruned.held_out, pruned.keys),
@@ -147,10 +154,10 @@ class GrownTree:
         model = self.pruner.result.model
         names = model.schema.names
         if "across" not in form:
-            return sorted(self._leading[: 2 if model.classes is not None else len(names) == 1])
+            return sorted(self._leading[: 2 if model.loss.predicts_classes else len(names) == 1])
         chosen = (form.choice(field, names) for field in ("across", "up"))
         features = list(dict.fromkeys(names.index(name) for name in chosen if name is not None))
-        return features if form.text("across") else self._leading[: model.classes is not None]
+        return features if form.text("across") else self._leading[: model.loss.predicts_classes]
 
     def _fit_chart(self, pruned: Pruned, view: TreeView, splits: Mask, form: Form) -> Chart:
         model, (matrix, truth) = view.model, self._rows.dots[:2]
@@ -184,12 +191,14 @@ class GrownTree:
         for name, whole, part in judged:
             if whole and part:
                 before, after = whole.by_size[pruned.size - 1], part.as_branches[0]
-                if model.classes is None:
+                if not model.loss.predicts_classes:
                     change = f"{after / before - 1:+z.1%}" if before > 1e-6 * whole.by_size[0] else ""
                 else:
                     change = f"{100 * (after - before):+z.1f} pt"
-                texts = (error_text(error, model.classes is not None) for error in (before, after))
-                lines.append([f"{name} {'RMSE' if model.classes is None else 'errors'}", *texts, change])
+                texts = (error_text(error, model.loss.predicts_classes) for error in (before, after))
+                lines.append(
+                    [f"{name} {'errors' if model.loss.predicts_classes else model.loss.error_name}", *texts, change]
+                )
         return {"branches": len(pruned.collapsed), "lines": lines}
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from cartwheel.data.arrow import is_unnamed_index
 from cartwheel.data.limits import MOST_ROWS, refuse_past
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, suggestion
@@ -101,7 +102,10 @@ def without_empty_columns(cells: Cells) -> Cells:
 
 
 def row_index(cells: Cells, columns: Mapping[str, pl.Series]) -> list[str]:
-    """The columns that pandas or R wrote to number the rows."""
+    """The columns that pandas or R wrote to number or name the rows."""
+    stored = [name for name in columns if name in cells.origin.pandas.row_index or is_unnamed_index(name)]
+    if 0 < len(stored) < len(columns):
+        return stored
     return [
         name
         for index, (name, column) in enumerate(columns.items())

@@ -57,7 +57,7 @@ def weighted_rows(training: Training, settings: TreeSettings) -> tuple[Training,
 def model_of(
     tree: Tree, path: PruningPath, training: Training, settings: TreeSettings, class_weights: Floats | None
 ) -> TreeModel:
-    task = training.schema, training.target, settings.loss, training.classes
+    task = training.schema.using(tree.used_features.tolist()), training.target, settings.loss, training.classes
     return TreeModel(*task, tree, settings, path, class_weights, rare_levels(tree, training))
 
 

@@ -1,11 +1,10 @@
 """Keeping a few wild values from deciding a tree, and naming their rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cartwheel.arrays import Integers
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.outliers import TARGET, Fence, input_fences, target_fence
 from cartwheel.evaluation.cross_validation import cross_validated_path
@@ -33,23 +32,27 @@ def fences_for(training: Training, settings: TreeSettings) -> list[Fence]:
 
 def within_fences(training: Training, fences: Sequence[Fence]) -> Training:
     """Without the wild rows, and with less weight on the dominant ones."""
-    fences = [fence for fence in fences if fence.wild_count or fence.dominant_count]
+    fences = [fence for fence in fences if fence.has_effect]
     return training.mapped(_reweighted, fences).without_weightless() if fences else training
 
 
+def counted_from_one(index: int) -> str:
+    return f"row {index + 1:,}"
+
+
 def wild_row_notes(
-    task: Task, blocks: Blocks[Rows], fences: Sequence[Fence], numbers: Integers | None = None, noun: str = "row"
+    task: Task, blocks: Blocks[Rows], fences: Sequence[Fence], name_row: Callable[[int], str] = counted_from_one
 ) -> list[Note]:
-    """Notes that name rows by their `numbers`, which by default count from 1. They quote no value."""
+    """They name rows by their indices in `blocks`. They quote no value, since reports and pickles hold them."""
     notes: list[Note] = []
     for fence in fences:
         name = task.target if fence.feature == TARGET else task.schema[fence.feature].name
         for indices, action in zip(blocks.reduce(_beyond, fence), ("Left out", "Gave less weight to"), strict=True):
-            if indices:
-                named = [f"{index + 1 if numbers is None else numbers[index]:,}" for index in indices[:_MOST_ROWS_NAMED]]
+            if named := list(map(name_row, indices[:_MOST_ROWS_NAMED])):
                 rest = f" and {len(indices) - len(named):,} more" * (len(indices) > len(named))
-                rows = f"{noun}{'s' * (len(indices) > 1)} {', '.join(named)}{rest}"
-                notes.append(Guess(f"{action} {rows}, where {name!r} lies far beyond all its other values."))
+                notes.append(
+                    Guess(f"{action} {', '.join(named)}{rest}, where {name!r} lies far beyond its other values.")
+                )
     return notes
 
 

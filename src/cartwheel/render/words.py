@@ -91,14 +91,18 @@ def value_text(column: Column, value: float) -> str:
     return exact(value)
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def listed(items: Sequence[str]) -> str:
     """As in: a, b and c."""
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
-def without_options(note: str) -> str:
+def without_options(note: object) -> str:
     """A note for a page, where an aside such as (--keep uses a column anyway) is of no use."""
-    return re.sub(r" \(--[a-z-]+ [a-z ]+\)", "", note)
+    return re.sub(r" \(--[a-z-]+ [a-z ]+\)", "", str(note))
 
 
 def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:

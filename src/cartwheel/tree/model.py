@@ -9,7 +9,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.distributed import is_distributed, lazily
-from cartwheel.data.encoding import encode_lazily, refuse_infinite
+from cartwheel.data.encoding import Encoded, encode, encode_lazily
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import require_integer
 from cartwheel.tree.leaf_models import LeafModel
@@ -83,11 +83,11 @@ class TreeModel(Task):
         return totals / (totals.sum() or 1)
 
     def keeping(self, splits: Mask) -> "TreeModel":
-        return replace(self, tree=self.tree.keeping(splits))
+        return self._with_tree(self.tree.keeping(splits))
 
     def cut_back(self, splits: Mask) -> "TreeModel":
         """As `keeping`, for a subtree that is not on the pruning path, and so needs prices of its own."""
-        return replace(self, tree=with_alphas(self.tree.keeping(splits)))
+        return self._with_tree(with_alphas(self.tree.keeping(splits)))
 
     def pruned_to(self, leaf_count: int) -> "TreeModel":
         require_integer("n_leaves", leaf_count, 1)
@@ -100,22 +100,26 @@ class TreeModel(Task):
             splits[node] = False
         return self.cut_back(splits)
 
+    def _with_tree(self, tree: Tree) -> "TreeModel":
+        return replace(self, tree=tree, schema=self.schema.using(tree.used_features.tolist()))
+
     def _at_leaves(self, X: Any, n_jobs: int | None, answer: Callable[[Array, Integers], Array]) -> Array:
         """`answer(matrix, leaves)` for all the rows of a table, on as many threads as pay."""
-        encoded = encode_lazily(X, self.schema, n_jobs)
+        try:
+            return self._routed(encode_lazily(X, self.schema, n_jobs), n_jobs, answer)
+        except InfiniteValueError:  # `encode` names the value or, in an unused column, makes it missing
+            return self._routed(encode(X, self.schema, n_jobs=n_jobs), n_jobs, answer)
+
+    def _routed(self, encoded: Encoded, n_jobs: int | None, answer: Callable[[Array, Integers], Array]) -> Array:
         row_count, column_count = encoded.shape
 
         def for_rows(span: slice) -> Array:
             matrix = encoded[span]
             return answer(matrix, leaves_of(self.tree, matrix))
 
-        try:
-            steps = row_count * (self.tree.depth + column_count // 4)
-            if steps < _LEAST_SHARED_STEPS:
-                return for_rows(slice(None))
-            threads = Threads(n_jobs)
-            task_count = threads.count * (steps // (threads.count * _STEPS_PER_TASK) + 1)
-            return np.concatenate(threads.map(for_rows, spans(row_count, -(-row_count // task_count))))
-        except InfiniteValueError:
-            refuse_infinite(encoded[:], self.schema)
-            raise
+        steps = row_count * (self.tree.depth + column_count // 4)
+        if steps < _LEAST_SHARED_STEPS:
+            return for_rows(slice(None))
+        threads = Threads(n_jobs)
+        task_count = threads.count * (steps // (threads.count * _STEPS_PER_TASK) + 1)
+        return np.concatenate(threads.map(for_rows, spans(row_count, -(-row_count // task_count))))

@@ -74,7 +74,7 @@ class Tree:
     @property
     def used_features(self) -> Integers:
         """Those in any split or equation, sorted."""
-        return np.union1d(self.nodes["feature"][self.splits], self.terms["feature"])
+        return np.bincount(np.concatenate([self.nodes["feature"][self.splits], self.terms["feature"]])).nonzero()[0]
 
     def summed_up(self, amounts: Array) -> Floats:
         """For each node, the sum of `amounts`, of shape (nodes,), over the leaves at or below it."""

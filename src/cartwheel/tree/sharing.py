@@ -41,7 +41,10 @@ def shareable(model: TreeModel) -> TreeModel:
             is_kept[model.rare_levels.get(feature, levels[:0])] = False
             is_kept[levels[in_splits]] = is_kept[terms["level"][in_terms]] = True
             needed[feature], new_codes = np.flatnonzero(is_kept), is_kept.cumsum() - 1
-            levels[in_splits], terms["level"][in_terms] = new_codes[levels[in_splits]], new_codes[terms["level"][in_terms]]
+            levels[in_splits], terms["level"][in_terms] = (
+                new_codes[levels[in_splits]],
+                new_codes[terms["level"][in_terms]],
+            )
     tree = replace(tree, levels=levels, terms=terms)
     return replace(model, schema=model.schema.reduced_to(needed), tree=tree, rare_levels={})
 

@@ -9,7 +9,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Mask
 from cartwheel.data.blocks import Blocks, Rows, in_blocks
 from cartwheel.data.distributed import is_distributed
-from cartwheel.data.encoding import encode, learn
+from cartwheel.data.encoding import encode, learn, relearn
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import class_codes, row_weights, target_name
 from cartwheel.data.threads import Threads
@@ -42,7 +42,9 @@ class Task:
             return in_blocks(self.rows_of(X, y, sample_weight), Threads(n_jobs))
         from cartwheel.data.distributed.learning import encode_distributed
 
-        return encode_distributed(X, y, sample_weight, self.schema, self.classes if self.loss.predicts_classes else None)
+        return encode_distributed(
+            X, y, sample_weight, self.schema, self.classes if self.loss.predicts_classes else None
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,22 +99,29 @@ def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads:
         schema, blocks, count, classes, name = learn_distributed(
             X, y, sample_weight, settings.categorical_features, kind
         )
-        magnitudes = blocks.reduce(_magnitudes, merge=np.maximum)
+        magnitudes = blocks.reduce(_magnitudes, merge=_greatest)
     else:
         schema, matrix = learn(X, settings.categorical_features, n_jobs=threads.count)
         count, name, weight = len(matrix), target_name(y), row_weights(sample_weight, len(matrix))
         classes, target = loss.learn_target(y, count)
         blocks, magnitudes = in_blocks(rows := Rows(matrix, target, weight), threads), _magnitudes(rows)
-    _refuse_extreme("The target", magnitudes[0], _TARGET_LIMIT)
-    refuse_weights(magnitudes[1])
+    _refuse_magnitudes(magnitudes)
     return Training(schema, name or "y", loss, NO_CLASSES if classes is None else classes, count, blocks, rows, threads)
+
+
+def prepare_again(task: Task, X: Any, y: Any, sample_weight: Any, threads: Threads) -> Training:
+    """As `prepare`, for the columns of an earlier task, in a table that lies in this process."""
+    schema, matrix = relearn(X, task.schema)
+    classes, target = task.loss.learn_target(y, len(matrix))
+    _refuse_magnitudes(_magnitudes(rows := Rows(matrix, target, row_weights(sample_weight, len(matrix)))))
+    return Training(schema, task.target, task.loss, classes, len(matrix), in_blocks(rows, threads), rows, threads)
 
 
 def apply_class_weights(training: Training, setting: Mapping[Any, float] | str) -> tuple[Training, Floats]:
     """The rows with their weights multiplied by those of their classes, and the weight of each class."""
     weights = _class_weights(setting, training.classes, class_totals(training))
     training = training.mapped(with_class_weights, weights)
-    if not (heaviest := training.blocks.reduce(_magnitudes, merge=np.maximum)[1]):
+    if not (heaviest := training.blocks.reduce(_magnitudes, merge=_greatest)[1]):
         raise CartwheelError("Every row has weight zero once class_weight is applied.")
     refuse_weights(heaviest)
     return training.without_weightless(), weights
@@ -151,6 +160,15 @@ def _magnitudes(rows: Rows) -> Floats:
     """The greatest size of a target, and the greatest weight."""
     assert rows.target is not None
     return np.array([max(rows.target.max(), -rows.target.min()), 1 if rows.weight is None else rows.weight.max()])
+
+
+def _greatest(first: Floats, second: Floats) -> Floats:
+    return np.maximum(first, second)
+
+
+def _refuse_magnitudes(magnitudes: Floats) -> None:
+    _refuse_extreme("The target", magnitudes[0], _TARGET_LIMIT)
+    refuse_weights(magnitudes[1])
 
 
 def _class_weights(setting: Mapping[Any, float] | str, classes: Array, totals: Array) -> Floats:

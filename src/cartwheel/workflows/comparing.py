@@ -12,12 +12,13 @@ from cartwheel.data.blocks import Rows
 from cartwheel.data.sampling import joined
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError, counted
-from cartwheel.tree.linear.baseline import linear_regression
+from cartwheel.evaluation.baselines import linear_regression
+from cartwheel.evaluation.holding_out import scored_fold_count
+from cartwheel.evaluation.scores import Scores, scores_on
+from cartwheel.fitting.trees import fit_tree
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.workflows.holding_out import scored_fold_count
-from cartwheel.workflows.scoring import Scores, regression_scores
-from cartwheel.workflows.trees import Experiment, Labelled, encoded_training, tested_on
+from cartwheel.workflows.trees import Experiment, Labelled, encoded_training
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,14 +27,14 @@ _COLUMNS = {"r2": pl.Float64, "rmse": pl.Float64, "correlation": pl.Float64, "le
 _WARM_UP_ROWS = 200
 
 
-class Outcome(NamedTuple):
+class Predicted(NamedTuple):
     model: TreeModel  # fitted to all the training rows
     rows: Rows  # that it was scored on
     predicted: Floats
 
 
 class Comparison(NamedTuple):
-    outcomes: dict[str, Outcome]  # by model
+    outcomes: dict[str, Predicted]  # by model
     scores: dict[str, Scores]
     scored_on: str
 
@@ -75,9 +76,9 @@ def compare(
         raise CartwheelError(f"{min(unknown)!r} is not a parameter of a tree.")
     trees = [TreeSettings(kind, random_state=random_state, **parameters) for kind in ("regression", "model")]
     threads = Threads(n_jobs)
-    experiment = Experiment(encoded_training((X, y, sample_weight), trees[0], threads), threads, trees[0])
+    experiment = Experiment.of(encoded_training((X, y, sample_weight), trees[0], threads), trees[0])
     if X_test is not None:
-        experiment = tested_on(experiment, Labelled(X_test, y_test, test_weight))
+        experiment = experiment.tested_on(Labelled(X_test, y_test, test_weight))
     comparison = compare_models(experiment, trees)
     rows = [{"model": name, **figures} for name, figures in comparison.scores.items()]
     table = ComparisonTable(rows, {"model": pl.String, **_COLUMNS})
@@ -104,9 +105,9 @@ def compare_models(experiment: Experiment, trees: list[TreeSettings]) -> Compari
     return Comparison(outcomes, scores, f"{counted(row_count, 'row')}, each predicted by models fitted without it")
 
 
-def _assess(experiment: Experiment, settings: TreeSettings) -> tuple[Outcome, Scores]:
+def _assess(experiment: Experiment, settings: TreeSettings) -> tuple[Predicted, Scores]:
     """Other fits come first, so that the time is not that of loading or compiling kernels."""
-    training, held_out = experiment.training, experiment.held_out
+    training, held_out = experiment.ordinary_training, experiment.held_out
     assert training.rows is not None
     share = 0 if held_out is not None else 1 - 1 / (1 + scored_fold_count(training.row_count))
     with progress.stage("Scoring", 0, share):
@@ -114,20 +115,18 @@ def _assess(experiment: Experiment, settings: TreeSettings) -> tuple[Outcome, Sc
             tests = [(fit.model, rows) for fit, rows in experiment.cross_validated(settings)]
         else:
             few = np.arange(0, training.row_count, max(1, training.row_count // _WARM_UP_ROWS))
-            experiment.fitted(training.on(training.rows.take(few), experiment.threads), settings)
+            fit_tree(training.on(training.rows.take(few)), settings)
     start = time.perf_counter()
     with progress.stage("Fitting", share, 1):
-        model = experiment.fitted(training, settings).model
+        model = fit_tree(training, settings).model
     seconds = time.perf_counter() - start
     if held_out is not None:
         tests = [(model, held_out)]
     parts = [part for fitted, rows in tests for part in rows.reduce(_predicted, fitted)]
     rows, predicted = joined([rows for rows, _ in parts]), np.concatenate([predicted for _, predicted in parts])
-    assert rows.target is not None
-    figures = regression_scores(rows.target, predicted, rows.weight)
-    figures |= {"leaves": len(model.tree.leaves), "seconds": seconds}
-    return Outcome(model, rows, predicted), {key: figures[key] for key in _COLUMNS}
+    figures = scores_on(training, *tests) | {"leaves": len(model.tree.leaves), "seconds": seconds}
+    return Predicted(model, rows, predicted), {key: figures[key] for key in _COLUMNS}
 
 
 def _predicted(rows: Rows, model: TreeModel) -> list[tuple[Rows, Floats]]:
-    return [(rows, model.outcomes(rows).predicted)]
+    return [(rows, model.predict_encoded(rows.matrix))]

@@ -1,6 +1,6 @@
 """Files as the labelled rows that trees are fitted, scored and pruned on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -10,11 +10,10 @@ from cartwheel.data.targets import row_weights
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.names import find_column
-from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeSettings
-from cartwheel.tree.training import Training
+from cartwheel.tree.training import Task
 from cartwheel.workflows.reading import Reading, read_for_model, read_training
-from cartwheel.workflows.trees import Experiment, Labelled, experiment_on, tested_on
+from cartwheel.workflows.trees import Experiment, Labelled, experiment_on
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class TrainingFile:
     notation: Notation
     options: ReadOptions
     weights: str | None  # the name of a column
+    name_row: Callable[[int], str]  # as the file has it, by its index in the table
 
     @classmethod
     def read(
@@ -36,26 +36,31 @@ class TrainingFile:
         keep: Sequence[str],
     ) -> "TrainingFile":
         reading = read_training(path, options, target, drop=drop, keep=keep)
-        return cls(_labelled(reading, weights), reading.notes, reading.notation, options, weights)
+        table = _labelled(reading, weights)
+        return cls(table, reading.notes, reading.notation, options, weights, reading.cells.row_namer())
 
     def experiment(
         self, settings: TreeSettings, test: PathLike | None, all_rows: bool, n_jobs: int | None
     ) -> Experiment:
-        experiment = experiment_on(self.table, settings, all_rows or test is not None, n_jobs, self.notation)
+        experiment = experiment_on(
+            self.table, settings, all_rows or test is not None, n_jobs, self.notation, self.name_row
+        )
         if test is None:
             return experiment
         table, notes = read_held_out(test, self.options, experiment.training, self.weights)
-        return replace(tested_on(experiment, table), notes=notes)
+        return replace(experiment.tested_on(table), notes=[*experiment.notes, *notes])
 
 
 def read_held_out(
-    path: PathLike, options: ReadOptions, known: Training | TreeModel, weights: str | None = None
+    path: PathLike, options: ReadOptions, known: Task, weights: str | None = None
 ) -> tuple[Labelled, list[str]]:
     """Rows with the known columns and target, and notes on how they were read."""
     schema = known.schema
     if weights is not None:
         schema = replace(schema, columns=(*schema.columns, Column(weights)))
-    reading = read_for_model(path, options, schema, known.target, known.classes)
+    reading = read_for_model(
+        path, options, schema, known.target, known.classes if known.loss.predicts_classes else None
+    )
     return _labelled(reading, weights), reading.notes
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from cartwheel.data.columns import level_name, unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
+from cartwheel.files.models import gives_probabilities
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells, is_empty, joined
 from cartwheel.files.reading.types.columns import typed
@@ -31,7 +32,7 @@ class Predictions:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if self.probabilities and getattr(self.model, "classes", None) is None:
+        if self.probabilities and not gives_probabilities(self.model):
             raise CartwheelError("--probabilities needs a classification tree, and this model is not one.")
 
     def __iter__(self) -> Iterator[Batch]:

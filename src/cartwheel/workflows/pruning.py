@@ -2,52 +2,45 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from cartwheel.arrays import Integers
-from cartwheel.data.blocks import count_rows, in_blocks
-from cartwheel.data.threads import Threads
+from cartwheel.data.blocks import count_rows
 from cartwheel.errors import counted
-from cartwheel.tree.judging import Judgement
+from cartwheel.evaluation.node_errors import NodeLosses, pruned_on
+from cartwheel.evaluation.scores import Scores, scores_on
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.pruning import node_mistakes, splits_by_strength
-from cartwheel.tree.training import encoded_like, with_class_weights
-from cartwheel.workflows.scoring import Scores, pooled_scores
+from cartwheel.tree.pruning import splits_by_strength
 from cartwheel.workflows.trees import FitResult, Labelled
 
 
 def pruned_on_table(model: TreeModel, table: Labelled) -> tuple[TreeModel, dict[str, Scores]]:
     """The subtree that does best on the rows, and the scores on them before and after."""
-    rows = in_blocks(encoded_like(model, *table), Threads())
-    pruned = model.pruned_on(rows if model.class_weights is None else rows.map(with_class_weights, model.class_weights))
-    versions = {"before": model, "after": pruned}
-    return pruned, {name: {"leaves": len(it.tree.leaves), **it.scores_on(rows)} for name, it in versions.items()}
+    rows = model.blocks_of(*table)
+    trees = {"before": model, "after": (pruned := pruned_on(model, rows))}
+    return pruned, {name: {"leaves": len(it.tree.leaves), **scores_on(it, (it, rows))} for name, it in trees.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Pruned:
     result: FitResult  # with this tree and its scores
     keys: Integers  # each node's number in the grown tree
-    training: Judgement
-    held_out: Judgement | None
+    training: NodeLosses
+    held_out: NodeLosses | None
     size: int  # in leaves, before any branch was collapsed
     collapsed: list[int]  # those branches, numbered as in the tree of that size
 
 
 class Pruner:
-    """Of a fit in this process. No pruning goes through the training rows again."""
+    """Prunes one fit in any number of ways, with no pass over its training rows."""
 
     def __init__(self, result: FitResult) -> None:
         self.result, grown, experiment = result, result.grown, result.experiment
-        self.training = Judgement.in_training(grown)
-        if grown.tree.terms is not None:  # a node's cost is not that of its finished equation
-            losses = experiment.training.blocks.reduce(partial(node_mistakes, grown.tree), False)
-            self.training = replace(self.training, losses=losses)
+        self.training = NodeLosses.in_training(grown)
         self.held_out = None
         if experiment.held_out is not None and experiment.shown is not None:
-            self.held_out = Judgement.on(grown, encoded_like(grown, *experiment.shown))
+            self.held_out = NodeLosses.on(grown, grown.rows_of(*experiment.shown))
         self.chosen_size, self.grown_size = len(result.model.tree.leaves), len(grown.tree.leaves)
         self._by_strength = splits_by_strength(grown.tree)
 
@@ -72,23 +65,12 @@ class Pruner:
         result, size = self.result, len(model.tree.leaves)
         rows = sum(count_rows(test.rows) for test in result.tests)
         if (held_out := result.experiment.held_out) is not None:
-            scores = model.scores_on(held_out)
+            scores = scores_on(model, (model, held_out))
             scored_on = f"{rows:,} held-out rows, which were in view while the tree was pruned by hand"
         elif is_by_hand or not result.tests:  # the trees of cross-validation have other branches
             return replace(result, model=model, scores={}, scored_on="")
         else:
-            scores = pooled_scores([(fit.grown.pruned_to(size), rows) for fit, rows in result.tests], model.classes)
+            scores = scores_on(model, *((fit.grown.pruned_to(size), rows) for fit, rows in result.tests))
             leaves = counted(size, "leaf", "leaves")
             scored_on = f"{counted(rows, 'row')}, each predicted by a tree grown without it and pruned to {leaves}"
         return replace(result, model=model, scores=result.scores | {"tree": scores}, scored_on=scored_on)
-
-
-def training_scores(judged: Judgement, baselines: dict[str, Scores]) -> Scores:
-    """From what each node holds of the training rows. `baselines` are scores on the same rows."""
-    tree, error = judged.model.tree, float(judged.as_branches[0])
-    if judged.model.classes is None:
-        deviation = baselines["mean"]["r2"] is not None and baselines["mean"]["rmse"]
-        return {"r2": 1 - (error / deviation) ** 2 if deviation else None, "rmse": error}
-    leaves, totals = tree.leaves, judged.weights[0] * tree.values[0]
-    right = np.bincount(judged.model.node_classes[leaves], (judged.weights - judged.losses)[leaves], len(totals))
-    return {"accuracy": 1 - error, "balanced_accuracy": float(np.mean(right[totals > 0] / totals[totals > 0]))}

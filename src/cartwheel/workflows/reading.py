@@ -21,7 +21,7 @@ from cartwheel.files.reading.types.columns import Typed
 from cartwheel.files.reading.types.marks import notation_of
 from cartwheel.files.tables import read_cells, row_index, without_empty_columns
 from cartwheel.files.writing.tables import extended, write_table
-from cartwheel.workflows.matching import features_of, is_numbered, matched
+from cartwheel.workflows.matching import features_of, is_numbered, known_columns, matched
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|(row)?[\W_]?(index|idx|no|nr|num|number|names?)\.?|row|obs|#|.*[\W_](no|nr)\.?|"
@@ -143,15 +143,22 @@ def read_for_model(
         raise CartwheelError(
             f"{cells.origin.name} has no target column {quoted(target_name)}.{suggestion(target_name, others)}"
         )
-    known = {sources[column.name]: column for column in schema.columns} | {target: _target_column(classes)}
+    known = known_columns(schema, sources) | {target: _target_column(classes)}
     cells, table = typed_without_totals(cells, known)
-    return _reading(cells, table, sources, target, supervised=True)
+    return _reading(cells, table, sources, target, supervised=True, schema=schema)
 
 
-def _reading(cells: Cells, table: Typed, sources: Mapping[str, str], target: str | None, supervised: bool) -> Reading:
+def _reading(
+    cells: Cells,
+    table: Typed,
+    sources: Mapping[str, str],
+    target: str | None,
+    supervised: bool,
+    schema: Schema | None = None,
+) -> Reading:
     origin = cells.origin
     columns = {name: column for name, column in table.columns.items() if name not in table.faults}
-    features = features_of(cells, table, sources)
+    features = features_of(cells, table, sources, schema)
     values = None if target is None else features_of(cells, table, {target: target}).to_series()
     summary = f"Read {counted(cells.table.height, 'row')} and {counted(cells.table.width, 'column')}"
     if supervised and values is not None and values.has_nulls():
@@ -176,7 +183,7 @@ def _identifies(column: pl.Series, table: Typed) -> bool:
     """Text that hardly repeats, or whole numbers that never do and have a name like `id`."""
     is_named = _IDENTIFIER.fullmatch(column.name) is not None
     count = len(column) - column.null_count()
-    if column.dtype == pl.String and (is_named or count >= _LEAST_IDENTIFIER_ROWS):
+    if column.dtype in (pl.String, pl.Enum) and (is_named or count >= _LEAST_IDENTIFIER_ROWS):
         is_varied = column.name not in table.levels or len(table.levels[column.name]) >= 0.95 * count
         return is_varied and unnamed(column).drop_nulls().n_unique() >= 0.95 * count
     return is_named and column.dtype == pl.Int64 and unnamed(column).drop_nulls().n_unique() == count > 2

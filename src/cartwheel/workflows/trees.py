@@ -1,24 +1,30 @@
 """The main job: fit a tree, and score it beside baselines on rows that it has not seen, here or on a cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from cartwheel import progress
 from cartwheel.arrays import Floats, Mask
-from cartwheel.data.blocks import Blocks, Rows, count_rows, in_blocks
+from cartwheel.data.blocks import Blocks, Rows, count_rows
+from cartwheel.data.columns import unnamed
+from cartwheel.data.outliers import Fence, is_ordinary
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.targets import row_weights
 from cartwheel.data.threads import Threads
-from cartwheel.tree.fitting import Fit, fit_prepared
+from cartwheel.evaluation.baselines import Constant, linear_regression
+from cartwheel.evaluation.holding_out import can_spare_rows, divisions, held_out_rows, scored_fold_count
+from cartwheel.evaluation.scores import Predictor, Scores, scores_on
+from cartwheel.fitting.trees import TreeFit, fit_tree
+from cartwheel.fitting.wild_rows import counted_from_one, fences_for, wild_row_notes
+from cartwheel.notes import Note
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
-from cartwheel.tree.training import Training, encoded_like, prepare, weighed
-from cartwheel.workflows.holding_out import Division, can_spare_rows, divisions, held_out_rows, scored_fold_count
-from cartwheel.workflows.scoring import Predictor, Scores, fit_baselines, pooled_scores
+from cartwheel.tree.training import Training, class_totals, prepare
 
 HELD_OUT = "{rows:,} held-out rows, which played no part in growing or pruning this tree"
 TEST = "{rows:,} test row{s}"
@@ -38,7 +44,7 @@ class Labelled(NamedTuple):
 class Test(NamedTuple):
     """A fit, and rows that it has not seen."""
 
-    fit: Fit
+    fit: TreeFit
     rows: Blocks[Rows]
 
 
@@ -47,71 +53,83 @@ class Experiment:
     """Encoded rows to fit trees on and to score them on. Class weights are left to each fit."""
 
     training: Training
-    threads: Threads
-    dealing: TreeSettings  # whose kind and seed deal the rows into folds
+    seed: int  # of the folds
+    fences: Sequence[Fence]  # beyond which rows are wild, and are neither scored nor given to the baselines
     held_out: Blocks[Rows] | None = None  # None to score by cross-validation
     wording: str = _FOLDS
     shown: Labelled | None = None  # the held-out rows, or else the training rows, unless they lie on a cluster
-    notes: Sequence[str] = ()
+    notes: Sequence[Any] = ()
+
+    @classmethod
+    def of(cls, training: Training, settings: TreeSettings) -> "Experiment":
+        training = training.without_weightless()
+        return cls(training, settings.random_state, fences_for(training, settings))
+
+    def holding_out(self, held_out: Training) -> "Experiment":
+        return replace(self, held_out=self._ordinary(held_out).blocks, wording=HELD_OUT)
+
+    def tested_on(self, table: Labelled) -> "Experiment":
+        return replace(self, held_out=self.training.blocks_of(*table), wording=TEST, shown=table)
 
     def run(self, settings: TreeSettings) -> "FitResult":
         with progress.stage("Fitting", 0, 0.95):
             fit, tests = self._tested(settings)
+        result = FitResult(fit.model, fit.grown, [*self.notes, *fit.notes], self, tests, {}, "")
         if not tests:
-            return FitResult(*fit, self, tests, {}, "")
+            return result
         with progress.stage("Scoring", 0.95, 1):
-            scores = pooled_scores([(test.fit.model, test.rows) for test in tests], self.training.classes)
+            scores = scores_on(self.training, *((test.fit.model, test.rows) for test in tests))
             row_count = sum(count_rows(test.rows) for test in tests)
             scored_on = self.wording.format(rows=row_count, s="s" * (row_count != 1))
-            return FitResult(*fit, self, tests, {"tree": scores} | self._baseline_scores, scored_on)
-
-    def _tested(self, settings: TreeSettings) -> tuple[Fit, list[Test]]:
-        if self.held_out is not None:
-            return (fit := self.fitted(self.training, settings)), [Test(fit, self.held_out)]
-        share = 1 / (1 + scored_fold_count(self.training.row_count))
-        with progress.stage("Fitting", 0, share):
-            fit = self.fitted(self.training, settings)
-        with progress.stage("Scoring", share, 1):
-            return fit, list(self.cross_validated(settings))
+            return replace(result, scores={"tree": scores} | self._baseline_scores, scored_on=scored_on)
 
     def cross_validated(self, settings: TreeSettings) -> Iterator[Test]:
-        turns = scored_fold_count(self.training.row_count)
-        for turn, (training, held_out) in enumerate(self._divisions()):
-            with progress.stage("Scoring", turn / turns, (turn + 1) / turns):
-                fit = self.fitted(training, settings)
-            yield Test(fit, held_out)
+        count = scored_fold_count(self.training.row_count)
+        for number, (training, held_out) in enumerate(divisions(self.ordinary_training, self.seed)):
+            with progress.stage("Scoring", number / count, (number + 1) / count):
+                fit = fit_tree(training, settings)
+            yield Test(fit, held_out.blocks)
 
-    def fitted(self, training: Training, settings: TreeSettings) -> Fit:
-        return fit_prepared(weighed(training, settings, self.threads), settings, self.threads)
+    @cached_property
+    def ordinary_training(self) -> Training:
+        return self._ordinary(self.training)
 
     @cached_property
     def baseline_scores_in_training(self) -> dict[str, Scores]:
-        rows, classes = self.training.blocks, self.training.classes
-        return {name: pooled_scores([(baseline, rows)], classes) for name, baseline in self._baselines.items()}
+        training = self.ordinary_training
+        return {name: scores_on(training, (baseline, training.blocks)) for name, baseline in self._baselines.items()}
+
+    def _ordinary(self, training: Training) -> Training:
+        return training.where(partial(is_ordinary, fences=self.fences)) if self.fences else training
+
+    def _tested(self, settings: TreeSettings) -> tuple[TreeFit, list[Test]]:
+        if self.held_out is not None:
+            return (fit := fit_tree(self.training, settings)), [Test(fit, self.held_out)]
+        share = 1 / (1 + scored_fold_count(self.training.row_count))
+        with progress.stage("Fitting", 0, share):
+            fit = fit_tree(self.training, settings)
+        with progress.stage("Scoring", share, 1):
+            return fit, list(self.cross_validated(settings))
 
     @cached_property
     def _baselines(self) -> dict[str, Predictor]:
-        return fit_baselines(self.training, self.threads)
+        return _fit_baselines(self.ordinary_training)
 
     @cached_property
     def _baseline_scores(self) -> dict[str, Scores]:
         if self.held_out is None:
-            folds = [(fit_baselines(training, self.threads), rows) for training, rows in self._divisions()]
+            parts = divisions(self.ordinary_training, self.seed)
+            folds = [(_fit_baselines(training), held_out.blocks) for training, held_out in parts]
         else:
             folds = [(self._baselines, self.held_out)]
-        return {
-            name: pooled_scores([(fitted[name], rows) for fitted, rows in folds], self.training.classes)
-            for name in folds[0][0]
-        }
-
-    def _divisions(self) -> Iterator[Division]:
-        return divisions(self.training, self.dealing, self.threads)
+        return {name: scores_on(self.training, *((fits[name], rows) for fits, rows in folds)) for name in folds[0][0]}
 
 
 @dataclass(frozen=True)
 class FitResult:
     model: TreeModel
     grown: TreeModel  # before pruning
+    notes: list[Any]
     experiment: Experiment
     tests: list[Test]  # this fit on the held-out rows, or those of cross-validation
     scores: dict[str, Scores]  # of "tree", then of each baseline
@@ -119,7 +137,18 @@ class FitResult:
 
 
 def default_kind(target: pl.Series) -> TreeKind:
-    return "model" if target.dtype.is_numeric() else "classification"
+    """Two whole numbers, such as 0 and 1, are classes."""
+    if not target.dtype.is_numeric():
+        return "classification"
+    values = unnamed(target).drop_nulls().to_numpy()
+    low, high = values.min(), values.max()
+    return (
+        "classification" if low < high and low % 1 == high % 1 == 0 and np.isin(values, (low, high)).all() else "model"
+    )
+
+
+def two_values_note(target: pl.Series) -> Note:
+    return Note(f"Took the two values of {target.name!r} as classes (--kind model takes them as numbers).")
 
 
 def experiment_on(
@@ -128,29 +157,44 @@ def experiment_on(
     all_rows: bool = False,
     n_jobs: int | None = None,
     notation: Notation = NO_NOTATION,
+    name_row: Callable[[int], str] = counted_from_one,
 ) -> Experiment:
     """A fifth of the rows is held out, unless `all_rows` or a small table forbids it.
 
     The table is divided before it is encoded, so that the model is the one that its training rows alone give.
     """
-    threads = Threads(n_jobs)
+    threads, kept = Threads(n_jobs), table
     if (weight := row_weights(table.weight, len(table.target))) is not None:
-        table = table.where(weight > 0)
-    if all_rows or not can_spare_rows(len(table.target)):
-        return Experiment(encoded_training(table, settings, threads, notation), threads, settings, shown=table)
-    is_held_out = held_out_rows(table.target, settings)
-    training = encoded_training(table.where(~is_held_out), settings, threads, notation)
-    return tested_on(Experiment(training, threads, settings), table.where(is_held_out), HELD_OUT)
-
-
-def tested_on(experiment: Experiment, table: Labelled, wording: str = TEST) -> Experiment:
-    held_out = in_blocks(encoded_like(experiment.training, *table), experiment.threads)
-    return replace(experiment, held_out=held_out, wording=wording, shown=table)
+        kept = table.where(weight > 0)
+    if all_rows or not can_spare_rows(len(kept.target)):
+        experiment = replace(Experiment.of(encoded_training(kept, settings, threads, notation), settings), shown=kept)
+        has_wild_rows = False
+    else:
+        is_held_out = held_out_rows(kept.target, settings)
+        training, held_out = (
+            encoded_training(kept.where(~is_held_out), settings, threads, notation),
+            kept.where(is_held_out),
+        )
+        experiment = Experiment.of(training, settings)
+        is_scored = is_ordinary(rows := training.rows_of(*held_out), experiment.fences)
+        has_wild_rows = not is_scored.all()
+        experiment = replace(experiment.holding_out(training.on(rows)), shown=held_out.where(is_scored))
+    if has_wild_rows or any(fence.has_effect for fence in experiment.fences):
+        whole = experiment.training.blocks_of(*table)
+        return replace(experiment, notes=wild_row_notes(experiment.training, whole, experiment.fences, name_row))
+    return experiment
 
 
 def encoded_training(
     table: tuple[Any, Any, Any], settings: TreeSettings, threads: Threads, notation: Notation = NO_NOTATION
 ) -> Training:
     """`notation` is that of the file that the table was read from, which models remember."""
-    training = prepare(*table, replace(settings, class_weight=None), threads)
+    training = prepare(*table, settings, threads)
     return replace(training, schema=replace(training.schema, notation=notation))
+
+
+def _fit_baselines(training: Training) -> dict[str, Predictor]:
+    if training.loss.predicts_classes:
+        return {"commonest class": Constant(float(class_totals(training).argmax()))}
+    linear = fit_tree(training, linear_regression(training.schema, training.row_count)).model
+    return {"linear regression": linear, "mean": Constant(float(linear.tree.values[0, 0]))}

@@ -79,12 +79,13 @@ def fit(
     """Fit a tree, print its rules, and score it on rows that it has not seen.
 
     FILE is a file, a folder, a pattern in quotes, or - for standard input. Without --kind, a numeric target gets a
-    model tree, and any other a classification tree.
+    model tree, and any other, or one of two whole numbers such as 0 and 1, a classification tree.
     """
     from cartwheel.files.atomic import refuse_overwriting
     from cartwheel.render.text.scores import score_table
+    from cartwheel.tree.settings import OF_MODEL_TREES
     from cartwheel.workflows.labelled import TrainingFile
-    from cartwheel.workflows.trees import default_kind
+    from cartwheel.workflows.trees import default_kind, two_values_note
 
     refuse_overwriting(output, file, test)
     check_report(report, output, file, test)
@@ -95,15 +96,18 @@ def fit(
         from cartwheel.workflows.distributed.trees import DistributedTrainingFile
 
     source = (DistributedTrainingFile if distributed else TrainingFile).read(file, options, target, weights, drop, keep)
-    note(*source.notes)
-    kind = kind or default_kind(source.table.target)
+    notes: list[Any] = list(source.notes)
+    if kind is None and source.table.target.dtype.is_numeric():
+        kind = "model" if textbook or parameters.keys() & OF_MODEL_TREES else default_kind(source.table.target)
+        notes += [two_values_note(source.table.target)] * (kind == "classification")
+    note(*notes)
+    kind = kind or "classification"
     settings = _settings(kind, preset(kind, textbook, tol_s, tol_n), parameters, source.table.features.columns)
     with progress_bar():
         experiment = source.experiment(settings, test, all_rows or textbook, jobs)
-        notes = [*source.notes, *experiment.notes]
         del source  # frees the file's own cells
         result = experiment.run(settings)
-    note(*experiment.notes)
+    note(*result.notes)
 
     if output is not None:
         from cartwheel.files.models import save_model
@@ -115,7 +119,10 @@ def fit(
         report_of_fit(result, notes).save(report)
         note(f"Wrote {report}.")
     if as_json:
-        show_json(tree_summary(result.model) | {"scores": result.scores, "scored_on": result.scored_on, "notes": notes})
+        show_json(
+            tree_summary(result.model)
+            | {"scores": result.scores, "scored_on": result.scored_on, "notes": list(map(str, [*notes, *result.notes]))}
+        )
     else:
         scores = f"Scores on {result.scored_on}:\n{score_table(result.scores)}" if result.scores else ""
         show([*tree_blocks(result.model, full), scores])

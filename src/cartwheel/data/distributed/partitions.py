@@ -12,12 +12,11 @@ import cloudpickle
 import numpy as np
 
 from cartwheel.arrays import Array
-from cartwheel.data.distributed import is_distributed
 from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.row_order import anchors, is_frame, joint_graph, refuse_unpaired, refusing_unordered
 from cartwheel.data.distributed.runners import current_runner
 from cartwheel.data.encoding import column_places
-from cartwheel.data.frames import frame_of, refuse_shape
+from cartwheel.data.frames import frame_of, is_distributed, refuse_shape
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, RowError
 

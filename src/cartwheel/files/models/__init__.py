@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.errors import CartwheelError
@@ -12,12 +12,24 @@ from cartwheel.files.models.documents import item, require
 from cartwheel.files.models.signing import Document, checksum_matches, members_of, parsed, signed_text
 from cartwheel.files.models.trees import read_tree, tree_document
 from cartwheel.tree.model import TreeModel
+from cartwheel.tree.sharing import shareable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Model = TreeModel | ClusterModel
 
+Fitted = TypeVar("Fitted", bound=Model)
+
 _KINDS = Literal["tree", "clusters"]
+
+
+def as_shared(model: Fitted) -> Fitted:
+    """The model with no value of its table that it does not need. A clustering is fitted so."""
+    return cast(Fitted, shareable(model)) if isinstance(model, TreeModel) else model
+
+
+def gives_probabilities(model: Model) -> bool:
+    return isinstance(model, TreeModel) and model.loss.predicts_classes
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -57,7 +69,7 @@ def load_model(path: PathLike) -> Model:
 
 
 def _read(document: Document, version: int, text: bytes) -> Model:
-    require(version == FORMAT_VERSION, f"there is no format version {version}")
+    require(version >= 1, f"there is no format version {version}")
     model = read_tree(document) if item(document, "model", _KINDS) == "tree" else read_clusters(document)
     checksum = item(document, "checksum", str)
     require(checksum_matches(document, checksum, text), "its checksum does not match its contents")
@@ -66,7 +78,7 @@ def _read(document: Document, version: int, text: bytes) -> Model:
 
 def _text(model: Model) -> bytes:
     if isinstance(model, TreeModel):
-        members = {"model": "tree", **tree_document(model)}
+        members = {"model": "tree", **tree_document(shareable(model))}
     else:
         members = {"model": "clusters", **cluster_document(model)}
     return signed_text({"format": "cartwheel", "version": FORMAT_VERSION, **members})

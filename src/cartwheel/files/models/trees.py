@@ -20,8 +20,9 @@ from cartwheel.files.models.documents import (
     settings_document,
 )
 from cartwheel.kernels.records import LEAF, MISSING_TERM, NODE, TERM
+from cartwheel.tree.losses import NO_CLASSES
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.nodes import Tree
+from cartwheel.tree.nodes import NO_TERMS, Tree
 from cartwheel.tree.pruning import PruningPath
 from cartwheel.tree.settings import OF_MODEL_TREES, TreeSettings
 
@@ -45,13 +46,13 @@ _TERM_FIELDS: Fields = {
 
 def tree_document(model: TreeModel) -> Document:
     tree, nodes = model.tree, model.tree.nodes
-    settings = settings_document(model.settings, without=OF_MODEL_TREES if tree.terms is None else ())
+    settings = settings_document(model.settings, without=() if model.leaf_model.has_equations else OF_MODEL_TREES)
     document = {"target": model.target, **schema_document(model.schema), "settings": settings}
     saved_nodes = _lists(nodes, _NODE_FIELDS) | {"left_levels": _level_lists(tree), "value": tree.values}
     document["nodes"] = saved_nodes
-    if model.classes is not None:
+    if model.loss.predicts_classes:
         document["classes"] = _labels(model.classes) | {"weights": model.class_weights}
-    if tree.terms is not None:
+    if model.leaf_model.has_equations:
         saved_nodes |= _lists(nodes, _EQUATION_FIELDS) | {"term_count": nodes["term_stop"] - nodes["term_start"]}
         document["terms"] = _lists(tree.terms, _TERM_FIELDS)
     document["pruning_path"] = {key: value for key, value in vars(model.path).items() if value is not None}
@@ -69,19 +70,24 @@ def _level_lists(tree: Tree) -> msgspec.Raw:
 
 def read_tree(document: Document) -> TreeModel:
     schema, settings = read_schema(document), read_settings(document, TreeSettings)
-    classes, class_weights = _read_classes(part(document, "classes")) if settings.classifies else (None, None)
+    loss, has_equations = settings.loss, settings.leaf_model.has_equations
+    classes, class_weights = _read_classes(part(document, "classes")) if loss.predicts_classes else (NO_CLASSES, None)
     saved = part(document, "nodes")
-    nodes = _records(saved, NODE, _NODE_FIELDS | (_EQUATION_FIELDS if settings.kind == "model" else {}))
+    nodes = _records(saved, NODE, _NODE_FIELDS | (_EQUATION_FIELDS if has_equations else {}))
     _check_shape(nodes, schema)
-    width = 1 if classes is None else len(classes)
+    width = max(len(classes), 1)
     values = array_item(saved, "value", length=len(nodes) * width).reshape(-1, width)
     require(
-        classes is None or (values.min() >= 0 and np.allclose(values.sum(axis=1), 1)), "class shares do not sum to 1"
+        not loss.predicts_classes or (values.min() >= 0 and np.allclose(values.sum(axis=1), 1)),
+        "class shares do not sum to 1",
     )
-    terms = _read_terms(part(document, "terms"), saved, nodes, schema) if settings.kind == "model" else None
+    terms = _read_terms(part(document, "terms"), saved, nodes, schema) if has_equations else NO_TERMS
     tree = Tree(nodes, values, _read_levels(saved, nodes, schema), terms)
+    require(set(used := tree.used_features.tolist()).isdisjoint(schema.unused), "a column in use is marked unused")
     path = _read_path(part(document, "pruning_path"))
-    return TreeModel(schema, tree, item(document, "target", str), classes, settings, path, class_weights)
+    return TreeModel(
+        schema.using(used), item(document, "target", str), loss, classes, tree, settings, path, class_weights
+    )
 
 
 def _lists(records: Array, fields: Fields) -> Document:

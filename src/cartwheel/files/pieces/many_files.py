@@ -42,6 +42,7 @@ class ManyFiles:
         origin = self.origin
         if not origin.form:
             origin.form, origin.separator = cells.origin.form, cells.origin.separator
+            origin.pandas = cells.origin.pandas
         self.note(piece.name, cells.origin.notes)
         return replace(cells, origin=origin, lines=cells.lines + piece.number * LINES_PER_FILE)
 

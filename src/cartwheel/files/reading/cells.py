@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from cartwheel.data.arrow import PandasRoles
 from cartwheel.data.columns import unnamed
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.errors import CartwheelError
@@ -32,6 +33,7 @@ class Origin:
     assumed: dict[str, str | None] = field(default_factory=dict)  # what it left in doubt, and how that was read
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
     mark_spellings: set[str] = field(default_factory=set)  # the --missing values, as the file spells them
+    pandas: PandasRoles = field(default_factory=PandasRoles)  # what a Parquet file says of its columns
     notes: list[str] = field(default_factory=list)
     label: str = ""  # of one file of many
     files: Sequence[str] = ()  # the labels, where `path` stands for many
@@ -101,6 +103,11 @@ class Cells:
     def used_places(self) -> list[int]:
         """The indices of the columns that have a name or a value."""
         return [index for index, column in enumerate(self.table) if not (self.is_unnamed(index) and is_empty(column))]
+
+    def row_namer(self) -> Callable[[int], str]:
+        """From a row's index to where the file has it. It does not keep the cells alive."""
+        origin, lines = self.origin, self.lines
+        return lambda index: origin.at(lines[index])
 
     def pick(self, indices: Sequence[int]) -> "Cells":
         """Some of the columns. Without a header, they are named after their new indices."""

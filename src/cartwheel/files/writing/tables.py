@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from cartwheel.data.arrow import without_extension
 from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike, replacing
@@ -51,7 +52,7 @@ def extended(cells: Cells, columns: Mapping[str, pl.Series], added: Mapping[str,
     ]
     return Batch(
         [*(cells.header or cells.table.columns), *names[cells.table.width :]],
-        cells.table.hstack(new),
+        pl.DataFrame([*map(without_extension, cells.table), *new]),
         pl.DataFrame([*typed, *new]),
         [
             column.name
@@ -134,6 +135,7 @@ def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
     """polars cannot append to a Parquet file, but it can join parts without holding them in memory."""
     with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         parts = []
+        untyped: list[int] = []
         kinds: dict[int, set[str]] = defaultdict(set)
         for number, batch in enumerate(batches):
             names, typed = batch.typed.columns, _with_types(batch)
@@ -141,7 +143,7 @@ def _write_parquet(batches: Iterable[Batch], path: Path) -> None:
                 if column.count():
                     kinds[index].add("number" if column.dtype.is_numeric() else str(column.dtype))
             # An untyped column is kept both ways, until every batch has shown whether it has one type.
-            untyped = [names.index(name) for name in batch.untyped]
+            untyped = [index for index in map(names.index, batch.untyped) if not number or index in untyped]
             both = [column.alias(str(index)) for index, column in enumerate(typed)]
             both += [batch.typed.to_series(index).alias(f"text {index}") for index in untyped]
             pl.DataFrame(both).write_ipc(part := Path(folder, str(number)), compression="uncompressed")

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cartwheel.data.arrow import without_extension
 from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.names import quoted
@@ -27,7 +28,8 @@ def durations_as_seconds(column: pl.Series) -> pl.Series:
 
 def sheet_values(column: pl.Series) -> pl.Series:
     """The values that a sheet's numbers and dates can hold, with null for those that must be written as text."""
-    name, column, dtype = column.name, unnamed(column), column.dtype
+    name, column = column.name, unnamed(without_extension(column))
+    dtype = column.dtype
     if dtype in (pl.Decimal, pl.Duration, pl.Float32):
         text = sheet_text(column)
         digits = text.str.replace_all(r"\D", "").str.strip_chars("0").str.len_bytes()

@@ -7,14 +7,14 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.linear.vectors import (
-    COUNT,
-    SCORES,
     BIN_SUMS,
+    COUNT,
+    PROJECTIONS,
+    SCORES,
     SUM_R,
     SUM_RX,
     SUM_X,
     SUM_XX,
-    PROJECTIONS,
     WEIGHT,
     add_scaled,
     copy_row,

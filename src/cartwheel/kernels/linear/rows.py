@@ -17,10 +17,10 @@ from cartwheel.kernels.linear.vectors import (
     add_scaled,
     add_to_bins,
     mirror,
+    node_bin_of,
     prefetch_item,
     prefetch_row,
     project,
-    node_bin_of,
 )
 from cartwheel.kernels.tree.routing import FlatMatrix, value_at
 
@@ -100,7 +100,7 @@ def fill_histograms(
 def sum_excess_gains(
     design: Design, order: Array, runs: Array, projections: Floats, caps: Floats, excess: Floats, projected: Floats
 ) -> None:
-    """For each run, how far its rows' gains exceed its cap. A gain is the second projection's square less the first's."""
+    """For each run, how far its rows' gains exceed its cap: the second projection's square less the first's."""
     for run in range(len(runs)):
         own_projections, stop, total = projections[run], runs[run, 1], 0.0
         for position in range(runs[run, 0], stop):
@@ -112,7 +112,7 @@ def sum_excess_gains(
 
 @kernel
 def sides_by_node_bin(order: Array, runs: Array, codes: Array, grid: Array, goes_left: Mask, sides: Array) -> None:
-    """As the kernels of `tree.partition` do. Each run has a line of `grid`, and one of `goes_left` over the node bins."""
+    """As the kernels of `tree.partition` do. Each run has a line of `grid`, and one of `goes_left`."""
     for run in range(len(runs)):
         start, size = runs[run, 0], runs[run, 1] - runs[run, 0]
         for position in range(size):

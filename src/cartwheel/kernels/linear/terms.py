@@ -63,7 +63,7 @@ def add_terms(systems: Floats, prices: Floats, slack: Floats, left: Floats, chos
 
 @kernel
 def drop_terms(systems: Floats, sizes: Array, prices: Floats, zeros: Floats) -> None:
-    """Backward elimination: sweep in all terms, then take out those that do not pay their price, whose rows become 0."""
+    """Backward elimination: sweep in all terms, then zero the rows of those that do not pay their price."""
     for node in range(len(systems)):
         matrix, size = systems[node], sizes[node]
         for k in range(1, size):

@@ -68,7 +68,7 @@ def gain_of(criterion: int, left: Floats, total: Floats, mean: float) -> float:
 
 @step
 def bound_scale(criterion: int, share: float) -> float:
-    """The factor on a class's squared error that makes their sum the Gini gain, or chi-squared, which bounds entropy's."""
+    """The factor on each class's squared error for Gini's gain, or for chi-squared, which bounds entropy's."""
     return 1 / (math.log(2.0) * share) if criterion == ENTROPY and share > 0 else 1.0
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.kernels.compiler import kernel
 from cartwheel.kernels.records import NUMERIC_TERM
-from cartwheel.kernels.tree.routing import FlatMatrix, value_at, term_input
+from cartwheel.kernels.tree.routing import FlatMatrix, term_input, value_at
 
 
 class ExplainedTree(NamedTuple):

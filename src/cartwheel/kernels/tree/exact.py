@@ -21,8 +21,8 @@ from cartwheel.kernels.tree.criteria import (
     clear,
     counts_classes,
     deviance,
-    least_gain,
     impurity,
+    least_gain,
     load_total,
     mark_leaf,
 )
@@ -31,7 +31,9 @@ from cartwheel.kernels.tree.sorted_columns import MISSING, ROW, TIED, partition_
 from cartwheel.kernels.tree.sweeps import sweep_classes, sweep_numbers
 
 # `position` is the number of entries that go left, unless the cut is `by_levels`.
-CUT = np.dtype([("gain", "f8"), ("feature", "i8"), ("position", "i8"), ("missing_left", "?"), ("by_levels", "?")], align=True)
+CUT = np.dtype(
+    [("gain", "f8"), ("feature", "i8"), ("position", "i8"), ("missing_left", "?"), ("by_levels", "?")], align=True
+)
 
 
 class SortedRows(NamedTuple):
@@ -131,7 +133,9 @@ def search(
                 continue
             tried = entries[: last + 1]
             if not counts_classes(criterion):
-                gain, position = sweep_numbers(criterion, value[0], tried, rows.amount, rows.weight, first, left, total, to_beat, tie)
+                gain, position = sweep_numbers(
+                    criterion, value[0], tried, rows.amount, rows.weight, first, left, total, to_beat, tie
+                )
             else:
                 gain, position = sweep_classes(
                     criterion, tried, rows.target, rows.weight, first, left, total, scratch.axis, to_beat, tie

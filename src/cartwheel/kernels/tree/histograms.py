@@ -20,9 +20,9 @@ from cartwheel.kernels.tree.criteria import (
     clear,
     counts_classes,
     deviance,
-    least_gain,
     gain_of,
     impurity,
+    least_gain,
     load_total,
     mark_leaf,
     sizes_allowed,
@@ -46,7 +46,9 @@ def _rows_in(rows: Members, node: int) -> tuple[Array, Floats, Floats]:
 
 
 @kernel
-def fill_histograms(criterion: int, codes: Array, rows: Members, offsets: Array, nodes: Array, means: Floats, sums: Floats) -> None:
+def fill_histograms(
+    criterion: int, codes: Array, rows: Members, offsets: Array, nodes: Array, means: Floats, sums: Floats
+) -> None:
     """Add the rows of some nodes to `sums`, of shape (nodes, bins, sums). `codes` is (features, rows)."""
     weighted = len(rows.weight) > 0
     # A feature at a time keeps its codes, and one node's bins of it, in the nearest caches.
@@ -123,7 +125,7 @@ def search_histogram(
 
 @kernel
 def sum_nodes(criterion: int, rows: Members, centres: Floats, sums: Floats) -> None:
-    """Fill `sums`, of shape (nodes, sums + 1), with those of each node's rows and then their deviance about its centre."""
+    """Fill `sums`, of shape (nodes, sums + 1), with each node's sums, then its deviance about its centre."""
     for node in range(len(centres)):
         _, target, weight = _rows_in(rows, node)
         centre, node_weight, amount, cost = centres[node], 0.0, 0.0, 0.0

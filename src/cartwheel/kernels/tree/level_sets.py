@@ -52,20 +52,28 @@ def new_scratch(most_levels: int, width: int) -> Scratch:
 def best_level_set(
     params: SplitParams, scratch: Scratch, node: Any, mean: float, level_count: int, group_count: int, to_beat: float
 ) -> float:
-    """The gain of the best split of the levels summed in `scratch.groups[:group_count]`, or -inf unless above `to_beat`.
+    """The gain of the best split of the levels summed in `scratch.groups`, or -inf unless it is above `to_beat`.
 
     Writes its sides to `scratch.goes_left`. A column of very many levels would win on noise, so its gain is cut by
     what chance would give it.
     """
     share = _BY_SIGN + (1 - _BY_SIGN) * group_count / node.count  # rows that are alone in their levels part perfectly
     by_chance = share * (group_count - 1) * node.cost / node.count * (level_count > MANY_LEVELS)
-    gain = _best_subset(params, scratch, mean, group_count, min(to_beat + by_chance, max(to_beat / _LEAST_KEPT, to_beat)), TIE * node.cost
+    gain = _best_subset(
+        params,
+        scratch,
+        mean,
+        group_count,
+        min(to_beat + by_chance, max(to_beat / _LEAST_KEPT, to_beat)),
+        TIE * node.cost,
     )
     return max(gain - by_chance, gain * _LEAST_KEPT) if by_chance else gain
 
 
 @step
-def _best_subset(params: SplitParams, scratch: Scratch, mean: float, group_count: int, to_beat: float, tie: float) -> float:
+def _best_subset(
+    params: SplitParams, scratch: Scratch, mean: float, group_count: int, to_beat: float, tie: float
+) -> float:
     groups, total, left = scratch.groups, scratch.total, scratch.left
     if _most_gain(params.criterion, scratch, group_count) < to_beat and params.criterion <= SQUARED_ERROR:
         return -math.inf
@@ -180,7 +188,7 @@ def _projection(sums: Floats, axis: Floats) -> float:
 
 @step
 def _rank(scores: Floats, ranking: Array) -> None:
-    """Fill `ranking` with an argsort of the scores, by Shell sort. Those that differ only by rounding keep their order."""
+    """An argsort of the scores into `ranking`, by Shell sort. Those equal but for rounding keep their order."""
     size = len(ranking)
     tie = 0.0
     for position in range(size):

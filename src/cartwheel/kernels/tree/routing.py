@@ -156,7 +156,9 @@ def evaluate_equations(nodes: Array, terms: Array, matrix: FlatMatrix, leaves: A
 
 
 @kernel
-def add_losses(tree: ScoredTree, matrix: FlatMatrix, rows: Array, target: Floats, weight: Floats, losses: Floats) -> None:
+def add_losses(
+    tree: ScoredTree, matrix: FlatMatrix, rows: Array, target: Floats, weight: Floats, losses: Floats
+) -> None:
     """Add each row's weighted loss and squared loss to `losses`, of shape (nodes, 2), at every node on its path."""
     for row in rows:
         row_weight = weight[row] if len(weight) else 1.0

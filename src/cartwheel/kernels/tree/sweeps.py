@@ -4,6 +4,8 @@ A sweep starts with the sums in `left` on the left, and tries the cut before eac
 best gain above `to_beat` and the number of entries left of that cut, which is -1 if there is none.
 """
 
+import math
+
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import step
 from cartwheel.kernels.tree.criteria import AMOUNTS, LEAST_SHARE, SQUARED_ERROR, WEIGHT, bound_scale, gain_of
@@ -14,7 +16,14 @@ from cartwheel.kernels.tree.sorted_columns import ROW, TIED
 def sweep_numbers(
     criterion: int,
     mean: float,
-    entries: Array, amount: Floats, weight: Floats, first: int, left: Floats, total: Floats, to_beat: float, tie: float
+    entries: Array,
+    amount: Floats,
+    weight: Floats,
+    first: int,
+    left: Floats,
+    total: Floats,
+    to_beat: float,
+    tie: float,
 ) -> tuple[float, int]:
     """For a numeric target. Squared error has a loop of its own, in which only a winner costs a division."""
     weighted = len(weight) > 0
@@ -30,7 +39,8 @@ def sweep_numbers(
     if criterion != SQUARED_ERROR:
         for position in range(len(candidates)):
             entry, left[AMOUNTS], left[WEIGHT] = candidates[position], left_sum, left_weight
-            if not entry & TIED and (gain := gain_of(criterion, left, total, mean)) > to_beat:
+            gain = -math.inf if entry & TIED else gain_of(criterion, left, total, mean)
+            if gain > to_beat:
                 best, best_position, to_beat = gain, first + position, gain + tie
             left_sum += amount[entry & ROW]
             left_weight += weight[entry & ROW] if weighted else 1.0

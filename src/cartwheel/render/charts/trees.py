@@ -3,22 +3,21 @@
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
+from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.render.charts.scales import Chart, Plane, Scale
 from cartwheel.render.geometry.regions import regions_of
 from cartwheel.render.geometry.rulers import Ruler, limits_of
 from cartwheel.render.geometry.slices import class_groups, class_lanes, fitted_curves, probability_ticks, uses_others
 from cartwheel.render.view.captions import short
 from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, PALETTE, hex_colours, shades_at, tint
-from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.routing import leaves_of, numbers_at
 
 _TRAINING, _HELD_OUT = "#7db6d8", "#143d66"
 _SHADES = hex_colours(shades_at(np.linspace(0, 1, 48)))
 
 
 def prediction_chart(model: TreeModel, matrix: Array, truth: Floats, is_held_out: Array) -> Chart:
-    predicted, target = numbers_at(model.tree, matrix, leaves_of(model.tree, matrix)), short(model.target)
+    predicted, target = model.predict_encoded(matrix), short(model.target)
     limits = limits_of(truth, predicted)
     plane = Plane(Scale.between(f"actual {target}", limits), Scale.between("predicted", limits))
     line = plane.series(limits, limits, colour=ACCENT, width=1.2)
@@ -32,7 +31,7 @@ def curve_chart(model: TreeModel, matrix: Array, truth: Floats, is_held_out: Arr
         breaks = np.arange(2, len(places), 2)
         places, curves = np.insert(places, breaks, np.nan), np.insert(curves, breaks, np.nan, axis=0)
     averaged = uses_others(model, [feature])
-    if model.classes is None:
+    if not model.loss.predicts_classes:
         plane = Plane(Scale.along(ruler), Scale.over(short(model.target), truth, curves))
         rows = _two_kinds_of_rows(plane, ruler.places, truth, is_held_out, "tree, on average" if averaged else "tree")
         return plane.chart(lines=[plane.series(places, curves[:, 0], colour=ACCENT, width=2.2)], **rows)
@@ -48,7 +47,7 @@ def curve_chart(model: TreeModel, matrix: Array, truth: Floats, is_held_out: Arr
 def partition_chart(model: TreeModel, matrix: Array, truth: Floats, features: list[int]) -> Chart:
     rulers, edges, leaves, values = regions = regions_of(model, matrix, features)
     plane = Plane(*map(Scale.along, rulers))
-    if model.classes is None:
+    if not model.loss.predicts_classes:
         low, high = limits_of(values, truth)
         fills, codes = (((found - low) / (high - low) * len(_SHADES)).astype(int) for found in (values, truth))
         palette, tints, key = _SHADES, _SHADES, [(f"low {short(model.target, 20)}", _SHADES[4]), ("high", _SHADES[-4])]
@@ -63,16 +62,18 @@ def partition_chart(model: TreeModel, matrix: Array, truth: Floats, features: li
     return plane.chart(
         regions=plane.series(*edges, runs=runs, palette=tints),
         lines=[plane.series(x, y, colour=INK, width=0.7 if len(borders) < 200 else 0.2)],
-        dots=plane.series(rulers[0].places, rulers[1].places, colours=codes.tolist(), rimmed=model.classes is None),
+        dots=plane.series(
+            rulers[0].places, rulers[1].places, colours=codes.tolist(), rimmed=not model.loss.predicts_classes
+        ),
         palette=palette,
         key=key,
         note="Other columns at typical values." * uses_others(model, features),
     )
 
 
-def pruning_chart(training: Judgement, held_out: Judgement | None, sizes: Integers, size: int, chosen: int) -> Chart:
-    """Both judgements are of the grown tree. A click on the chart can pick any of `sizes`."""
-    path, classifies = training.model.path, training.model.classes is not None
+def pruning_chart(training: NodeLosses, held_out: NodeLosses | None, sizes: Integers, size: int, chosen: int) -> Chart:
+    """Both sets of losses are of the grown tree. A click on the chart can pick any of `sizes`."""
+    path, classifies = training.model.path, training.model.loss.predicts_classes
     curves = [("training", MUTED, sizes, training.by_size[sizes - 1])]
     if path.cv_error is not None and not classifies:  # for classes it is the Brier score, which has another scale
         curves.append(("cross-validated", PALETTE[2], path.leaves, np.sqrt(path.cv_error)))

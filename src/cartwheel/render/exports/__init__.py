@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cartwheel.errors import CartwheelError, import_extra
-from cartwheel.files.models import Model
+from cartwheel.files.models import Model, as_shared, gives_probabilities
 from cartwheel.render.exports.dialects import dialect_named
 from cartwheel.render.exports.dot import to_dot
 from cartwheel.render.exports.sql_clusters import cluster_query
@@ -30,8 +30,9 @@ def to_sql(
     A dot in `table` parts a schema from a table. For a name that has a dot in it, give a list of the parts.
     """
     _refuse_kernel(model, "SQL")
-    if probabilities and getattr(model, "classes", None) is None:
+    if probabilities and not gives_probabilities(model):
         raise CartwheelError("Only a classification tree has probabilities.")
+    model = as_shared(model)
     inputs = Inputs(model.schema, dialect_named(dialect), table, keep)
     return tree_query(model, inputs, probabilities) if isinstance(model, TreeModel) else cluster_query(model, inputs)
 
@@ -43,12 +44,13 @@ def to_onnx(model: Model) -> "ModelProto":
     from cartwheel.render.exports.onnx_clusters import cluster_graph
     from cartwheel.render.exports.onnx_trees import tree_graph
 
+    model = as_shared(model)
     return tree_graph(model) if isinstance(model, TreeModel) else cluster_graph(model)
 
 
 def _refuse_kernel(model: Model, format: str) -> None:
     if getattr(model, "kernel", None) is not None:
         raise CartwheelError(
-            f"Kernel k-means has no {format} export, because it compares each row with its training rows. "
+            f"Kernel k-means has no {format} export, because it compares each row with many means of training rows. "
             "Use predict, or fit a classification tree to its clusters and export that."
         )

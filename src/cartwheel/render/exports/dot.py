@@ -41,15 +41,14 @@ def to_dot(model: TreeModel, max_leaves: int | None = None, max_depth: int | Non
 
 
 def _node_words(view: TreeView, node: int) -> list[str]:
-    tree = view.model.tree
-    if tree.terms is not None and not view.lefts[node]:
+    if view.model.leaf_model.has_equations and not view.lefts[node]:
         (intercept, _), *terms = equation_rows(view, node, _MOST_TERMS)
         equation = [f"{view.model.target} = {intercept}", *(f"{number} {name}" for number, name in terms)]
         words = [*equation, f"RMSE {rounded(view.errors[node], 3)}"]
     else:
         words = [view.outcome(node)]
-    if view.class_names:
-        shares = tree.values[node]
+    if view.model.loss.predicts_classes:
+        shares = view.shares[node]
         others = (-shares).argsort(kind="stable")[1:_MOST_CLASSES]
         pairs = zip(others.tolist(), shares[others].tolist(), strict=True)
         words += [f"{view.class_names[index]} {share:.0%}" for index, share in pairs if share >= 0.005]

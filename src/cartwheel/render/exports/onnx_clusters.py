@@ -31,9 +31,10 @@ def cluster_graph(model: ClusterModel) -> ModelProto:
 def _coordinates(graph: Graph, model: ClusterModel) -> str:
     """`Space.coordinates` transposed, of shape (n_axes, n_rows), since operators are fastest along the last axis."""
     space, is_level = model.space, model.space.level[:, None] != NUMBER
-    values = graph.matrix(range(len(model.schema)))
+    used, rows = np.unique(space.feature, return_inverse=True)
+    values = graph.matrix(used.tolist())
     if is_level.any():
-        values, levels = graph.add("Gather", values, space.feature.astype(np.int64)), space.level[:, None] * 1.0
+        values, levels = graph.add("Gather", values, rows.astype(np.int64)), space.level[:, None] * 1.0
         has_level = graph.add("Cast", graph.add("Equal", values, levels), to=TensorProto.DOUBLE)
         indicators = graph.add("Where", graph.add("Equal", values, float(MISSING_CODE)), np.nan, has_level)
         values = graph.add("Where", is_level, indicators, values)

@@ -14,7 +14,7 @@ from cartwheel.data.limits import refuse_past
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM, TERM
 from cartwheel.render.exports.onnx_graph import MISSING_CODE, ML, Graph
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.nodes import Tree, ragged_places
+from cartwheel.tree.nodes import Tree, concatenated_ranges
 
 _MOST_LEAVES = 1 << 24  # the whole numbers that single precision holds
 _TEST = np.dtype([("feature", int), ("threshold", float), ("below", int), ("above", int), ("missing_below", int)])
@@ -24,11 +24,11 @@ def tree_graph(model: TreeModel) -> ModelProto:
     graph, tree = Graph(model.schema), model.tree
     refuse_past(_MOST_LEAVES, len(tree.leaves), "For ONNX, the tree", "leaves")
     leaf = _leaf_numbers(graph, tree)
-    if model.classes is not None:
+    if model.loss.predicts_classes:
         labels = _labels(model.classes)
         graph.output("prediction", graph.add("Gather", labels[model.node_classes[tree.leaves]], leaf), labels.dtype)
         graph.output("probabilities", graph.add("Gather", tree.values[tree.leaves], leaf), float, len(labels))
-    elif tree.terms is None:
+    elif not model.leaf_model.has_equations:
         graph.output("prediction", graph.add("Gather", tree.values[tree.leaves, 0], leaf), float)
     else:
         graph.output("prediction", _equations(graph, tree, leaf), float)
@@ -101,7 +101,7 @@ def _cuts(tree: Tree, is_text: Mask) -> tuple[Integers, Floats]:
     by_text = tree.is_split & is_text[nodes["feature"].clip(0)]
     by_number = np.flatnonzero(tree.is_split & ~by_text)
     parts_missing = np.flatnonzero(by_text & (nodes["missing_left"] | np.isinf(nodes["threshold"])))
-    codes = tree.levels[ragged_places(nodes["level_start"], nodes["level_stop"])]
+    codes = tree.levels[concatenated_ranges(nodes["level_start"], nodes["level_stop"])]
     holders = np.repeat(np.arange(len(nodes)), nodes["level_stop"] - nodes["level_start"])
     opens = (np.diff(codes, prepend=0) != 1) | (np.diff(holders, prepend=-1) != 0)
     closes = np.roll(opens, -1)
@@ -119,10 +119,9 @@ def _top_bits(numbers: Integers) -> Integers:
 
 def _equations(graph: Graph, tree: Tree, leaf: str) -> str:
     """The value of each row's leaf equation, of shape (n_rows,), as `equation_value` computes it."""
-    assert tree.terms is not None
     leaves = tree.nodes[tree.leaves]
     owners = np.repeat(np.arange(len(leaves)), leaves["term_stop"] - leaves["term_start"])
-    terms = tree.terms[ragged_places(leaves["term_start"], leaves["term_stop"])]
+    terms = tree.terms[concatenated_ranges(leaves["term_start"], leaves["term_stop"])]
     is_numeric = terms["level"] == NUMERIC_TERM
     result = graph.add("Gather", leaves["intercept"], leaf)
     for chosen, inputs_of in ((is_numeric, _numeric_inputs), (~is_numeric, _indicators)):

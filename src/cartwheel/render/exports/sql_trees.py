@@ -32,8 +32,12 @@ def _outputs(model: TreeModel, inputs: Inputs, probabilities: bool) -> dict[str,
     def values_in(index: int) -> str:
         return dialect.result(writer.case(lambda leaf, _: dialect.number(tree.values.item(leaf, index))))
 
-    if model.classes is None:
-        return {"prediction": values_in(0) if tree.terms is None else dialect.result(writer.case(writer.equation))}
+    if not model.loss.predicts_classes:
+        return {
+            "prediction": dialect.result(writer.case(writer.equation))
+            if model.leaf_model.has_equations
+            else values_in(0)
+        }
     labels = [
         dialect.label(label)
         for label in (model.classes.astype(str) if model.classes.dtype.kind == "M" else model.classes).tolist()

@@ -22,9 +22,10 @@ class Plane(NamedTuple):
 
 def plane_for(model: ClusterModel, matrix: Array, columns: Any) -> Plane:
     """`matrix` holds encoded rows, and may have none."""
-    if columns is None and (len(model.schema) > 2 or 1 < len(model.space) != len(model.schema)):
+    used = np.unique(model.space.feature).tolist()
+    if columns is None and (len(used) > 2 or 1 < len(model.space) != len(used)):
         return _principal_plane(model, matrix)
-    features = range(len(model.schema)) if columns is None else places_of(columns, model.schema.names, 2)
+    features = used if columns is None else places_of(columns, model.schema.names, 2)
     rulers, centres = map(list, zip(*(_along(model, matrix, feature) for feature in features), strict=True))
     if len(rulers) == 1:  # the rows are spread out only to be seen
         rulers.append(Ruler(Column(""), jitter(len(matrix), 1), np.array([-1.0, 1.0])))
@@ -35,9 +36,12 @@ def plane_for(model: ClusterModel, matrix: Array, columns: Any) -> Plane:
 def _along(model: ClusterModel, matrix: Array, feature: int) -> tuple[Ruler, Floats]:
     """A centre stands at its mean or, for text, at its commonest level."""
     axes = np.flatnonzero(model.space.feature == feature)
+    column, values = model.schema[feature], matrix[:, feature]
+    if not len(axes):  # the model does not use the column
+        return Ruler(column, values), np.full(model.n_clusters, np.nan)
     means, levels = model.centres_in_units[:, axes], model.space.level[axes]
     centres = means[:, 0] if levels[0] == NUMBER else levels[means.argmax(axis=1)].astype(float)
-    ruler = Ruler(model.schema[feature], matrix[:, feature], centres)
+    ruler = Ruler(column, values, centres)
     if levels[0] != NUMBER and ruler.levels is not None:
         return ruler, np.where(np.isin(centres, ruler.levels), np.searchsorted(ruler.levels, centres), np.nan)
     return ruler, centres / ruler.unit

@@ -9,7 +9,7 @@ from cartwheel.data.schema import Schema
 from cartwheel.render.geometry.rulers import Ruler, shuffled_rows
 from cartwheel.render.geometry.slices import cuts_along
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.routing import leaves_of, numbers_at
+from cartwheel.tree.routing import leaves_of
 
 _CELLS = 120  # along each axis, for the gradients of equations
 
@@ -37,7 +37,7 @@ def regions_of(model: TreeModel, matrix: Array, features: list[int]) -> Regions:
     """Other columns are held at their median or commonest value."""
     rulers = [Ruler(model.schema[feature], matrix[:, feature]) for feature in features]
     edges = [_edges_along(model, feature, ruler) for feature, ruler in zip(features, rulers, strict=True)]
-    return Regions(rulers, edges, *_survey(model, matrix, features, rulers, edges))
+    return Regions(rulers, edges, *_cell_predictions(model, matrix, features, rulers, edges))
 
 
 def _edges_along(model: TreeModel, feature: int, ruler: Ruler) -> Array:
@@ -46,7 +46,7 @@ def _edges_along(model: TreeModel, feature: int, ruler: Ruler) -> Array:
     return np.union1d(np.linspace(*ruler.limits, _CELLS + 1), cuts_along(model, feature, ruler))
 
 
-def _survey(
+def _cell_predictions(
     model: TreeModel, matrix: Array, features: list[int], rulers: list[Ruler], edges: list[Floats]
 ) -> tuple[Integers, Floats]:
     """The leaf and the prediction in the middle of each cell, a line of cells at a time."""
@@ -57,8 +57,8 @@ def _survey(
     for place, value in enumerate(up):
         line[:, features[1]] = value
         leaves[place] = leaves_of(model.tree, line)
-        if model.classes is None:
-            values[place] = numbers_at(model.tree, line, leaves[place])
+        if not model.loss.predicts_classes:
+            values[place] = model.predictions_at(line, leaves[place])
     return leaves, values
 
 

@@ -1,13 +1,14 @@
 """Columns along the axes of a picture, in their own terms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.encoding import places_named
-from cartwheel.data.schema import DAY, Column
+from cartwheel.data.schema import DAY, UNSEEN, Column
 from cartwheel.errors import CartwheelError
 from cartwheel.render.view.captions import short
 from cartwheel.render.words import counted
@@ -22,6 +23,9 @@ class Ruler:
 
     def __init__(self, column: Column, values: Array, others: Array | None = None) -> None:
         """The limits take in `others` too."""
+        if column.omitted_levels:
+            values = np.where(values == UNSEEN, len(column.levels), values)
+            column = replace(column, levels=(*column.levels, "(others)"))
         self.column, self.label = column, short(column.name, 48)
         self.unit = float(DAY) if column.kind == "datetime" else 1.0
         self.levels: Integers | None = None  # the codes that have a place

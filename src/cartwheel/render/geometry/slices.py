@@ -9,7 +9,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.render.geometry.rulers import Ruler, jitter, places_of, shuffled_rows
 from cartwheel.render.view.colours import Groups
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.routing import leaves_of, numbers_at
+from cartwheel.tree.routing import leaves_of
 
 _MOST_CUTS = 500
 _AVERAGED_ROWS = 300
@@ -22,14 +22,13 @@ def chosen_features(model: TreeModel, columns: Any, count: int) -> list[int]:
         return places_of(columns, model.schema.names, count)
     if len(model.schema) < count:
         raise CartwheelError("A partition needs two columns, and this tree has one. Use plot_fit.")
-    return sorted(np.argsort(-model.importances, kind="stable")[:count].tolist())
+    is_text = np.array([column.kind == "text" for column in model.schema.columns])
+    return sorted(np.lexsort((is_text, -model.importances))[:count].tolist())
 
 
 def uses_others(model: TreeModel, features: list[int]) -> bool:
     tree = model.tree
-    used: list[Integers] = [tree.nodes["feature"][tree.is_split]]
-    if tree.terms is not None:
-        used += [tree.terms_of(leaf)["feature"] for leaf in tree.leaves]
+    used = [tree.nodes["feature"][tree.is_split], tree.terms["feature"][~tree.is_split[tree.term_nodes]]]
     return not np.isin(np.concatenate(used), features).all()
 
 
@@ -46,8 +45,7 @@ def cuts_along(model: TreeModel, feature: int, ruler: Ruler) -> Floats:
 
 def class_groups(model: TreeModel, prominence: Floats) -> Groups:
     """Of too many classes to colour, those that stand out in this picture come first, and then the largest."""
-    classes: Array = np.empty(0) if model.classes is None else model.classes
-    return Groups([str(label) for label in classes], np.lexsort((model.tree.values[0], prominence)).argsort())
+    return Groups([str(label) for label in model.classes], np.lexsort((model.tree.values[0], prominence)).argsort())
 
 
 def probability_ticks(curves: Floats) -> dict[float, str]:
@@ -84,6 +82,6 @@ def fitted_curves(model: TreeModel, matrix: Array, feature: int, ruler: Ruler) -
     for value in values:
         sample[:, feature] = value
         leaves = leaves_of(model.tree, sample)
-        found = numbers_at(model.tree, sample, leaves)[:, None] if model.classes is None else model.tree.values[leaves]
+        found = model.outputs_at(sample, leaves)
         curves.append(found.mean(axis=0))
     return places, np.array(curves)[inverse]

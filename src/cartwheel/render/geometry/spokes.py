@@ -25,4 +25,5 @@ def chosen_axes(model: ClusterModel, contrasts: Floats, columns: Any) -> list[in
 
 def mirrors(model: ClusterModel) -> Mask:
     """The first level of each column of two, which says only the reverse of the second."""
-    return (model.space.level == 0) & (model.schema.level_counts[model.space.feature] == 2)
+    is_pair = np.array([len(column.levels) == 2 and not column.omitted_levels for column in model.schema.columns])
+    return (model.space.level == 0) & is_pair[model.space.feature]

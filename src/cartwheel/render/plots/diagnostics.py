@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from cartwheel.arrays import Floats, Integers
-from cartwheel.data.targets import class_codes, numeric_target
+from cartwheel.data.blocks import Rows
 from cartwheel.errors import require_integer
 from cartwheel.render.geometry.rulers import Limits, limits_of
 from cartwheel.render.geometry.ticks import Figures
@@ -22,13 +22,12 @@ from cartwheel.tree.model import TreeModel
 _MOST_CLASSES = 15
 
 
-def plot_predictions(model: TreeModel, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+def plot_predictions(model: TreeModel, rows: Rows, *, ax: Axes | None = None) -> Axes:
     """Predicted against actual values. For classes, the confusion matrix."""
-    predicted, target = model.predict(X), short(model.target, 40)
-    if model.classes is not None:
-        codes = (class_codes(labels, model.classes, len(predicted)).astype(np.intp) for labels in (y, predicted))
-        return _confusion(model, *codes, ax=ax)
-    truth = numeric_target(y, len(predicted))
+    truth, predicted, target = rows.target, model.predict_encoded(rows.matrix), short(model.target, 40)
+    assert truth is not None
+    if model.loss.predicts_classes:
+        return _confusion(model, truth.astype(np.intp), predicted, ax=ax)
     ax = panel(ax, (5.4, 5.4))
     drawn = against_actual(ax, truth, predicted, limits_of(truth, predicted), target)
     error = float(np.sqrt(np.mean((predicted - truth) ** 2)))
@@ -42,7 +41,6 @@ def against_actual(ax: Axes, truth: Floats, predicted: Floats, limits: Limits, t
 
 
 def _confusion(model: TreeModel, truth: Integers, predicted: Integers, *, ax: Axes | None) -> Axes:
-    assert model.classes is not None
     sizes = np.bincount(np.append(truth[truth >= 0], predicted), minlength=len(model.classes))
     kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
     names = [str(label) for label in model.classes[kept]]

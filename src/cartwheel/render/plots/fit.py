@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from cartwheel.arrays import Floats
+from cartwheel.data.blocks import Rows
 from cartwheel.render.geometry.rulers import Ruler, limits_of
 from cartwheel.render.geometry.slices import (
     chosen_features,
@@ -28,15 +29,14 @@ from cartwheel.tree.model import TreeModel
 _MOST_JUMPS = 100  # more upright lines would hide the rows
 
 
-def plot_fit(model: TreeModel, X: Any, y: Any, column: str | int | None = None, *, ax: Axes | None = None) -> Axes:
+def plot_fit(model: TreeModel, rows: Rows, column: str | int | None = None, *, ax: Axes | None = None) -> Axes:
     """Where the tree uses other columns too, the line is its average over the rows' values of those."""
     [feature] = chosen_features(model, column, 1)
-    rows = model.rows_of(X, y)
     assert rows.target is not None
     ruler, target = Ruler(model.schema[feature], rows.matrix[:, feature]), short(model.target, 40)
     places, curves = fitted_curves(model, rows.matrix, feature, ruler)
     ax = panel(ax)
-    if model.classes is None:
+    if not model.loss.predicts_classes:
         frame(ax, y_label=target)
         drawn = dots(
             ax, ruler.places, rows.target, (ruler.limits, limits_of(rows.target, curves)), tuple(tint(BLUE, 0.75))

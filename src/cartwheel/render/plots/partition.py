@@ -8,7 +8,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 
-from cartwheel.data.encoding import encode
+from cartwheel.data.blocks import Rows
 from cartwheel.render.geometry.regions import regions_of
 from cartwheel.render.geometry.rulers import limits_of, shuffled_rows
 from cartwheel.render.geometry.slices import chosen_features, class_groups, uses_others
@@ -23,10 +23,10 @@ from cartwheel.tree.model import TreeModel
 _MOST_DOTS = 1_500  # more would hide the regions
 
 
-def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None, *, ax: Axes | None = None) -> Axes:
+def plot_partition(model: TreeModel, table: Rows, columns: Any = None, *, ax: Axes | None = None) -> Axes:
     """Where the tree uses other columns too, they are held at their median or commonest value."""
     features = chosen_features(model, columns, 2)
-    matrix, truth = (encode(X, model.schema), None) if y is None else model.rows_of(X, y)[:2]
+    matrix, truth = table.matrix, table.target
     rulers, edges, leaves, values = regions = regions_of(model, matrix, features)
     placed = np.flatnonzero(~np.isnan(rulers[0].places + rulers[1].places))
     rows, target = placed[shuffled_rows(len(placed), _MOST_DOTS)], short(model.target, 40)
@@ -34,7 +34,7 @@ def plot_partition(model: TreeModel, X: Any, y: Any = None, columns: Any = None,
     ax = panel(ax, (6.8, 5))
     frame(ax, grid=None)
     colours: Any = MUTED
-    if model.classes is None:
+    if not model.loss.predicts_classes:
         scale = ScalarMappable(
             Normalize(*limits_of(values, values if truth is None or not len(rows) else truth[rows])), SHADES
         )

@@ -96,7 +96,7 @@ def plot_tree(
 
 def _plan_within(view: TreeView, room: tuple[float, ...]) -> _Plan:
     tree = view.model.tree
-    most = min(len(tree.leaves), _USUAL_LEAVES if tree.terms is None else _USUAL_EQUATIONS)
+    most = min(len(tree.leaves), _USUAL_EQUATIONS if view.model.leaf_model.has_equations else _USUAL_LEAVES)
     while (plan := _plan(view, most, None)) and most > 2 and (plan.width > room[0] or plan.height + 80 > room[1]):
         most -= 1
     return plan
@@ -177,6 +177,6 @@ def _branch(start: tuple[float, float], end: tuple[float, float], thickness: flo
 
 def _notes(view: TreeView, plan: _Plan) -> list[str]:
     notes = ["Branches are as thick as their share of the rows."] * (len(plan.cards) > 1) + footnotes(view.model)
-    if view.model.tree.terms is not None:
+    if view.model.leaf_model.has_equations:
         notes.append("Equations are rounded; the rules give them exactly, with their limits.")
     return notes

@@ -77,7 +77,7 @@ class Cards:
     def card(self, node: int, is_end: bool) -> Card:
         view = self.view
         card = Card(is_cut=is_end and bool(view.lefts[node]))
-        has_equation = is_end and not card.is_cut and view.model.tree.terms is not None
+        has_equation = is_end and not card.is_cut and view.model.leaf_model.has_equations
         if node:
             for text in _condition_lines(self._conditions[node]):
                 card.write(text, 9)
@@ -98,10 +98,12 @@ class Cards:
             card.height += 3
             card.write(f"mean {view.outcome(node)} · RMSE {rounded(view.errors[node], 3)}", 8, INK)
         else:
-            outcome = "mean " * (view.model.tree.terms is not None) + view.outcome(node)
+            outcome = "mean " * (view.model.leaf_model.has_equations) + view.outcome(node, with_weighted=False)
             card.write(short(outcome, 30), 10 if is_end else 9, INK, bold=is_end)
+            if weighted := view.weighted_share(node):
+                card.write(weighted, 8, faint)
         if self.groups:
-            shares, coloured = view.model.tree.values[node], self.groups.coloured
+            shares, coloured = view.shares[node], self.groups.coloured
             card.shares = [(shares[group], self.groups.colours[group]) for group in coloured]
             card.shares.append((1 - shares[coloured].sum(), OTHER))
             card.bar_top, card.height = card.height + 2, card.height + BAR + 5

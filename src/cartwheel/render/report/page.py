@@ -16,12 +16,12 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from cartwheel import __version__
 from cartwheel.errors import CartwheelError
+from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.files.atomic import PathLike, write_text
 from cartwheel.render.report.tree_data import tree_data
 from cartwheel.render.text.rules import rules
 from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import without_options
-from cartwheel.tree.judging import Judgement
 from cartwheel.tree.model import TreeModel
 
 STATIC = Path(__file__).with_name("static")
@@ -94,12 +94,14 @@ def picture(caption: str, plot: Callable[..., Any], *data: Any, is_wide: bool = 
         yield Picture(caption, figure_bytes(plot(*data), "png", dpi=_DRAWN_DPI), is_wide)
 
 
-def embedded_tree(view: TreeView, held_out: Judgement | None, most_leaves: int, most_bytes: int) -> EmbeddedTree:
+def embedded_tree(
+    view: TreeView, held_out: NodeLosses | None, most_leaves: int, most_bytes: int, origin: str = ""
+) -> EmbeddedTree:
     """The whole tree or, past either limit, its strongest splits."""
     total = len(view.model.tree.leaves)
     count = min(total, most_leaves)
     while True:
-        data = tree_data(view, view.top(count), held_out)
+        data = tree_data(view, view.top(count), held_out, origin=origin)
         text = htmlsafe_json_dumps(data, separators=(",", ":"), allow_nan=False)
         if len(text) <= most_bytes or count == 1:
             break

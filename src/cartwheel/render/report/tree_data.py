@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Integers, Mask
+from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.render.view.captions import branch_words
 from cartwheel.render.view.colours import Groups, hex_colours, shades_at, tint
 from cartwheel.render.view.conditions import Condition
 from cartwheel.render.view.equations import Equation
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import counted, exact, printable, rounded
-from cartwheel.tree.judging import Judgement
+from cartwheel.render.words import capitalised, counted, exact, printable, rounded
 from cartwheel.tree.pruning import splits_by_strength
 
 _LABEL_LENGTH, _LEVELS_IN_A_RULE = 26, 40
@@ -21,15 +21,22 @@ _TONES = hex_colours(tint(shades_at(np.arange(30) / 30), 0.52))  # light enough 
 
 
 def tree_data(
-    view: TreeView, splits: Mask, held_out: Judgement | None = None, keys: Integers | None = None
+    view: TreeView,
+    splits: Mask,
+    held_out: NodeLosses | None = None,
+    keys: Integers | None = None,
+    origin: str = "held-out",
 ) -> dict[str, Any]:
-    """The nodes as far as `splits` reach, parents first. `keys` name them in place of their own numbers."""
+    """The nodes as far as `splits` reach, parents first. `keys` name them in place of their own numbers.
+
+    `origin` is what to call the rows of `held_out`.
+    """
     model, tree = view.model, view.model.tree
     order = view.walk(splits)
     keys = np.arange(len(tree)) if keys is None else keys
     ranks = np.zeros(len(tree), int)
     ranks[splits_by_strength(tree)] = np.arange(len(tree) // 2)
-    training, leaf_counts = Judgement.in_training(model), view.leaf_counts
+    training, leaf_counts = NodeLosses.in_training(model), view.leaf_counts
     lowest, highest = (order[place] for place in (tree.values[order, 0].argmin(), tree.values[order, 0].argmax()))
     low, span = tree.values[lowest, 0], tree.values[highest, 0] - tree.values[lowest, 0]
 
@@ -44,8 +51,8 @@ def tree_data(
             item["condition"] = next(part for part in path if part.column is condition.column).words(_LEVELS_IN_A_RULE)
         if view.lefts[node]:
             item |= {"column": printable(model.schema[tree.nodes["feature"][node]].name), "rank": int(ranks[node])}
-        if view.class_names:
-            shares = tree.values[node]
+        if view.model.loss.predicts_classes:
+            shares = view.shares[node]
             largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES].tolist()
             item["shares"] = [(place, round(shares.item(place), 4)) for place in largest if shares[place]]
         else:
@@ -57,10 +64,11 @@ def tree_data(
         nodes.append(item)
     return {
         "target": printable(model.target),
-        "classes": named_colours(Groups(view.class_names, tree.values[0])) if view.class_names else [],
+        "classes": named_colours(Groups(view.class_names, view.shares[0])) if view.model.loss.predicts_classes else [],
         "tones": _TONES,
         "range": [view.outcome(lowest), view.outcome(highest)],
-        "errorName": "Error rate" if view.class_names else "RMSE",
+        "errorName": capitalised(model.loss.error_name),
+        "heldName": capitalised(origin),
         "nodes": nodes,
     }
 
@@ -83,12 +91,12 @@ def _branch_label(condition: Condition) -> str:
     return label
 
 
-def _errors(judgement: Judgement, node: int) -> dict[str, Any]:
-    classifies = judgement.model.classes is not None
+def _errors(losses: NodeLosses, node: int) -> dict[str, Any]:
+    classifies = losses.model.loss.predicts_classes
     return {
-        "rows": judgement.counts.item(node),
-        "error": error_text(judgement.as_leaves.item(node), classifies),
-        "errorBelow": error_text(judgement.as_branches.item(node), classifies),
+        "rows": losses.counts.item(node),
+        "error": error_text(losses.as_leaves.item(node), classifies),
+        "errorBelow": error_text(losses.as_branches.item(node), classifies),
     }
 
 

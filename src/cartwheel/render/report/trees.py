@@ -1,16 +1,17 @@
 """The report of a tree."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from cartwheel.data.blocks import Rows
+from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.render import plots
 from cartwheel.render.report.page import Picture, Report, Table, embedded_tree, picture
 from cartwheel.render.text.scores import LABELS, brief_score, score_text
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import counted, listed, printable, rounded
-from cartwheel.tree.judging import Judgement
+from cartwheel.render.words import capitalised, counted, listed, printable, rounded
 from cartwheel.tree.model import TreeModel
 
 Scores = Mapping[str, Mapping[str, float | None]]
@@ -20,24 +21,26 @@ _MOST_CONDITIONS_IN_A_SENTENCE = 4
 _BASELINES = {"mean": "always guessing the mean", "commonest class": "always guessing the commonest class"}
 
 
-class Evidence(NamedTuple):
-    """What a tree is judged by."""
+# Rows are called held-out only where the caller knows that the fit never saw them.
+RowsOrigin = Literal["training", "held-out", "given"]
 
+
+class Evaluation(NamedTuple):
     scores: Scores  # of "tree", then of each baseline
     scored_on: str
-    rows: tuple[Any, Any, Any]  # X, y and weights, for the plots
-    are_new: bool  # whether those rows are other than the training rows
+    rows: Rows  # encoded, for the plots and the nodes' errors
+    origin: RowsOrigin
 
 
-def tree_report(model: TreeModel, evidence: Evidence | None = None, notes: Sequence[str] = ()) -> Report:
-    view = TreeView(model)
-    held_out = Judgement.on(model, model.rows_of(*evidence.rows)) if evidence and evidence.are_new else None
+def tree_report(model: TreeModel, evaluation: Evaluation | None = None, notes: Sequence[Any] = ()) -> Report:
+    view, origin = TreeView(model), evaluation.origin if evaluation else "training"
+    held_out = NodeLosses.on(model, evaluation.rows) if evaluation and origin != "training" else None
     summary, headlines, tables = [_what_it_does(view), _notable_groups(view)], {}, []
-    if evidence and evidence.scores:
-        summary.insert(1, _how_well(evidence.scores, evidence.scored_on))
-        ours = evidence.scores["tree"]
-        headlines = {_capital(LABELS[key]): brief_score(key, ours[key]) for key in list(ours)[:2]}
-        tables = [Table("Scores", f"On {evidence.scored_on}.", *score_cells(evidence.scores), stresses_first=True)]
+    if evaluation and evaluation.scores:
+        summary.insert(1, _how_well(evaluation.scores, evaluation.scored_on))
+        ours = evaluation.scores["tree"]
+        headlines = {capitalised(LABELS[key]): brief_score(key, ours[key]) for key in list(ours)[:2]}
+        tables = [Table("Scores", f"On {evaluation.scored_on}.", *score_cells(evaluation.scores), stresses_first=True)]
     headlines |= {"Leaves": f"{len(model.tree.leaves):,}", "Training rows": f"{view.counts[0]:,}"}
     return Report(
         f"{model.settings.kind} tree",
@@ -45,21 +48,17 @@ def tree_report(model: TreeModel, evidence: Evidence | None = None, notes: Seque
         [paragraph for paragraph in summary if paragraph],
         headlines,
         tables,
-        list(_pictures(model, evidence)),
+        list(_pictures(model, evaluation)),
         notes,
-        embedded_tree(view, held_out, _MOST_LEAVES, _MOST_TREE_BYTES),
+        embedded_tree(view, held_out, _MOST_LEAVES, _MOST_TREE_BYTES, origin),
     )
 
 
 def score_cells(scores: Scores) -> tuple[list[str], list[list[str]]]:
     """The headings, and a row a model."""
     keys = list(next(iter(scores.values())))
-    rows = [[_capital(name), *(score_text(key, figures[key]) for key in keys)] for name, figures in scores.items()]
-    return ["Model", *(_capital(LABELS[key]) for key in keys)], rows
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    rows = [[capitalised(name), *(score_text(key, figures[key]) for key in keys)] for name, figures in scores.items()]
+    return ["Model", *(capitalised(LABELS[key]) for key in keys)], rows
 
 
 def _what_it_does(view: TreeView) -> str:
@@ -97,7 +96,7 @@ def _how_well(scores: Scores, scored_on: str) -> str:
 
 def _notable_groups(view: TreeView) -> str:
     tree = view.model.tree
-    if view.class_names:
+    if view.model.loss.predicts_classes:
         notable = {"largest": tree.leaves[tree.nodes["count"][tree.leaves].argmax()]}
     else:
         means = tree.values[tree.leaves, 0]
@@ -106,21 +105,23 @@ def _notable_groups(view: TreeView) -> str:
     for (name, leaf), path in zip(notable.items(), view.paths(list(notable.values())), strict=True):
         if 0 < len(path) <= _MOST_CONDITIONS_IN_A_SENTENCE:
             rule = " and ".join(part.clause(4) for part in path)
-            verb = "is" if view.class_names else "averages"
+            verb = "is" if view.model.loss.predicts_classes else "averages"
             sentences.append(
                 f"The {name} group, {counted(view.counts[leaf], 'row')} with {rule}, {verb} {view.outcome(leaf)}."
             )
     return " ".join(sentences)
 
 
-def _pictures(model: TreeModel, evidence: Evidence | None) -> Iterator[Picture]:
+def _pictures(model: TreeModel, evaluation: Evaluation | None) -> Iterator[Picture]:
     has_choice = len(model.schema) > 1 and len(model.tree) > 1
-    if evidence:
-        (X, y, _), rows = evidence.rows, "held-out rows" if evidence.are_new else "training rows"
-        yield from picture(
-            f"The tree's fit, over the {rows}.", plots.plot_partition if has_choice else plots.plot_fit, model, X, y
-        )
-        yield from picture(f"Predictions for the {rows}, against the truth.", plots.plot_predictions, model, X, y)
+    if evaluation:
+        rows, name = evaluation.rows, f"{evaluation.origin} rows"
+        # The levels of a column that the tree does not use are not to be shown.
+        if len(model.tree.used_features) > 1 and len(model.tree) > 1:
+            yield from picture(f"The tree's fit, over the {name}.", plots.plot_partition, model, rows)
+        elif len(model.tree.used_features):
+            yield from picture(f"The tree's fit, over the {name}.", plots.plot_fit, model, rows)
+        yield from picture(f"Predictions for the {name}, against the truth.", plots.plot_predictions, model, rows)
     if has_choice:
         yield from picture("The columns by importance, in training.", plots.plot_importances, model)
     if len(model.path.leaves) > 1:

@@ -34,7 +34,7 @@ def rules(
             lines.append(f"{line}  [{size}]")
         elif lefts[node]:
             lines.append(f"{line} → … {view.leaf_counts[node]:,} leaves, overall {view.outcome(node)}  [{size}]")
-        elif model.tree.terms is None:
+        elif not model.leaf_model.has_equations:
             lines.append(f"{line} → {view.outcome(node)}  [{size}]")
         else:
             lines.append(f"{line}  [{size}, RMSE {rounded(view.errors[node], 3)}]")
@@ -68,6 +68,8 @@ def footnotes(model: TreeModel) -> list[str]:
     notes = []
     if any(not model.schema[feature].has_missing for feature in set(tree.nodes["feature"][tree.is_split].tolist())):
         notes.append("Where neither branch names it, a missing value goes with more rows (in a tie, to the second).")
+    if model.class_weights is not None:
+        notes.append("A share is of the rows. The weighted share, which picks the class, counts the class weights too.")
     if len(tree.levels):
         notes.append('An unseen level takes the "not" branch.')
     return notes

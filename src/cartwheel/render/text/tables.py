@@ -19,9 +19,13 @@ def leaf_table(model: TreeModel) -> pl.DataFrame:
     errors = view.errors[leaves]
     columns: dict[str, Any] = {"leaf": leaves, "conditions": view.rules(leaves.tolist())}
     columns |= {"rows": tree.nodes["count"][leaves], "weight": tree.nodes["weight"][leaves]}
-    if model.classes is not None:
+    if model.loss.predicts_classes:
         columns |= {"class": _classes(model).gather(model.node_classes[leaves]), "error_rate": errors}
-        columns |= {f"share[{label}]": tree.values[leaves, place] for place, label in enumerate(model.classes)}
+        columns |= {f"share[{label}]": view.shares[leaves, code] for code, label in enumerate(model.classes)}
+        if model.class_weights is not None:
+            columns |= {
+                f"weighted_share[{label}]": tree.values[leaves, code] for code, label in enumerate(model.classes)
+            }
     else:
         columns |= {"mean": tree.values[leaves, 0], "rmse": errors}
     if equations := [equation for leaf in leaves if (equation := view.equation(leaf))]:
@@ -49,7 +53,7 @@ def explanation_table(model: TreeModel, X: Any, n_jobs: int | None = None) -> pl
     paths = pl.Series(TreeView(model).rules(np.flatnonzero(is_reached).tolist()), dtype=pl.String)
     places = (np.cumsum(is_reached) - 1).astype(np.uint32).take(found.leaves)
     columns: dict[str, Any] = {"leaf": found.leaves, "path": paths.gather(places)}
-    if model.classes is None:
+    if not model.loss.predicts_classes:
         columns["prediction"] = found.explained
     else:
         columns["prediction"] = _classes(model).gather(model.node_classes[found.leaves])
@@ -57,11 +61,10 @@ def explanation_table(model: TreeModel, X: Any, n_jobs: int | None = None) -> pl
     columns["baseline"] = found.baseline
     for name, contribution in zip(model.schema.names, found.contributions, strict=True):
         columns[f"contribution[{name}]"] = contribution
-    if model.tree.terms is not None:
+    if model.leaf_model.has_equations:
         columns["clipping"] = found.clipping
     return pl.DataFrame(columns | {"outside_range": found.outside})
 
 
 def _classes(model: TreeModel) -> pl.Series:
-    assert model.classes is not None
     return pl.Series(model.classes.tolist())

@@ -63,15 +63,15 @@ class NodeColours:
     """
 
     def __init__(self, view: TreeView, shown: list[int]) -> None:
-        model, values = view.model, view.model.tree.values
-        self.groups = Groups(view.class_names, values[0]) if view.class_names else None
+        model, values = view.model, view.model.unweighted.values
+        self.groups = Groups(view.class_names, values[0]) if view.model.loss.predicts_classes else None
         if self.groups:
             edges = self.groups.colours[model.node_classes[shown]]
             fills = tint(edges, 0.2)
         else:
             means = values[shown, 0]
             shades = shades_at((means - means.min()) / (np.ptp(means) or np.inf))
-            edges, fills = shades * 0.8, tint(shades, 0.6 if model.tree.terms is None else 0.3)
+            edges, fills = shades * 0.8, tint(shades, 0.3 if model.leaf_model.has_equations else 0.6)
         self.edges, self.fills = (dict(zip(shown, hex_colours(part), strict=True)) for part in (edges, fills))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from cartwheel.arrays import Floats, Mask
 from cartwheel.errors import require_integer
+from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.render.view.conditions import Condition, all_of
 from cartwheel.render.view.equations import Equation, equation_of
 from cartwheel.render.words import counted, digits_for, percent, printable, rounded
@@ -19,7 +20,7 @@ class TreeView:
 
     def __init__(self, model: TreeModel) -> None:
         self.model, self._nodes = model, model.tree.nodes
-        self.class_names = [] if model.classes is None else [printable(str(label)) for label in model.classes]
+        self.class_names = [printable(str(label)) for label in model.classes]
 
     @cached_property
     def lefts(self) -> list[int]:
@@ -37,9 +38,12 @@ class TreeView:
     @cached_property
     def errors(self) -> Floats:
         """On the training rows: the RMSE, or the share of them that the node gets wrong."""
-        if self.class_names:
-            return 1 - self.model.tree.values.max(axis=1)
-        return np.sqrt(self._nodes["cost"] / self._nodes["weight"])
+        return NodeLosses.in_training(self.model).as_leaves
+
+    @property
+    def shares(self) -> Floats:
+        """Shape (nodes, classes): each class's share of the training rows, without the class weights."""
+        return self.model.unweighted.values
 
     @cached_property
     def digits(self) -> int:
@@ -95,16 +99,29 @@ class TreeView:
     def rules(self, nodes: Sequence[int]) -> list[str]:
         return [all_of(path) for path in self.paths(nodes)]
 
-    def outcome(self, node: int) -> str:
+    def outcome(self, node: int, with_weighted: bool = True) -> str:
         """A node's mean, or its class with that class's share."""
-        values = self.model.tree.values
-        if not self.class_names:
-            return rounded(values.item(node, 0), self.digits)
+        if not self.model.loss.predicts_classes:
+            return rounded(self.model.tree.values.item(node, 0), self.digits)
         best = self.model.node_classes.item(node)
-        return f"{self.class_names[best]} ({percent(values.item(node, best))})"
+        shares = percent(self.shares.item(node, best)) + " by weight" * self._has_row_weights
+        if with_weighted and (weighted := self.weighted_share(node)):
+            shares += f"; {weighted}"
+        return f"{self.class_names[best]} ({shares})"
+
+    def weighted_share(self, node: int) -> str:
+        """The share by which a node chose its class, where class weights make it another than that of its rows."""
+        if self.model.class_weights is None:
+            return ""
+        return f"{percent(self.model.tree.values.item(node, self.model.node_classes.item(node)))} weighted"
+
+    @cached_property
+    def _has_row_weights(self) -> bool:
+        nodes = self.model.unweighted.nodes
+        return not np.allclose(nodes["weight"] / nodes["weight"][0], nodes["count"] / nodes["count"][0], 1e-9, 0)
 
     def equation(self, node: int) -> Equation | None:
-        return None if self.model.tree.terms is None else equation_of(self.model, node)
+        return equation_of(self.model, node) if self.model.leaf_model.has_equations else None
 
     def top(self, most_leaves: int | None = None, max_depth: int | None = None) -> Mask:
         """The splits to show where there is no room for all: the strongest."""

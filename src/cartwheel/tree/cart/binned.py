@@ -14,11 +14,11 @@ from cartwheel.data.threads import Threads, spans
 from cartwheel.kernels.records import NODE
 from cartwheel.kernels.tree import histograms as kernels
 from cartwheel.kernels.tree.criteria import AMOUNTS, COUNT, SQUARED_ERROR, TIE, WEIGHT, SplitParams
-from cartwheel.kernels.tree.partition import sides_by_bin
-from cartwheel.tree.partition import NodePartition
 from cartwheel.kernels.tree.level_sets import new_scratch
+from cartwheel.kernels.tree.partition import sides_by_bin
 from cartwheel.tree.cart.cuts import set_thresholds
 from cartwheel.tree.nodes import NO_LEVELS, Subtrees, Tree
+from cartwheel.tree.partition import NodePartition
 
 # A histogram found by subtraction carries its parent's rounding, which would swamp a much purer child.
 _LEAST_COST_SHARE = 1e-3

@@ -15,8 +15,8 @@ from cartwheel.data.folds import Fold
 from cartwheel.data.sampling import joined
 from cartwheel.data.threads import Threads
 from cartwheel.kernels.tree.criteria import SplitParams
-from cartwheel.tree.cart.binned import BinnedProblem, BinnedGrower, histogram_bytes
-from cartwheel.tree.cart.exact import ExactProblem, ExactGrower
+from cartwheel.tree.cart.binned import BinnedGrower, BinnedProblem, histogram_bytes
+from cartwheel.tree.cart.exact import ExactGrower, ExactProblem
 from cartwheel.tree.cart.sorting import sort_columns
 from cartwheel.tree.growth import Grower, grow
 from cartwheel.tree.nodes import Subtrees, Tree

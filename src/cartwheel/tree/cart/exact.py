@@ -152,7 +152,9 @@ class ExactGrower:
                 workspace.nodes["count"].tolist(),
             )
             spare = np.empty(right_count + 1, np.uint32)
-            partition_columns(rows.columns[group], rows.has_flags[group], rows.renumbered, start, middle, start + count, spare)
+            partition_columns(
+                rows.columns[group], rows.has_flags[group], rows.renumbered, start, middle, start + count, spare
+            )
 
         self._threads.map(
             part, product([workspace for workspace in workspaces if OPEN in workspace.nodes["feature"]], groups)

@@ -32,4 +32,6 @@ def fit_constants(structure: Tree, training: Training, settings: TreeSettings) -
 
 def _children(grouped: GroupedCodes, nodes: Array, splits: Array, levels: Array) -> GroupedCodes:
     rows: Rows = grouped.rows
-    return GroupedCodes.of(rows, grouped.partition.children(nodes, sides_by_split, flat_matrix(rows.matrix), splits, levels))
+    return GroupedCodes.of(
+        rows, grouped.partition.children(nodes, sides_by_split, flat_matrix(rows.matrix), splits, levels)
+    )

@@ -5,19 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.schema import Schema
 from cartwheel.kernels.linear.shrinkage import CAPPED, MEANS, VARIANCES
 from cartwheel.kernels.linear.vectors import FIRST_TERM, TARGET
 from cartwheel.kernels.records import MISSING_TERM, NODE, NUMERIC_TERM, TERM
-from cartwheel.tree.linear import row_sums
 from cartwheel.tree.linear.limits import rounded, set_limits
 from cartwheel.tree.linear.node_fits import NodeFits
 from cartwheel.tree.linear.regressors import Regressors
 from cartwheel.tree.nodes import Tree, as_bytes
 from cartwheel.tree.routing import node_ranges, set_seen_ranges
-from cartwheel.tree.training import Training
 from cartwheel.tree.settings import TreeSettings
+from cartwheel.tree.training import Training
 
 # A number is rounded where that moves predictions by less than this share of the noise's standard deviation.
 _ROUNDING_SHARE = 0.005
@@ -27,7 +25,9 @@ _FAR = 1_000
 _DAY = {"date": 1.0, "datetime": 86_400.0}
 
 
-def with_equations(tree: Tree, fits: NodeFits, regressors: Regressors, training: Training, settings: TreeSettings) -> Tree:
+def with_equations(
+    tree: Tree, fits: NodeFits, regressors: Regressors, training: Training, settings: TreeSettings
+) -> Tree:
     """The tree with an equation at each node, the ranges of its rows, and its exact error on them."""
     coefficients, means, variances = (fits.vectors[:, line, : len(regressors)] for line in (CAPPED, MEANS, VARIANCES))
     blocks, schema = training.blocks, training.schema
@@ -47,7 +47,7 @@ def with_equations(tree: Tree, fits: NodeFits, regressors: Regressors, training:
     averages = np.vecdot(coefficients, means) * unit + regressors.centres[TARGET]
     intercepts = averages - np.bincount(owners, terms["coefficient"] * terms["mean"], len(tree))
 
-    nodes, numbers = as_bytes(tree.nodes).copy().direction(NODE), np.arange(len(tree) + 1)
+    nodes, numbers = as_bytes(tree.nodes).copy().view(NODE), np.arange(len(tree) + 1)
     nodes["intercept"] = np.where(spans > 0, rounded(intercepts, leeway / 2), least)
     nodes["term_start"], nodes["term_stop"] = owners.searchsorted(numbers[:-1]), owners.searchsorted(numbers[1:])
     tree = replace(tree, nodes=nodes, terms=terms)

@@ -7,10 +7,10 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.kernels.linear.shrinkage import COEFFICIENTS
+from cartwheel.kernels.tree.criteria import TIE
 from cartwheel.tree.linear.node_fits import CHILD_PRIOR, NodeFits
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import path_of_prices, weakest_link_prices
-from cartwheel.kernels.tree.criteria import TIE
 
 # Growth goes on past one split that lacks evidence, unless the log evidence against it is beyond this.
 HOPELESS = -5.0

@@ -28,7 +28,9 @@ _SPLIT_FIELDS = ("feature", "threshold", "level_start", "level_stop", "missing_l
 class LinearGrower:
     """A `Grower` that records its nodes' fits in `history`, which starts with the root's. It may have no splitter."""
 
-    def __init__(self, grouped: Blocks[GroupedRows], history: FitHistory, splitter: Splitter | None, params: SplitParams) -> None:
+    def __init__(
+        self, grouped: Blocks[GroupedRows], history: FitHistory, splitter: Splitter | None, params: SplitParams
+    ) -> None:
         self._grouped, self._history, self._splitter, self._params = grouped, history, splitter, params
         self._regressors, self._needs_evidence = history.fitter.regressors, history.fitter.settings.chooses_size
         if splitter is not None:

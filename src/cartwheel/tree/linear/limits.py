@@ -3,11 +3,8 @@
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.data.binning import widest
-from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.schema import Schema
 from cartwheel.kernels.records import NUMERIC_TERM
-from cartwheel.tree.linear import row_sums
 from cartwheel.tree.nodes import Tree
 
 # Fewer rows seldom span what a node will meet, and its equation is mostly its ancestors', so it takes their ranges.

@@ -10,12 +10,12 @@ from cartwheel.kernels.linear import shrinkage
 from cartwheel.kernels.linear.matrices import COLLINEAR, products, solve_all
 from cartwheel.kernels.linear.shrinkage import (
     CAPPED,
+    CHANGE_PRIOR_LINES,
     COEFFICIENTS,
     FIT,
     FIT_LINES,
     LEAD,
     MEANS,
-    CHANGE_PRIOR_LINES,
     RELEVANCE,
     UNCERTAINTY,
     VARIANCES,
@@ -46,8 +46,8 @@ class NodeFits(NamedTuple):
 def joined_fits(parts: Sequence[NodeFits]) -> NodeFits:
     if len(parts) == 1:
         return parts[0]
-    records = np.concatenate([part.records.direction(np.float64) for part in parts])  # far quicker than field by field
-    return NodeFits(records.direction(FIT), np.concatenate([part.vectors for part in parts]))
+    records = np.concatenate([part.records.view(np.float64) for part in parts])  # far quicker than field by field
+    return NodeFits(records.view(FIT), np.concatenate([part.vectors for part in parts]))
 
 
 def residual_of(coefficients: Floats) -> Floats:
@@ -104,8 +104,8 @@ class NodeFitter:
         return self._fitted(parents, moments, counts, self.regressors.own[features], self._of_trial, self._trial_prior)
 
     def change_priors(self, fits: NodeFits, moments: Floats) -> Floats:
-        """Shape (nodes, CHANGE_PRIOR_LINES, regressors): how each equation is likely to differ in a part of its rows."""
-        copies = NodeFits(fits.records.direction(np.float64).copy().direction(FIT), fits.vectors.copy())
+        """Shape (nodes, CHANGE_PRIOR_LINES, regressors): how each equation may differ in a part of its rows."""
+        copies = NodeFits(fits.records.view(np.float64).copy().view(FIT), fits.vectors.copy())
         return _start_from_parents(copies, moments, np.full(len(moments), CONSTANT), self._of_parent)[0]
 
     def selected_terms(self, fits: NodeFits, moments: Floats, parent_moments: Floats) -> Floats:

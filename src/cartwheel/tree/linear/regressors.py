@@ -14,8 +14,8 @@ from cartwheel.data.threads import spans
 from cartwheel.kernels.lanes import LANES
 from cartwheel.kernels.linear.rows import Design
 from cartwheel.kernels.linear.vectors import CONSTANT, FIRST_TERM, TARGET, aligned_zeros, padded
-from cartwheel.notes import Note
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
+from cartwheel.notes import Note
 
 MOST_NUMERIC = 1_000
 MOST_INDICATORS = 400

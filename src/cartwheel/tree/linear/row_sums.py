@@ -1,24 +1,20 @@
 """A model tree's passes over one block of rows. Only sums, counts and ranges come back."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.data.binning import ranges_by_group
 from cartwheel.data.blocks import Rows
-from cartwheel.kernels.lanes import LANES
 from cartwheel.kernels.linear import rows as kernels
 from cartwheel.kernels.linear.rows import CELL_FIELDS, GREATEST, LEAST, Design
-from cartwheel.kernels.linear.vectors import MISSING_BIN, BIN_SUMS, PROJECTIONS, aligned_zeros
+from cartwheel.kernels.linear.vectors import BIN_SUMS, MISSING_BIN, PROJECTIONS, aligned_zeros
 from cartwheel.kernels.records import NODE
+from cartwheel.kernels.tree.partition import sides_by_split
 from cartwheel.kernels.tree.routing import flat_matrix
 from cartwheel.tree.linear.regressors import Designed
 from cartwheel.tree.partition import NodePartition
-from cartwheel.kernels.tree.partition import sides_by_split
-from cartwheel.tree.routing import leaves_of, node_losses
 
 
 class GroupedRows(NamedTuple):

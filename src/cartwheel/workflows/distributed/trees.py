@@ -1,17 +1,19 @@
 """Files on workers as the rows that a tree is fitted and scored on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from cartwheel import progress
 from cartwheel.data.distributed.learning import encode_distributed
 from cartwheel.data.threads import Threads
+from cartwheel.evaluation.holding_out import can_spare_rows, divisions
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
+from cartwheel.fitting.wild_rows import wild_row_notes
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.workflows.distributed.reading import DistributedTable, read_distributed
-from cartwheel.workflows.holding_out import can_spare_rows, divisions
-from cartwheel.workflows.trees import HELD_OUT, TEST, Experiment, Labelled, encoded_training
+from cartwheel.workflows.trees import TEST, Experiment, Labelled, encoded_training
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,15 @@ class DistributedTrainingFile:
         test_source = None if test is None else source.for_testing(test)
         with progress.stage("Reading", 0, 0):
             whole = encoded_training(source.parts, settings, threads, source.notation)
-        notes = source.later_notes()
+        notes: list[Any] = source.later_notes()
+        if test_source is not None or all_rows or not can_spare_rows(whole.row_count):
+            experiment = Experiment.of(whole, settings)
+        else:
+            training, held_out = next(divisions(whole.without_weightless(), settings.random_state))
+            experiment = Experiment.of(training, settings).holding_out(held_out)
+        notes += wild_row_notes(whole, whole.blocks, experiment.fences)
         if test_source is not None:
-            rows = encode_distributed(*test_source.parts, whole.schema, whole.classes)
-            return Experiment(whole, threads, settings, rows, TEST, notes=notes + test_source.later_notes())
-        if all_rows or not can_spare_rows(whole.row_count):
-            return Experiment(whole, threads, settings, notes=notes)
-        training, held_out = next(divisions(whole, settings, threads))
-        return Experiment(training, threads, settings, held_out, HELD_OUT, notes=notes)
+            classes = whole.classes if whole.loss.predicts_classes else None
+            rows = encode_distributed(*test_source.parts, whole.schema, classes)
+            experiment, notes = replace(experiment, held_out=rows, wording=TEST), notes + test_source.later_notes()
+        return replace(experiment, notes=notes)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from cartwheel.data.arrow import pandas_roles
 from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin
@@ -22,6 +23,7 @@ def parquet_cells(source: str | bytes, origin: Origin, streaming: bool, span: sl
             raise CartwheelError(f"{origin.name} is empty.")
         refuse_past(MOST_COLUMNS, len(written), origin.name, "columns")
         names = column_names(Record(0, written), len(written), origin)
+        origin.pandas = pandas_roles(pl.read_parquet_metadata(source).get("pandas"))
         size = max(1000, _BATCH_CELLS // len(names))
         scan, line = (scan, 1) if span is None else (scan[span], span.start + 1)
         for table in scan.collect_batches(chunk_size=size) if streaming else [scan.collect()]:

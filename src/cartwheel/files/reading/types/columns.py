@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from cartwheel.data.columns import unnamed
+from cartwheel.data.arrow import without_extension
+from cartwheel.data.columns import as_level_names, unnamed
 from cartwheel.data.schema import Column
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin
@@ -20,7 +21,14 @@ from cartwheel.files.reading.types.conventions import Candidate, adopt_conventio
 from cartwheel.files.reading.types.dates import date_if_possible, date_readings
 from cartwheel.files.reading.types.marks import notation_of, without_marked_text, without_marked_values
 from cartwheel.files.reading.types.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
-from cartwheel.files.reading.types.words import BOOLEANS, FEW_LEVELS, LOOSE_BOOLEANS, as_known_levels, as_levels
+from cartwheel.files.reading.types.words import (
+    BOOLEANS,
+    FEW_LEVELS,
+    LOOSE_BOOLEANS,
+    as_known_levels,
+    as_levels,
+    as_written,
+)
 
 # Enough to pass over columns that hold no date or number, without the cost of parsing them.
 _DATE_HINT = re.compile(
@@ -49,13 +57,13 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
         model = known.get(name := stored.name)
         found: pl.Series | Candidate
         if name not in probes:
-            found = _stored(stored, name in as_text, origin)
+            found = _stored(stored, name in as_text, origin, model)
         elif model and model.kind == "text":
             found = as_known_levels(probes[name].text, name, model, origin)
         elif model:
             found = _as_kind(name, probes[name], model)
         else:
-            found = probes[name].text if name in as_text else _inferred(name, probes[name], cells)
+            found = as_written(probes[name].text) if name in as_text else _inferred(name, probes[name], cells)
         if isinstance(found, Candidate):
             candidates.append(found)
         columns[name] = found.values if isinstance(found, Candidate) else found
@@ -79,11 +87,16 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     return Typed({name: column.alias(name) for name, column in columns.items()}, faults, levels)
 
 
-def _stored(column: pl.Series, as_text: bool, origin: Origin) -> pl.Series:
+def _stored(column: pl.Series, as_text: bool, origin: Origin, model: Column | None) -> pl.Series:
     """A column that came with a type, in the type that text would have given it."""
-    column, dtype = unnamed(column), column.dtype
+    is_categorical = column.name in origin.pandas.categorical and (model is None or model.any_spelling)
+    column = unnamed(column if model and model.kind == "number" else without_extension(column))
+    dtype = column.dtype
     if dtype in (pl.Categorical, pl.Enum) or (as_text and not dtype.is_nested()):
-        return without_marked_text(column.cast(pl.String).replace("", None), origin)
+        text = without_marked_text(column.cast(pl.String).replace("", None), origin)
+        return text if dtype == pl.Categorical and not as_text else as_written(text)
+    if is_categorical or (dtype == pl.Float32 and model and model.kind == "text"):
+        return without_marked_text(as_level_names(column), origin)
     if dtype.is_float() or dtype in (pl.Decimal, pl.Null):
         return _narrowed(column.cast(pl.Float64))
     if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128):
@@ -142,6 +155,8 @@ def _booleans(name: str, column: ColumnProbe, words: Mapping[str, bool]) -> Cand
 def _as_kind(name: str, column: ColumnProbe, model: Column) -> pl.Series | Candidate:
     if model.kind == "number" and column.integers is not None:
         return column.integers
+    if model.subtype and column.text.str.contains(":|day").any():
+        return column.text  # times or durations, which the model reads
     if model.kind == "boolean" or (
         model.kind == "number" and any(cell.lower() in BOOLEANS for cell in column.distinct[:1])
     ):

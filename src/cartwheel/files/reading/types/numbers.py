@@ -5,14 +5,7 @@ from typing import Any
 
 import polars as pl
 
-# Missing in a column of numbers, dates or booleans. Among words, each is a level like any other.
-_MISSING_WORDS = frozenset(
-    {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "<na>", "null", "(null)", "\\n", "none", "nil", "missing"}
-    | {"?", "-", "--", "---", "–", "—", ".", "..", "...", "#n/a", "#na", "#n/a n/a", "#nv"}
-)
-# Missing in any column.
-SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
-GAPS = _MISSING_WORDS | {error.lower() for error in SPREADSHEET_ERRORS}
+from cartwheel.data.spelling import GAPS as GAPS
 
 _CURRENCY = "[$€£¥₹₩]"
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－＋％￥−–\xa0\u202f\u2009’", "0123456789.,-+%¥--   '", strict=True))

@@ -38,7 +38,7 @@ export function nodeDetails(node, data, actions = null) {
       html("thead", {}, html("tr", {}, html("th", {}, !isLeaf && data.errorName), html("th", {}, "Rows"),
         !isLeaf && html("th", {}, "Split"), html("th", {}, isLeaf ? data.errorName : "As leaf"))),
       html("tbody", {}, errors("Training", node.rows, node.error, node.errorBelow),
-        held && errors("Held out", held.rows, held.error, held.errorBelow))),
+        held && errors(data.heldName, held.rows, held.error, held.errorBelow))),
     actions,
     node.equation && [!isLeaf && html("h4", {}, "Its equation as a leaf"), equationPart(node.equation, data.target)],
   ];

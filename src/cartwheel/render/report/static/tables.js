@@ -43,6 +43,6 @@ export function leafTable(data, onPick) {
   return sortable(html("table", {},
     html("thead", {}, html("tr", {}, html("th", {}, "Leaf"), html("th", words, root.equation ? "Rule and equation" : "Rule"),
       root.shares ? html("th", words, "Class") : html("th", {}, "Mean"),
-      ["Rows", data.errorName, ...(root.held ? ["Held-out rows", root.shares ? "Held-out errors" : "Held-out RMSE"] : [])].map((name) => html("th", {}, name)))),
+      ["Rows", data.errorName, ...(root.held ? [`${data.heldName} rows`, `${data.heldName} ${root.shares ? "errors" : data.errorName}`] : [])].map((name) => html("th", {}, name)))),
     html("tbody", {}, data.nodes.filter((node) => !node.children.length).map(row))));
 }

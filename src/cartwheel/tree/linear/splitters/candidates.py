@@ -7,18 +7,18 @@ import numpy as np
 
 from cartwheel.arrays import Floats, Integers, Mask
 from cartwheel.data.blocks import Blocks
-from cartwheel.kernels.linear.cuts import SCORED_CUT, SCAN, SCAN_SUMS, scan_cuts
+from cartwheel.kernels.linear.cuts import SCAN, SCAN_SUMS, SCORED_CUT, scan_cuts
 from cartwheel.kernels.linear.matrices import products
 from cartwheel.kernels.linear.shrinkage import CAPPED, CROSSED, MEANS, RELEVANCE, RESCALING, SHARES
 from cartwheel.kernels.linear.vectors import (
+    BIN_SUMS,
     CONSTANT,
     FIRST_BIN,
     OWN,
+    PROJECTIONS,
     SCORES,
-    BIN_SUMS,
     SUM_P,
     SUM_R,
-    PROJECTIONS,
     WEIGHT,
 )
 from cartwheel.tree.linear import row_sums

@@ -85,7 +85,9 @@ class ExhaustiveSplitter:
 
     def _cuts(self, node: _Node) -> list[_BestCut]:
         def search(span: slice) -> list[_BestCut]:
-            orderings = ((feature, keys) for feature in self.features[span].tolist() for keys in self._orderings(node, feature))
+            orderings = (
+                (feature, keys) for feature in self.features[span].tolist() for keys in self._orderings(node, feature)
+            )
             cuts = []
             while batch := list(islice(orderings, _ORDERINGS_AT_ONCE)):
                 features, keys = zip(*batch, strict=True)

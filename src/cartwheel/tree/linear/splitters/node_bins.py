@@ -6,6 +6,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.kernels.linear.vectors import (
+    BIN_SHIFT,
     COUNT,
     FACTOR,
     FEATURE,
@@ -13,10 +14,9 @@ from cartwheel.kernels.linear.vectors import (
     GRID_FIELDS,
     HIGH_CODE,
     LOW_CODE,
-    MISSING_CODE,
     MISSING_BIN,
+    MISSING_CODE,
     OWN,
-    BIN_SHIFT,
     WEIGHT,
 )
 from cartwheel.kernels.records import NODE

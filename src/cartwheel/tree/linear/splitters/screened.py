@@ -7,14 +7,14 @@ import numpy as np
 from cartwheel.arrays import Floats, Integers, Mask
 from cartwheel.data.blocks import Blocks
 from cartwheel.kernels.linear.shrinkage import CAPPED
-from cartwheel.kernels.linear.vectors import COUNT, FEATURE, BIN_SUMS
+from cartwheel.kernels.linear.vectors import BIN_SUMS, COUNT, FEATURE
 from cartwheel.kernels.tree.thresholds import midpoints
 from cartwheel.tree.linear import row_sums
 from cartwheel.tree.linear.evidence import log_bayes_factors
 from cartwheel.tree.linear.node_fits import NodeFits, NodeFitter, joined_fits, residual_projections
 from cartwheel.tree.linear.row_sums import GroupedRows, NodeSplits, add_moments
 from cartwheel.tree.linear.splitters import OpenNodes, Proposal
-from cartwheel.tree.linear.splitters.candidates import CANDIDATES, Candidates, CandidateFinder
+from cartwheel.tree.linear.splitters.candidates import CANDIDATES, CandidateFinder, Candidates
 from cartwheel.tree.linear.splitters.node_bins import NodeBins, Window
 from cartwheel.tree.linear.splitters.threshold_refinement import best_gaps
 
@@ -101,8 +101,6 @@ class ScreenedSplitter:
         sides = 2 * cuts[:, None] + (0, 1)
         noise, least_rows = fits.records["noise"][sides].min(axis=1), self._min_leaf - table[:, 3:]
         projections = residual_projections(*fits.vectors[sides.T, CAPPED])
-        gaps = best_gaps(
-            grouped, splits.take(cuts), table[:, 1:3].copy(), projections, noise, least_rows
-        )
+        gaps = best_gaps(grouped, splits.take(cuts), table[:, 1:3].copy(), projections, noise, least_rows)
         on_value = self._fitter.settings.split_point == "value"
         splits.nodes["threshold"][cuts] = gaps[:, 0] if on_value else midpoints(*gaps.T)

@@ -7,9 +7,7 @@ import numpy as np
 from cartwheel.arrays import Floats
 from cartwheel.data.blocks import Blocks
 from cartwheel.kernels.linear.rows import GREATEST, LEAST, SQUARED_SAVING, choose_boundaries
-from cartwheel.kernels.linear.vectors import PROJECTIONS
 from cartwheel.tree.linear import row_sums
-from cartwheel.tree.linear.node_fits import residual_of
 from cartwheel.tree.linear.row_sums import GroupedRows, NodeSplits
 
 _CELLS = 128
