@@ -159,3 +159,11 @@ def test_a_forked_child_reads_or_says_why_it_cannot(save):
     before_use, after_use = output.splitlines()
     assert before_use == "(1, 2)"
     assert "forked" in after_use and "spawn" in after_use
+
+
+def test_a_vast_run_of_blank_lines_is_refused(save, monkeypatch):
+    monkeypatch.setattr("cartwheel.files.reading.formats.sources.BLOCK_BYTES", 1000)
+    monkeypatch.setattr("cartwheel.files.reading.formats.sources.MOST_LINE_BYTES", 5000)
+    assert read_table(save("a,b\n" + ("1,2\n" + "\n" * 4000) * 3)).shape == (3, 2)
+    with pytest.raises(CartwheelError, match="blank lines here run past the limit"):
+        read_table(save("a,b\n1,2\n" + "\n" * 10_000))

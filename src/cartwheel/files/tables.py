@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
@@ -19,8 +20,10 @@ from cartwheel.files.reading.batches import file_cells
 from cartwheel.files.reading.capacity import joined_within_memory
 from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.forks import require_working_polars
+from cartwheel.files.reading.formats.delimited import Splitter, block_cells
 from cartwheel.files.reading.names import named_columns, quoted_list
 from cartwheel.files.reading.notes import Guess
+from cartwheel.files.reading.plain_numbers import NumberParser, TextNeededError
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
 
 
@@ -61,7 +64,11 @@ def read_table(
 
 
 def cell_batches(
-    path: PathLike, options: ReadOptions, schema: Schema | None = None, streaming: bool = True
+    path: PathLike,
+    options: ReadOptions,
+    schema: Schema | None = None,
+    streaming: bool = True,
+    split: Splitter = block_cells,
 ) -> Iterator[Cells]:
     """A file's rows, empty ones too, a batch at a time. `schema` is that of the model that they are for."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
@@ -70,7 +77,7 @@ def cell_batches(
     origin, expected = origin_for(path, options, schema), schema.names if schema else ()
     if table_files(path):
         return folder_batches(origin, expected, streaming)
-    return file_cells(origin, expected, streaming)
+    return file_cells(origin, expected, streaming, split)
 
 
 def origin_for(path: PathLike, options: ReadOptions, schema: Schema | None) -> Origin:
@@ -81,14 +88,23 @@ def origin_for(path: PathLike, options: ReadOptions, schema: Schema | None) -> O
 
 
 def read_cells(path: PathLike, options: ReadOptions, schema: Schema | None = None, verbatim: bool = False) -> Cells:
-    """All of a file's rows that are not empty, less its footnotes."""
-    cells = joined_within_memory(cell_batches(path, options, schema, streaming=False))
+    """All of a file's rows that are not empty, less its footnotes. Unless `verbatim`, plain numbers may be parsed."""
+    cells = None
+    # A model may know numbers as levels, and a pipe cannot be started again.
+    if not verbatim and schema is None and _is_regular_file(path):
+        with suppress(TextNeededError):
+            cells = joined_within_memory(cell_batches(path, options, streaming=False, split=NumberParser()))
+    cells = cells or joined_within_memory(cell_batches(path, options, schema, streaming=False))
     cells = without_footnotes(cells.filter(cells.filled()))
     if not cells.table.height:
         raise no_rows(cells.origin)
     refuse_past(MOST_ROWS, cells.table.height, cells.origin.name, "rows")
     named_columns(options.text, cells.table.columns)
     return cells
+
+
+def _is_regular_file(path: PathLike) -> bool:
+    return isinstance(path, str | os.PathLike) and path != "-" and os.path.isfile(os.path.expanduser(path))
 
 
 def no_rows(origin: Origin) -> CartwheelError:

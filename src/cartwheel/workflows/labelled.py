@@ -35,7 +35,7 @@ class TrainingFile:
         drop: Sequence[str],
         keep: Sequence[str],
     ) -> "TrainingFile":
-        reading = read_training(path, options, target, drop=drop, keep=keep)
+        reading = read_training(path, options, target, drop=drop, keep=keep, verbatim=False)
         return cls(_labelled(reading, weights), reading.notes, reading.notation, options, weights)
 
     def experiment(

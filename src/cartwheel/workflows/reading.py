@@ -35,7 +35,7 @@ class Reading:
     features: pl.DataFrame
     target: pl.Series | None
     notes: list[str]
-    cells: Cells  # the same rows as the file has them, with all its columns
+    cells: Cells  # the same rows with all the file's columns, as text if it was read verbatim
     columns: Mapping[str, pl.Series]  # those of its columns that were given a type
 
     @property
@@ -55,14 +55,18 @@ def read_training(
     supervised: bool = True,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
+    verbatim: bool = True,
 ) -> Reading:
-    """A file's features and target. Without `supervised`, `target` is an optional label, which rows may lack."""
-    return training_rows(*read_typed(path, options), target, supervised, drop, keep)
+    """A file's features and target. Without `supervised`, `target` is an optional label, which rows may lack.
+
+    `verbatim` keeps the text of every cell, which `Reading.write_with` needs. Reading is quicker without it.
+    """
+    return training_rows(*read_typed(path, options, verbatim), target, supervised, drop, keep)
 
 
-def read_typed(path: PathLike, options: ReadOptions) -> tuple[Cells, Typed]:
+def read_typed(path: PathLike, options: ReadOptions, verbatim: bool = False) -> tuple[Cells, Typed]:
     refuse_too_large(path)
-    return typed_without_totals(without_empty_columns(read_cells(path, options)))
+    return typed_without_totals(without_empty_columns(read_cells(path, options, verbatim=verbatim)))
 
 
 def training_rows(

@@ -7,7 +7,7 @@ from cartwheel.errors import ON_WORKERS
 from cartwheel.files.reading.capacity import require_memory, text_bytes
 from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.formats.choice import is_parquet, is_workbook
-from cartwheel.files.reading.formats.delimited import delimited_cells
+from cartwheel.files.reading.formats.delimited import Splitter, block_cells, delimited_cells
 from cartwheel.files.reading.formats.parquet import parquet_cells
 from cartwheel.files.reading.formats.parquet_pages import row_group_sizes
 from cartwheel.files.reading.formats.sources import BLOCK_BYTES, disk_path, opened
@@ -15,7 +15,9 @@ from cartwheel.files.reading.formats.sources import BLOCK_BYTES, disk_path, open
 _BATCH_TEXT_BYTES = 1 << 26
 
 
-def file_cells(origin: Origin, expected: Collection[str], streaming: bool) -> Iterator[Cells]:
+def file_cells(
+    origin: Origin, expected: Collection[str], streaming: bool, split: Splitter = block_cells
+) -> Iterator[Cells]:
     """`expected` are the names that a model wants. With `streaming`, the caller holds one batch at a time."""
     with opened(origin.path) as stream:
         signature = stream.peek(8)[:8]
@@ -34,7 +36,7 @@ def file_cells(origin: Origin, expected: Collection[str], streaming: bool) -> It
                 require_memory(sum(sizes), origin.name, ON_WORKERS)
                 yield from parquet_cells(source, origin, streaming)
         else:
-            yield from delimited_cells(stream, origin, expected)
+            yield from delimited_cells(stream, origin, expected, split)
 
 
 def _all_bytes(stream: IO[bytes], origin: Origin) -> bytes:

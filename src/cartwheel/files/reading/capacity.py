@@ -37,6 +37,9 @@ def joined_within_memory(batches: Iterable[Cells]) -> Cells:
         table = cells.table
         # Typing makes 8 bytes of each cell, and may copy the text twice.
         needed += 8 * (table.width + 1) * table.height
-        needed += 2 * int(text_bytes(table).sum() if cells.origin.form == parquet.FORM else table.estimated_size())
+        if cells.origin.form == parquet.FORM:
+            needed += 2 * int(text_bytes(table).sum())
+        else:
+            needed += 2 * sum(column.estimated_size() for column in table.get_columns() if column.dtype == pl.String)
         require_memory(needed, cells.origin.name, ON_WORKERS)
     return joined(held)

@@ -75,7 +75,7 @@ def without_footnotes(cells: Cells) -> Cells:
     tail = cells.rows(slice(-_MOST_FOOTNOTES - 1, None))
     lines, count = tail.lines.to_list(), 0
     for index, row in reversed(list(enumerate(tail.table.rows()))[1:]):
-        filled = [cell for cell in row if cell not in (None, "")]
+        filled = [cell for cell in row if cell is not None and str(cell).strip()]
         if len(filled) != 1 or not isinstance(filled[0], str) or is_value(filled[0].strip()):
             break
         count = len(lines) - index if lines[index] > lines[index - 1] + 1 else count
@@ -101,8 +101,12 @@ def _labels(cells: Cells, table: Typed) -> dict[int, str]:
         else:
             rows = [0, *range(height - _END_ROWS, height)]
         found = zip(rows, column[rows].to_list() if rows else [], strict=True)
-        labels |= {row: cell.strip() for row, cell in found if cell and _LABEL.match(cell.strip())}
+        labels |= {row: cell.strip() for row, cell in found if cell and is_label(cell)}
     return dict(sorted(labels.items()))
+
+
+def is_label(cell: str) -> bool:
+    return _LABEL.match(cell.strip()) is not None
 
 
 def _is_common_average(level: str, column: pl.Series) -> bool:

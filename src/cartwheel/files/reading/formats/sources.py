@@ -48,7 +48,7 @@ def disk_path(stream: Any) -> str | None:
 def text_blocks(stream: IO[bytes], origin: Origin, line: int = 1) -> Iterator[tuple[int, bytes]]:
     """Blocks of whole records as UTF-8 with \\n for a line end, each with the number of its first line."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(origin.options.encoding)(), translate=True)
-    chunks, size, finished = [b""], 0, False
+    chunks, size, blank_size, finished = [b""], 0, 0, False
     while not finished:
         raw = stream.read(min(_CHUNK_BYTES, BLOCK_BYTES))
         size, finished = size + len(raw), not raw
@@ -69,6 +69,9 @@ def text_blocks(stream: IO[bytes], origin: Origin, line: int = 1) -> Iterator[tu
             )
         end = len(text) if finished else last_record_end(text)
         block, chunks, size = text[:end], [text[end:], rest], 0
+        blank_size = blank_size + len(block) if block.isspace() else 0
+        if blank_size > MOST_LINE_BYTES:
+            raise origin.error(line, f"the blank lines here run past the limit of {MOST_LINE_BYTES >> 20} MB.")
         if block:
             yield line, block if block.endswith(b"\n") else block + b"\n"
             line += count_of("\n", block)

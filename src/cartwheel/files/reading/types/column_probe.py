@@ -26,6 +26,11 @@ class ColumnProbe:
     is_floats: bool = False  # whether, failing that, every cell is a bare number
     distinct: list[str] = field(default_factory=list)  # failing both, its first FEW_LEVELS different cells
 
+    @property
+    def is_integers(self) -> bool:
+        """Whether every cell is an integer or empty, with no word such as NA."""
+        return self.integers is not None and self.integers.null_count() == self.text.null_count()
+
     @cached_property
     def floats(self) -> pl.Series:
         """The column as Float64, with null for a cell that is not a bare number."""

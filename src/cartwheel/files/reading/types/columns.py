@@ -48,7 +48,9 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     for stored in cells.table.get_columns():
         model = known.get(name := stored.name)
         found: pl.Series | Candidate
-        if name not in probes:
+        if origin.separator and stored.dtype == pl.Float64:  # parsed as it was split, so it shows a decimal point
+            found = Candidate(name, values := unnamed(stored), "decimal", {".": values})
+        elif name not in probes:
             found = _stored(stored, name in as_text, origin)
         elif model and model.kind == "text":
             found = as_known_levels(probes[name].text, name, model, origin)

@@ -16,7 +16,8 @@ GAPS = _MISSING_WORDS | {error.lower() for error in SPREADSHEET_ERRORS}
 
 _CURRENCY = "[$€£¥₹₩]"
 _FULL_WIDTH = dict(zip("０１２３４５６７８９．，－＋％￥−–\xa0\u202f\u2009’", "0123456789.,-+%¥--   '", strict=True))
-PLAINLY_DECIMAL = re.compile(r"[-+]?(0?[.,]\d+|\d{4,}[.,]\d+|\d+[.,](\d\d?|\d{4,}))([eE][-+]?\d+)?")
+HEAD_ROWS = 50
+_PLAINLY_DECIMAL = re.compile(r"[-+]?(0?[.,]\d+|\d{4,}[.,]\d+|\d+[.,](\d\d?|\d{4,}))([eE][-+]?\d+)?")
 
 
 def number_readings(text: pl.Series, plain: pl.Series) -> dict[str, pl.Series]:
@@ -24,7 +25,7 @@ def number_readings(text: pl.Series, plain: pl.Series) -> dict[str, pl.Series]:
 
     `plain` is `text` cast to floats, which settles most columns.
     """
-    settled = any(PLAINLY_DECIMAL.fullmatch(cell) for cell in text.head(50).to_list() if cell)
+    settled = starts_with_decimals(text)
     if plain.null_count() == text.null_count():
         if settled:
             return {".": plain}
@@ -63,9 +64,14 @@ def _values(text: pl.Series, decimal: str, group: str, share: pl.Series | None) 
     return plain.cast(pl.Float64, strict=False).set(~fits, None)
 
 
+def starts_with_decimals(text: pl.Series) -> bool:
+    """Whether a cell in the first rows has a point or a comma that cannot mark thousands."""
+    return any(_PLAINLY_DECIMAL.fullmatch(cell) for cell in text.head(HEAD_ROWS).to_list() if cell)
+
+
 def starts_with_fractions(numbers: pl.Series) -> bool:
     """Whether a number in the first rows is not whole, which spares most columns a pass over the rest."""
-    return any(value % 1 > 0 for value in numbers.head(50).to_list() if value)
+    return any(value % 1 > 0 for value in numbers.head(HEAD_ROWS).to_list() if value)
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:
