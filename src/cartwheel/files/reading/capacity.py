@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import polars as pl
 import polars.selectors as cs
 
+from cartwheel.data.columns import unnamed
 from cartwheel.errors import ON_WORKERS, CartwheelError
 from cartwheel.files import memory
 from cartwheel.files.reading.cells import Cells, joined
-from cartwheel.files.reading.formats import parquet
 
 _ALWAYS_FITS = 1 << 26
 
@@ -29,17 +29,18 @@ def text_bytes(table: pl.DataFrame) -> pl.Series:
     return table.select(pl.sum_horizontal(zeros, *(length.cast(pl.Int64) for length in lengths))).to_series()
 
 
+def _text_size(column: pl.Series) -> float:
+    if column.dtype in (pl.Categorical, pl.Enum):
+        return int(unnamed(column).cat.len_bytes().cast(pl.Int64).sum())
+    return column.estimated_size() if column.dtype == pl.String else 0  # which counts every repeat
+
+
 def joined_within_memory(batches: Iterable[Cells]) -> Cells:
     """The batches as one table. It is measured as it grows, since a compressed file's size says little of it."""
     held, needed = [], 0.0
     for cells in batches:
         held.append(cells)
-        table = cells.table
         # Typing makes 8 bytes of each cell, and may copy the text twice.
-        needed += 8 * (table.width + 1) * table.height
-        if cells.origin.form == parquet.FORM:
-            needed += 2 * int(text_bytes(table).sum())
-        else:
-            needed += 2 * sum(column.estimated_size() for column in table.get_columns() if column.dtype == pl.String)
+        needed += 8 * (cells.table.width + 1) * cells.table.height + 2 * sum(map(_text_size, cells.table.get_columns()))
         require_memory(needed, cells.origin.name, ON_WORKERS)
     return joined(held)

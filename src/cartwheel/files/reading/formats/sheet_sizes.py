@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
+from string import ascii_uppercase, digits
 from xml.etree import ElementTree
 
 import polars as pl
@@ -23,7 +24,7 @@ from cartwheel.files.reading.names import quoted
 _BYTES_PER_CELL = 100  # of the rectangle, filled or not
 _SMALL_RECTANGLE = 4_000_000
 _MOST_CELLS_PER_VALUE = 100
-_XML_CHUNK_BYTES = 1 << 23
+_XML_CHUNK_BYTES = 1 << 20
 _FILLED_CELL = r"<(?:\w+:)?c\s[^>]*[^/]>(?:\s*<(?:\w+:)?v>\d+)?"
 _SHARED_STRING = r"(?s)<(?:\w+:)?si\s*/>|<(?:\w+:)?si>.*?</(?:\w+:)?si>"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, LookupError, EOFError, RuntimeError, UnicodeError)
@@ -44,8 +45,9 @@ def refuse_vast_sheet(source: bytes, sheet: str, file_name: str) -> None:
         shared = "".join(book.read(found).decode(errors="replace") for found in _shared_strings(book))
         lengths = pl.Series([shared]).str.extract_all(_SHARED_STRING)[0].str.len_bytes().cast(pl.Int64)
         for cells in _filled_cells(book, part):
-            rows = cells.str.extract(r"""\sr=["'][A-Z]+(\d+)""").cast(pl.Int64, strict=False)
-            letters = cells.str.extract(r"""\sr=["']([A-Z]+)""").drop_nulls().unique()
+            addresses = cells.str.extract(r"""\sr=["']([A-Z]+\d*)""").drop_nulls()
+            rows = addresses.str.strip_chars_start(ascii_uppercase).cast(pl.Int64, strict=False)
+            letters = addresses.str.strip_chars_end(digits).unique()
             height, width = max([height, *rows.top_k(1).drop_nulls()]), max([width, *map(_column_number, letters)])
             indices = cells.str.extract(r"""\st=["']s["'][^>]*>[^>]*>(\d+)""").cast(pl.Int64, strict=False)
             text_size += int(lengths.gather(indices.filter(indices < len(lengths))).sum())
