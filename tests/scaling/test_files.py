@@ -1,4 +1,4 @@
-"""A table in many files, or in pieces of one, is the table that one file would give."""
+"""A table in many files, or in partitions of one, is the table that one file would give."""
 
 import gzip
 from datetime import date, datetime, timedelta
@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 import cartwheel as cw
 from cartwheel.errors import CartwheelError
 from cartwheel.files import memory
-from cartwheel.files.pieces.many_files import whole_files
+from cartwheel.files.partitions.many_files import whole_files
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Origin, joined
 from cartwheel.files.tables import read_cells
@@ -143,8 +143,8 @@ def test_a_fault_names_its_file(tmp_path, files, message):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_pieces_of_text_hold_every_row_once(tmp_path, monkeypatch, line_end):
-    monkeypatch.setattr("cartwheel.files.pieces.piece.PIECE_BYTES", 200)
+def test_partitions_of_text_hold_every_row_once(tmp_path, monkeypatch, line_end):
+    monkeypatch.setattr("cartwheel.files.partitions.file_partition.PARTITION_BYTES", 200)
     rows = [f'{row};"two{line_end}lines é; ""{row}""";{row},5' if row % 3 else f"{row};plain;1" for row in range(100)]
     path = folder_of(tmp_path, {"t.csv": line_end.join(["\ufeffA title", "", "n;note;x", *rows])}) / "t.csv"
     options = ReadOptions(skip_line=[149])
@@ -155,8 +155,8 @@ def test_pieces_of_text_hold_every_row_once(tmp_path, monkeypatch, line_end):
     assert ours.lines.to_list() == whole.lines.to_list()
 
 
-def test_pieces_of_parquet_hold_every_row_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("cartwheel.files.pieces.piece.PIECE_CELLS", 60)
+def test_partitions_of_parquet_hold_every_row_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("cartwheel.files.partitions.file_partition.PARTITION_CELLS", 60)
     table = pl.DataFrame({"a": range(100), "b": np.arange(100) / 2})
     parts = whole_files(Origin(folder_of(tmp_path, {"t.pq": table}), ReadOptions()))[0].cut()
     cells = joined([part.cells() for part in parts])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from cartwheel.errors import CartwheelError
-from cartwheel.files.pieces.listing import table_files
+from cartwheel.files.partitions.listing import table_files
 from cartwheel.files.signals import unwinding_on_termination
 
 PathLike = str | os.PathLike[str]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cartwheel.errors import ON_WORKERS, CartwheelError
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.pieces.listing import table_files
+from cartwheel.files.partitions.listing import table_files
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.formats.choice import is_parquet
 

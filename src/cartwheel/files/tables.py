@@ -13,8 +13,8 @@ from cartwheel.data.limits import MOST_ROWS, refuse_past
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, suggestion
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.pieces.listing import table_files
-from cartwheel.files.pieces.many_files import folder_batches
+from cartwheel.files.partitions.listing import table_files
+from cartwheel.files.partitions.many_files import folder_batches
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.batches import file_cells
 from cartwheel.files.reading.capacity import joined_within_memory

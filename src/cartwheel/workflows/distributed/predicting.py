@@ -7,51 +7,55 @@ from functools import cached_property
 from pathlib import Path
 
 from cartwheel.files.atomic import PathLike, new_folder
-from cartwheel.files.pieces.many_files import ManyFiles
-from cartwheel.files.pieces.piece import Piece
+from cartwheel.files.partitions.file_partition import FilePartition
+from cartwheel.files.partitions.many_files import ManyFiles
 from cartwheel.files.tables import no_rows
 from cartwheel.files.writing.tables import Batch, write_table
-from cartwheel.workflows.distributed.reading import conventions_of, on_pieces, pieces_of
+from cartwheel.workflows.distributed.reading import conventions_of, on_partitions, partitions_of
 from cartwheel.workflows.predicting import Predictions
 
-_PIECES_AHEAD = 6  # of the one that is being written
+_PARTITIONS_AHEAD = 6  # of the one that is being written
 
 
 @dataclass
 class DistributedPredictions(Predictions):
     def __iter__(self) -> Iterator[Batch]:
-        started = deque(on_pieces(_predicted, [piece], *self._job) for piece in self._pieces[:_PIECES_AHEAD])
-        for index, piece in enumerate(self._pieces, _PIECES_AHEAD):
+        started = deque(
+            on_partitions(_predicted, [partition], *self._job) for partition in self._partitions[:_PARTITIONS_AHEAD]
+        )
+        for index, partition in enumerate(self._partitions, _PARTITIONS_AHEAD):
             [(batches, notes)] = started.popleft().results()
-            started.extend(on_pieces(_predicted, [later], *self._job) for later in self._pieces[index : index + 1])
-            self._record(piece, sum(len(batch.cells) for batch in batches), notes)
+            started.extend(
+                on_partitions(_predicted, [later], *self._job) for later in self._partitions[index : index + 1]
+            )
+            self._record(partition, sum(len(batch.cells) for batch in batches), notes)
             yield from batches
         self._require_rows()
 
     def write_parts(self, folder: PathLike) -> None:
-        """A file for each piece, in its own format. No row passes through this process."""
+        """A file for each partition, in its own format. No row passes through this process."""
         with new_folder(folder) as draft:
-            written = on_pieces(_written, self._pieces, *self._job, draft).results()
-            for piece, (count, notes) in zip(self._pieces, written, strict=True):
-                self._record(piece, count, notes)
+            written = on_partitions(_written, self._partitions, *self._job, draft).results()
+            for partition, (count, notes) in zip(self._partitions, written, strict=True):
+                self._record(partition, count, notes)
             self._require_rows()
 
     @cached_property
-    def _pieces(self) -> list[Piece]:
-        return pieces_of(self.path, self.options, self.model.schema)
+    def _partitions(self) -> list[FilePartition]:
+        return partitions_of(self.path, self.options, self.model.schema)
 
     @cached_property
     def _files(self) -> ManyFiles:
-        return ManyFiles(self.path, self._pieces)
+        return ManyFiles(self.path, self._partitions)
 
     @cached_property
     def _job(self) -> tuple[Predictions, dict[str, str]]:
         known = {column.name: column for column in self.model.schema.columns}
         job = Predictions(self.model, self.path, self.options, self.probabilities, 1, column=self.column)
-        return job, conventions_of(self._pieces, known)
+        return job, conventions_of(self._partitions, known)
 
-    def _record(self, piece: Piece, row_count: int, notes: list[str]) -> None:
-        self._files.note(piece.name, notes)
+    def _record(self, partition: FilePartition, row_count: int, notes: list[str]) -> None:
+        self._files.note(partition.name, notes)
         self.row_count, self.notes = self.row_count + row_count, self._files.origin.notes
 
     def _require_rows(self) -> None:
@@ -59,18 +63,22 @@ class DistributedPredictions(Predictions):
             raise no_rows(self._files.origin)
 
 
-def _predicted(piece: Piece, job: Predictions, conventions: dict[str, str]) -> tuple[list[Batch], list[str]]:
-    cells, job = list(piece.batches()), replace(job, notes=[])
+def _predicted(
+    partition: FilePartition, job: Predictions, conventions: dict[str, str]
+) -> tuple[list[Batch], list[str]]:
+    cells, job = list(partition.batches()), replace(job, notes=[])
     if not any(batch.filled().any() for batch in cells):
         return [], []
     cells[0].origin.conventions.update(conventions)
     return list(job.of(cells)), job.notes
 
 
-def _written(piece: Piece, job: Predictions, conventions: dict[str, str], folder: Path) -> tuple[int, list[str]]:
-    batches, notes = _predicted(piece, job, conventions)
+def _written(
+    partition: FilePartition, job: Predictions, conventions: dict[str, str], folder: Path
+) -> tuple[int, list[str]]:
+    batches, notes = _predicted(partition, job, conventions)
     if batches:
-        start = 0 if piece.span is None else piece.span.start
-        name = f"part-{piece.number:05}-{start:012}.{'parquet' if piece.first_file.is_parquet else 'csv'}"
+        start = 0 if partition.span is None else partition.span.start
+        name = f"part-{partition.number:05}-{start:012}.{'parquet' if partition.first_file.is_parquet else 'csv'}"
         write_table(batches, folder / name)
     return sum(len(batch.cells) for batch in batches), notes

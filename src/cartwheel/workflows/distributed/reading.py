@@ -1,4 +1,4 @@
-"""Files as a table on workers. A sample from every piece settles what the columns are, as a whole file would."""
+"""Files as a table on workers. A sample from every partition settles what the columns are, as a whole file would."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,9 +15,9 @@ from cartwheel.data.encoding import learn_unchecked
 from cartwheel.data.schema import Column, Notation, Schema
 from cartwheel.errors import CartwheelError, counted
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.pieces.agreement import Agreement, FileStyle, style_of
-from cartwheel.files.pieces.many_files import ManyFiles, whole_files
-from cartwheel.files.pieces.piece import Piece
+from cartwheel.files.partitions.agreement import Agreement, FileStyle, style_of
+from cartwheel.files.partitions.file_partition import FilePartition
+from cartwheel.files.partitions.many_files import ManyFiles, whole_files
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells, joined
 from cartwheel.files.reading.names import find_column, named_columns, quoted
@@ -31,13 +31,13 @@ from cartwheel.workflows.reading import chosen_columns
 from cartwheel.workflows.trees import Labelled
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 1_000_000
-_LEAST_PER_PIECE = 10
+_LEAST_PER_PARTITION = 10
 _MOST_PROBED, _PROBED_ROWS = 8, 8_000
 _LAST_ROWS = 3  # are never sampled, since in a large file they may be totals
 
 
 class Plan(NamedTuple):
-    """How every piece is typed."""
+    """How every partition is typed."""
 
     features: list[str]
     target: str | None
@@ -56,8 +56,8 @@ class Loaded(NamedTuple):
 
 class Sample(NamedTuple):
     cells: Cells
-    row_count: int  # of the whole piece
-    style: FileStyle | None  # of the whole piece, in a table of several files
+    row_count: int  # of the whole partition
+    style: FileStyle | None  # of the whole partition, in a table of several files
 
 
 class Shown(NamedTuple):
@@ -73,13 +73,13 @@ class DistributedTable:
     """Its `parts`, which are the features, the target and the weights, are read when a fit asks for them."""
 
     files: ManyFiles
-    pieces: list[Piece]
+    partitions: list[FilePartition]
     plan: Plan
     sample: Labelled  # which shows the columns and their types
     notes: list[str]
 
     def __post_init__(self) -> None:
-        self._source = Source(self.pieces, load, (self.plan,))
+        self._source = Source(self.partitions, load, (self.plan,))
         features, target, weight = map(self._source.part, range(3))
         self.parts = features, (target if self.plan.target else None), (weight if self.plan.weights else None)
 
@@ -90,9 +90,9 @@ class DistributedTable:
     def for_testing(self, path: PathLike) -> "DistributedTable":
         """Other files with the same columns."""
         schema = Schema(tuple(map(Column, self.plan.features)), notation=self.notation)
-        pieces = pieces_of(path, self.files.origin.options, schema)
-        plan = self.plan._replace(conventions=conventions_of(pieces, self.plan.known))
-        return DistributedTable(ManyFiles(path, pieces), pieces, plan, self.sample, [])
+        partitions = partitions_of(path, self.files.origin.options, schema)
+        plan = self.plan._replace(conventions=conventions_of(partitions, self.plan.known))
+        return DistributedTable(ManyFiles(path, partitions), partitions, plan, self.sample, [])
 
     def shown(self) -> "Shown":
         features, target, _ = self.sample
@@ -103,22 +103,22 @@ class DistributedTable:
         """The notes that arose only once the workers had read all the rows."""
         origin, facts = self.files.origin, self._source.facts()
         said = len(origin.notes)
-        for piece, (_, notes) in zip(self.pieces, facts, strict=True):
-            self.files.note(piece.name, notes)
+        for partition, (_, notes) in zip(self.partitions, facts, strict=True):
+            self.files.note(partition.name, notes)
         if dropped := sum(count for count, _ in facts):
             origin.note(f"Dropped {counted(dropped, 'row')} of {origin.name} with no target.")
         return origin.notes[said:]
 
 
-def on_pieces(function: Any, pieces: Sequence[Piece], *args: Any) -> DaskBlocks[Any]:
-    return DaskBlocks.made(current_runner(), function, [(piece,) for piece in pieces], *args)
+def on_partitions(function: Any, partitions: Sequence[FilePartition], *args: Any) -> DaskBlocks[Any]:
+    return DaskBlocks.made(current_runner(), function, [(partition,) for partition in partitions], *args)
 
 
-def pieces_of(path: PathLike, options: ReadOptions, schema: Schema | None = None) -> list[Piece]:
+def partitions_of(path: PathLike, options: ReadOptions, schema: Schema | None = None) -> list[FilePartition]:
     if path == "-":
         raise CartwheelError("Workers cannot read standard input. Give a file, a folder or a pattern.")
     files = whole_files(origin_for(path, options, schema), schema.names if schema else ())
-    return [piece for own in on_pieces(Piece.cut, files).results() for piece in own]
+    return [partition for own in on_partitions(FilePartition.cut, files).results() for partition in own]
 
 
 def read_distributed(
@@ -130,10 +130,12 @@ def read_distributed(
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
 ) -> DistributedTable:
-    files = ManyFiles(path, pieces := pieces_of(path, options))
-    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(pieces[0].first_file.columns))
-    samples = _samples(pieces, max(_LEAST_PER_PIECE, size // len(pieces)))
-    cells = joined([files.adopt(piece, sample.cells) for piece, sample in zip(pieces, samples, strict=True)])
+    files = ManyFiles(path, partitions := partitions_of(path, options))
+    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(partitions[0].first_file.columns))
+    samples = _samples(partitions, max(_LEAST_PER_PARTITION, size // len(partitions)))
+    cells = joined(
+        [files.adopt(partition, sample.cells) for partition, sample in zip(partitions, samples, strict=True)]
+    )
     if not (row_count := sum(sample.row_count for sample in samples)):
         raise no_rows(files.origin)
     origin = files.origin
@@ -149,47 +151,52 @@ def read_distributed(
     known = {column.name: column for column in schema.columns if column.name not in as_text}
     plan = Plan([name for name in names if name != weights], target, weights, supervised, known, origin.conventions)
     read = f"Read {counted(row_count, 'row')} and {counted(cells.table.width, 'column')} from {origin.described}."
-    return DistributedTable(files, pieces, plan, Labelled(used[plan.features], used[:, -1]), [read, *origin.notes])
+    return DistributedTable(files, partitions, plan, Labelled(used[plan.features], used[:, -1]), [read, *origin.notes])
 
 
-def conventions_of(pieces: list[Piece], known: Mapping[str, Column]) -> dict[str, str]:
-    """The decimal mark and the order of dates, which one piece alone may leave in doubt."""
-    if pieces[0].first_file.is_parquet or len(pieces) == 1:
+def conventions_of(partitions: list[FilePartition], known: Mapping[str, Column]) -> dict[str, str]:
+    """The decimal mark and the order of dates, which one partition alone may leave in doubt."""
+    if partitions[0].first_file.is_parquet or len(partitions) == 1:
         return {}
-    # Any file may differ from the rest, whereas a few pieces speak for one file.
-    probed = pieces if pieces[-1].number else pieces[:: -(-len(pieces) // _MOST_PROBED)]
-    samples = _samples(probed, max(_LEAST_PER_PIECE, _PROBED_ROWS // len(probed)), list(known))
+    # Any file may differ from the rest, whereas a few partitions speak for one file.
+    probed = partitions if partitions[-1].number else partitions[:: -(-len(partitions) // _MOST_PROBED)]
+    samples = _samples(probed, max(_LEAST_PER_PARTITION, _PROBED_ROWS // len(probed)), list(known))
     cells = joined([sample.cells for sample in samples])
     if cells.table.height:
         typed(cells, known)
     return cells.origin.conventions
 
 
-def _samples(pieces: Sequence[Piece], size: int, used: Sequence[str] = ()) -> list[Sample]:
-    """A sample of each piece. Files that disagree about the columns in `used`, or about any, are refused."""
-    samples, agreement = on_pieces(_sample, pieces, size, pieces[-1].number > 0, used).results(), Agreement()
+def _samples(partitions: Sequence[FilePartition], size: int, used: Sequence[str] = ()) -> list[Sample]:
+    """A sample of each partition. Files that disagree about the columns in `used`, or about any, are refused."""
+    samples, agreement = (
+        on_partitions(_sample, partitions, size, partitions[-1].number > 0, used).results(),
+        Agreement(),
+    )
     for sample in samples:
         if sample.style:
             agreement.add(sample.style)
     return samples
 
 
-def _sample(piece: Piece, size: int, with_style: bool, used: Sequence[str]) -> Sample:
+def _sample(partition: FilePartition, size: int, with_style: bool, used: Sequence[str]) -> Sample:
     """About `size` rows, with a value of each column that has any."""
-    cells = piece.cells_without_totals()
+    cells = partition.cells_without_totals()
     height, style = cells.table.height, style_of(cells, used) if with_style else None
     if height > size + _LAST_ROWS:
-        rows = np.random.default_rng([piece.number, piece.first_line]).choice(height - _LAST_ROWS, size, replace=False)
+        rows = np.random.default_rng([partition.number, partition.first_line]).choice(
+            height - _LAST_ROWS, size, replace=False
+        )
         firsts = [unnamed(column).is_not_null().arg_max() or 0 for column in cells.table if not column[rows].count()]
         rows = np.union1d(rows, np.array(firsts, int))
-        # A copy of the text, which would otherwise keep all the piece's buffers.
+        # A copy of the text, which would otherwise keep all the partition's buffers.
         table = pl.DataFrame.deserialize(cells.table[rows].serialize())
         cells = replace(cells, table=table, lines=cells.lines.gather(rows))
     return Sample(cells, height, style)
 
 
-def load(piece: Piece, plan: Plan) -> Loaded:
-    cells = piece.cells()
+def load(partition: FilePartition, plan: Plan) -> Loaded:
+    cells = partition.cells()
     if not cells.table.height:
         return Loaded(pl.DataFrame(), pl.Series(), pl.Series(), (0, []))
     origin = cells.origin

@@ -24,8 +24,8 @@ from cartwheel.files.reading.names import folded, quoted_list
 from cartwheel.files.reading.notes import RowsLeftOut
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
 
-PIECE_BYTES = 1 << 26  # of text
-PIECE_CELLS = 1 << 23  # of Parquet
+PARTITION_BYTES = 1 << 26  # of text
+PARTITION_CELLS = 1 << 23  # of Parquet
 _TOTALLED_CELLS = 1 << 20  # a file that a person could have given a totals row
 
 
@@ -40,7 +40,7 @@ class FirstFile:
 
 
 @dataclass(frozen=True)
-class Piece:
+class FilePartition:
     path: str
     name: str  # below the table's folder
     number: int  # of its file
@@ -77,25 +77,25 @@ class Piece:
         cells.origin.notes.extend(note for note in origin.notes if isinstance(note, RowsLeftOut))
         return replace(rows, origin=cells.origin)
 
-    def cut(self) -> list["Piece"]:
-        """Pieces of a bounded size. Zipped text, and text in two-byte units, cannot be entered midway."""
+    def cut(self) -> list["FilePartition"]:
+        """Partitions of a bounded size. Zipped text, and text in two-byte units, cannot be entered midway."""
         with opened(self.path) as stream:
             signature, is_plain = stream.peek(8)[:8], disk_path(stream) is not None
             if is_plain and is_parquet(signature) and self.first_file.is_parquet:
                 row_group_sizes(self.path, self.name)  # checks the pages here, and not again for each span
-                count, size = parquet.shape(self.path)[0], max(1, PIECE_CELLS // len(self.first_file.columns))
+                count, size = parquet.shape(self.path)[0], max(1, PARTITION_CELLS // len(self.first_file.columns))
                 size = -(-count // max(1, -(-count // size))) or 1
                 return [replace(self, span=slice(at, at + size)) for at in range(0, count, size)] or [self]
             is_text = not (is_parquet(signature) or is_workbook(signature) or self.first_file.is_parquet)
             has_plain_lines = is_plain and is_text and "a\n".encode(self.options.encoding).endswith(b"a\n")
-            if has_plain_lines and os.path.getsize(self.path) > PIECE_BYTES:
-                return list(self._text_pieces(stream))
+            if has_plain_lines and os.path.getsize(self.path) > PARTITION_BYTES:
+                return list(self._text_partitions(stream))
         return [self]
 
-    def _text_pieces(self, stream: Any) -> Iterator["Piece"]:
+    def _text_partitions(self, stream: Any) -> Iterator["FilePartition"]:
         start, line, text = 0, 1, b""
         while True:
-            text += (more := stream.read(PIECE_BYTES))
+            text += (more := stream.read(PARTITION_BYTES))
             if end := last_record_end(text) if more else len(text):
                 yield replace(self, span=slice(start, start + end), first_line=line)
                 start, line, text = start + end, line + text.count(b"\n", 0, end), text[end:]

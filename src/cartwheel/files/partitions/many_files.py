@@ -1,20 +1,20 @@
-"""The pieces of a folder or a pattern, and their rows as one table."""
+"""The partitions of a folder or a pattern, and their rows as one table."""
 
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from cartwheel.files.atomic import PathLike
-from cartwheel.files.pieces.agreement import Agreement, style_of
-from cartwheel.files.pieces.listing import folder_values, table_files
-from cartwheel.files.pieces.piece import FirstFile, Piece
+from cartwheel.files.partitions.agreement import Agreement, style_of
+from cartwheel.files.partitions.file_partition import FilePartition, FirstFile
+from cartwheel.files.partitions.listing import folder_values, table_files
 from cartwheel.files.reading.batches import file_cells
 from cartwheel.files.reading.cells import LINES_PER_FILE, Cells, Origin
 from cartwheel.files.reading.formats import parquet
 
 
-def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
-    """A piece for each file of a folder or a pattern, or for one file."""
+def whole_files(table: Origin, expected: Collection[str] = ()) -> list[FilePartition]:
+    """A partition for each file of a folder or a pattern, or for one file."""
     path, options = table.path, table.options
     files = table_files(path) or {os.path.basename(path): os.path.abspath(os.path.expanduser(path))}
     name, file = next(iter(files.items()))
@@ -25,7 +25,7 @@ def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
     first = first.pick(range(max([*named, *first.used_places()], default=first.table.width - 1) + 1))
     first_file = FirstFile(name, first.table.columns, first.header, first.origin.form == parquet.FORM)
     return [
-        Piece(file, name, number, options, table.training, first_file, values)
+        FilePartition(file, name, number, options, table.training, first_file, values)
         for number, ((name, file), values) in enumerate(zip(files.items(), folder_values(list(files)), strict=True))
     ]
 
@@ -33,17 +33,17 @@ def whole_files(table: Origin, expected: Collection[str] = ()) -> list[Piece]:
 class ManyFiles:
     """One `Origin` for the rows of all the files, whose messages still name the file and the line."""
 
-    def __init__(self, path: PathLike, pieces: list[Piece]) -> None:
-        names = tuple({piece.number: piece.name for piece in pieces}.values())
-        self.origin = Origin(path, pieces[0].options, pieces[0].training, files=names)
+    def __init__(self, path: PathLike, partitions: list[FilePartition]) -> None:
+        names = tuple({partition.number: partition.name for partition in partitions}.values())
+        self.origin = Origin(path, partitions[0].options, partitions[0].training, files=names)
         self._noted: set[str] = set()
 
-    def adopt(self, piece: Piece, cells: Cells) -> Cells:
+    def adopt(self, partition: FilePartition, cells: Cells) -> Cells:
         origin = self.origin
         if not origin.form:
             origin.form, origin.separator = cells.origin.form, cells.origin.separator
-        self.note(piece.name, cells.origin.notes)
-        return replace(cells, origin=origin, lines=cells.lines + piece.number * LINES_PER_FILE)
+        self.note(partition.name, cells.origin.notes)
+        return replace(cells, origin=origin, lines=cells.lines + partition.number * LINES_PER_FILE)
 
     def note(self, name: str, notes: list[str]) -> None:
         """Add one file's notes to the table's. Files tend to be alike, so only the first of each sort is kept."""
@@ -54,10 +54,10 @@ class ManyFiles:
 
 
 def folder_batches(origin: Origin, expected: Collection[str], streaming: bool) -> Iterator[Cells]:
-    table = ManyFiles(origin.path, pieces := whole_files(origin, expected))
+    table = ManyFiles(origin.path, partitions := whole_files(origin, expected))
     agreement = Agreement()
-    for piece in pieces:
-        for cells in piece.batches() if streaming else [piece.cells_without_totals()]:
-            if len(pieces) > 1:
+    for partition in partitions:
+        for cells in partition.batches() if streaming else [partition.cells_without_totals()]:
+            if len(partitions) > 1:
                 agreement.add(style_of(cells, expected))
-            yield table.adopt(piece, cells)
+            yield table.adopt(partition, cells)

@@ -1,1 +1,0 @@
-"""A table in many files, or in one large one, as pieces that can each be read alone, here or on a Dask worker."""
