@@ -13,8 +13,8 @@ from cartwheel.files.partitions.listing import table_files
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.formats.choice import is_parquet
 
-# The peak of reading a table and fitting a model to it.
-_BYTES_PER_CELL, _BYTES_PER_ROW = 40, 80
+# The peak of reading a table and fitting a model to it while its text is kept. Without the text, a third less.
+_BYTES_PER_CELL, _BYTES_PER_ROW = 34, 80
 _HEAD_BYTES = 1 << 18
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _MOST_PROBED = 16  # files, which then stand for the rest by their size
