@@ -86,7 +86,7 @@ def test_a_single_leaf_on_constant_columns_draws():
     for plot in (plots.plot_tree, plots.plot_pruning, plots.plot_importances):
         assert_legible(plot(model))
     for plot in (plots.plot_fit, plots.plot_partition, plots.plot_predictions):
-        assert_legible(plot(model, X, y))
+        assert_legible(plot(model, model.rows_of(X, y)))
 
 
 def test_the_steps_are_the_predictions_and_jump_at_the_thresholds():

@@ -127,8 +127,9 @@ def test_predictions_are_lazy_and_keep_the_partitions(client):
         assert found.index.equals(X.index)
         np.testing.assert_array_equal(found.to_numpy(), method(X))
     assert tree.predict_proba(seen).columns.tolist() == tree.classes_.tolist()
-    with pytest.raises(CartwheelError, match="lacks the model's column 'tied'"):
-        tree.predict(seen.drop(columns="tied"))
+    used = X.columns[tree.feature_importances_.argmax()]
+    with pytest.raises(CartwheelError, match=f"lacks the model's column '{used}'"):
+        tree.predict(seen.drop(columns=used))
 
 
 def test_an_array_gives_an_array():

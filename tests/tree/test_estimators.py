@@ -111,7 +111,7 @@ def test_classes_keep_their_type(labels, tmp_path):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda saved: saved.update(version=2), "newer Cartwheel"),
+        (lambda saved: saved.update(version=3), "newer Cartwheel"),
         (lambda saved: saved.pop("nodes"), "'nodes' is absent"),
         (lambda saved: saved["nodes"]["left"].__setitem__(0, 0), "do not form a tree"),
         (lambda saved: saved["nodes"]["feature"].__setitem__(0, 99), "column that does not exist"),

@@ -136,7 +136,7 @@ def test_bad_data_names_its_fault(X, y, weight, cause):
 
 @pytest.mark.parametrize("order", "CF")
 def test_an_infinite_value_is_refused_when_predicting(order):
-    tree = cw.RegressionTree().fit(np.column_stack([i, i]), step)
+    tree = cw.RegressionTree().fit(np.column_stack([0 * i, i]), step)
     rows = np.zeros((40_000, 2), order=order)
     rows[-1, 1] = -np.inf
     with pytest.raises(cw.CartwheelError, match="'x1' has an infinite value in row 40,000"):

@@ -81,11 +81,11 @@ class Training(Task):
         return replace(self, blocks=blocks, row_count=row_count)
 
     def without_weightless(self) -> "Training":
-        return self.where(_has_weight) if self.has_weights else self
+        return self.where(_has_weight) if self.blocks.reduce(_has_weightless, merge=max) else self
 
     @property
     def has_weights(self) -> bool:
-        return self.blocks.reduce(_has_weights, merge=max) if self.rows is None else _has_weights(self.rows)
+        return self.blocks.reduce(_has_weights, merge=max)
 
 
 def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads: Threads) -> Training:
@@ -149,6 +149,10 @@ def _class_totals(rows: Rows, class_count: int) -> Array:
 
 def _has_weights(rows: Rows) -> bool:
     return rows.weight is not None
+
+
+def _has_weightless(rows: Rows) -> bool:
+    return rows.weight is not None and not rows.weight.all()
 
 
 def _has_weight(rows: Rows) -> Mask:

@@ -35,7 +35,7 @@ class TrainingFile:
         drop: Sequence[str],
         keep: Sequence[str],
     ) -> "TrainingFile":
-        reading = read_training(path, options, target, drop=drop, keep=keep)
+        reading = read_training(path, options, target, drop=drop, keep=keep, verbatim=False)
         table = _labelled(reading, weights)
         return cls(table, reading.notes, reading.notation, options, weights, reading.cells.row_namer())
 
