@@ -1,5 +1,6 @@
 """`cartwheel cluster`"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,7 +78,7 @@ def cluster(
         from cartwheel.workflows.distributed.clustering import cluster_distributed
         from cartwheel.workflows.distributed.reading import read_distributed
 
-    read: Any = read_distributed if distributed else read_training
+    read: Any = read_distributed if distributed else partial(read_training, verbatim=assignments is not None)
     reading = read(file, options, label, supervised=False, drop=drop, keep=keep)
     note(*reading.notes)
     with progress_bar():

@@ -10,9 +10,9 @@ from cartwheel.cluster.distributed import DistributedRows
 from cartwheel.cluster.fitting import fit_distributed_clusters
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
-from cartwheel.files.pieces.piece import Piece
+from cartwheel.files.partitions.file_partition import FilePartition
 from cartwheel.workflows.clustering import SILHOUETTE_ROWS, ClusterResult, described, tallied_table, tally
-from cartwheel.workflows.distributed.reading import DistributedTable, Plan, load, on_pieces
+from cartwheel.workflows.distributed.reading import DistributedTable, Plan, load, on_partitions
 
 
 def cluster_distributed(table: DistributedTable, settings: ClusterSettings, n_jobs: int | None) -> ClusterResult:
@@ -22,9 +22,13 @@ def cluster_distributed(table: DistributedTable, settings: ClusterSettings, n_jo
         fit = fit_distributed_clusters(rows, settings, n_jobs)
     model, crossed = fit.model, None
     if table.plan.target is not None:
+<<<<<<< ours
         tallies = [
             own for own in on_pieces(_tally, table.pieces, table.plan, model.for_workers()).results() if len(own)
         ]
+=======
+        tallies = [own for own in on_partitions(_tally, table.partitions, table.plan, model).results() if len(own)]
+>>>>>>> theirs
         crossed = tallied_table(table.plan.target, pl.concat(tallies, how="vertical_relaxed"), model.n_clusters)
     sample = rows.sample(SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))
     sample = sample._replace(target=model.labels_of(sample.matrix, n_jobs).astype(np.float64))
@@ -32,6 +36,6 @@ def cluster_distributed(table: DistributedTable, settings: ClusterSettings, n_jo
     return replace(result, notes=[*table.later_notes(), *result.notes])
 
 
-def _tally(piece: Piece, plan: Plan, model: ClusterModel) -> pl.DataFrame:
-    features, label, *_ = load(piece, plan)
+def _tally(partition: FilePartition, plan: Plan, model: ClusterModel) -> pl.DataFrame:
+    features, label, *_ = load(partition, plan)
     return tally(label, model.predict(features, 1)) if label is not None and len(label) else pl.DataFrame()
