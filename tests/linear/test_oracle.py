@@ -14,7 +14,8 @@ from tests.linear import oracle
 
 def grown_with_evidence(table, y, weight, **settings):
     """The model file of the tree before pruning, and the evidence at each node. The only use of internals."""
-    with mock.patch("cartwheel.tree.linear.fitting.pruned_by_evidence", side_effect=lambda tree, *_: tree) as pruning:
+    target = "cartwheel.tree.linear.fitting.supported_splits"
+    with mock.patch(target, side_effect=lambda tree, *_, **__: tree.is_split) as pruning:
         model = cw.ModelTree(n_jobs=1, **settings).fit(table, y, weight).to_dict()
     return model, pruning.call_args.args[1]
 

@@ -22,13 +22,11 @@ def cluster_distributed(table: DistributedTable, settings: ClusterSettings, n_jo
         fit = fit_distributed_clusters(rows, settings, n_jobs)
     model, crossed = fit.model, None
     if table.plan.target is not None:
-<<<<<<< ours
         tallies = [
-            own for own in on_pieces(_tally, table.pieces, table.plan, model.for_workers()).results() if len(own)
+            own
+            for own in on_partitions(_tally, table.partitions, table.plan, model.for_workers()).results()
+            if len(own)
         ]
-=======
-        tallies = [own for own in on_partitions(_tally, table.partitions, table.plan, model).results() if len(own)]
->>>>>>> theirs
         crossed = tallied_table(table.plan.target, pl.concat(tallies, how="vertical_relaxed"), model.n_clusters)
     sample = rows.sample(SILHOUETTE_ROWS, np.random.default_rng(settings.random_state))
     sample = sample._replace(target=model.labels_of(sample.matrix, n_jobs).astype(np.float64))
