@@ -200,13 +200,9 @@ def possible_search_prices(parent, left, column):
         has_slot_for_each_value = len(np.unique(design.X[:, column])) <= 32
         prices = np.log(cuts if has_slot_for_each_value else np.arange(1, min(len(counts), 33)))
     else:
-        steps, indicators = cuts - 1, np.count_nonzero(design.columns == column)
-        by_residual = 0.4 * np.maximum(steps - 6, steps / 4)
-        by_prediction = 0.4 * np.maximum(np.minimum(steps, indicators) - 6, 0) + np.log(cuts)
         on_left = len(np.unique(design.X[left.sample.rows, column]))
-        # The scan may count its last level on the wrong side.
-        fewer = np.maximum(min(on_left, len(counts) - on_left) + np.array([-1, 0, 1]), 1)
-        prices = np.minimum.outer([*by_residual, *by_prediction], fewer * (np.log(len(counts) / fewer) + 1))
+        fewer = min(on_left, len(counts) - on_left)
+        prices = np.minimum(0.4 * (cuts - 1), fewer * (np.log(len(counts) / fewer) + 1))
     return prices + np.log(design.X.shape[1]) / 2
 
 
@@ -248,8 +244,6 @@ def splits_kept(nodes, evidence, within_one_error=False):
         return {node} | branch(nodes["left"][node]) | branch(nodes["left"][node] + 1) if node in kept else set()
 
     kept = best_subtree(0)
-    if total(kept) <= 2:
-        return set()
     least = total(kept) - np.sqrt(nodes["count"][0] / 2)
     while within_one_error and kept:
         weakest = min(map(branch, kept), key=lambda splits: total(splits) / len(splits))
@@ -264,8 +258,7 @@ def debiased_equations(nodes, fits, evidence):
     full = np.array([[fit.intercept, *fit.slopes] for fit in fits])
     debiased = full.copy()
     for node, _, *children in splits_of(nodes):
-        error_ratio = sum(fits[c].error(fits[c].sample) for c in children) / fits[node].error(fits[node].sample)
-        share = 0.3 * np.exp(-max(evidence[node], 0) / 40) * min(error_ratio, 1)
+        share = 0.3 * np.exp(-max(evidence[node], 0) / 40)
         debiased[children] = debiased[node] + (1 - share) * (full[children] - full[node])
     return debiased
 
@@ -306,7 +299,7 @@ def selected_slopes(fit, parent, slopes):
             break
         best = max(worth, key=worth.get)
         poor_in_a_row = poor_in_a_row + 1 if worth[best] < 0.5 else 0
-        if poor_in_a_row > 12 or (poor_in_a_row and left < 0.05 * fit.noise * sample.count):
+        if poor_in_a_row > 12:
             break
         chosen.append(best)
     while chosen:

@@ -25,8 +25,7 @@ SCAN = np.dtype(
     [
         ("start", np.int64),  # in the sequence of all scans
         ("stop", np.int64),
-        ("by_residual", np.float64),  # 1 if levels were put in this order by their residuals
-        ("most_charged", np.float64),  # of its levels
+        ("of_levels", np.int64),  # 1 if the column is text
     ]
 )
 SCORED_CUT = np.dtype(
@@ -43,9 +42,8 @@ SCAN_SUMS = 4
 _LEFT, _RIGHT, _TOTAL, _ZERO = np.arange(SCAN_SUMS)  # a step would be compiled again for each of Python's constants
 
 _USUAL_ROWS = 2.0
-# Ordering levels by their residuals gains about 1/π in log evidence for each, from noise alone. A few are let off.
+# Ordering levels by their residuals gains about 1/π in log evidence for each, from noise alone.
 _PRICE_OF_A_LEVEL = 0.4
-_FREE_LEVELS, _LEAST_SHARE_CHARGED = 6, 0.25
 
 
 @step
@@ -57,10 +55,10 @@ def _line_gain(sums: Floats, side: int, damping: float) -> float:
 
 
 @step
-def _price_of_a_set(left: float, count: float, charged: float) -> float:
-    """A bound on the log of the number of ways to pick the smaller side's levels, if the scan is of levels."""
+def _price_of_a_set(left: float, count: float, choices: float) -> float:
+    """The price of ordering the levels or, if less, a bound on the log of the ways to pick the smaller side's."""
     size = max(min(left, count - left), 1.0)
-    return size * (math.log(count / size) + 1) if charged > 0 else math.inf
+    return min(_PRICE_OF_A_LEVEL * (choices - 1), size * (math.log(count / size) + 1))
 
 
 @kernel
@@ -87,7 +85,7 @@ def scan_cuts(
             mean = sums[_TOTAL, SUM_X] / weight
             damping = 0.5 * abs(squares / weight - mean * mean) + 1e-13 * squares + 1e-300
             unsplit, best_alone, best_together, choices = _line_gain(sums, _TOTAL, damping), -math.inf, -math.inf, 0.0
-            occupied = 1.0 * (histogram[sequence[scan.stop - 1], COUNT] > 0)
+            occupied = 0.0
             for position in range(scan.start, scan.stop - 1):
                 node_bin = np.uint64(sequence[position])
                 if histogram[node_bin, COUNT] == 0:
@@ -120,11 +118,12 @@ def scan_cuts(
                         count,
                         occupied,
                     )
-            steps = max(choices - 1, 0.0)
-            levels = max(min(steps, scan.most_charged) - _FREE_LEVELS, _LEAST_SHARE_CHARGED * scan.by_residual * steps)
-            price = _PRICE_OF_A_LEVEL * levels + (1 - scan.by_residual) * math.log(steps + 1)
-            alone.price = min(price, _price_of_a_set(alone.left_bins, occupied, scan.most_charged))
-            together.price = min(price, _price_of_a_set(together.left_bins, occupied, scan.most_charged))
+            occupied += histogram[sequence[scan.stop - 1], COUNT] > 0
+            choices = max(choices, 1.0)
+            alone.price = together.price = math.log(choices)
+            if scan.of_levels:
+                alone.price = _price_of_a_set(alone.left_bins, occupied, choices)
+                together.price = _price_of_a_set(together.left_bins, occupied, choices)
             alone.score = best_alone / 2 - alone.price if alone.position != together.position else -math.inf
             together.score = best_together / 2 - together.price
             alone.scan = together.scan = number

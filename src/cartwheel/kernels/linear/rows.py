@@ -25,8 +25,8 @@ from cartwheel.kernels.linear.vectors import (
 from cartwheel.kernels.tree.routing import FlatMatrix, value_at
 
 # What a cell of the window around a cut holds.
-CELL_FIELDS = 5
-ROWS, SAVING, SQUARED_SAVING, LEAST, GREATEST = range(CELL_FIELDS)
+CELL_FIELDS = 4
+ROWS, SAVING, LEAST, GREATEST = range(CELL_FIELDS)
 
 _TILE = 32
 _AHEAD = 8
@@ -156,18 +156,17 @@ def sum_window_cells(
                 sums = found[run, 1 + min(np.int64((value / 2 - low / 2) / width * inner), inner - 1)]
                 sums[ROWS] += 1
                 sums[SAVING] += saving
-                sums[SQUARED_SAVING] += saving * saving
                 sums[LEAST], sums[GREATEST] = min(sums[LEAST], value), max(sums[GREATEST], value)
         first, last = found[run, 0], found[run, inner + 1]
         first[ROWS], first[GREATEST], last[ROWS], last[LEAST] = below, greatest, above, least
 
 
 @kernel
-def choose_boundaries(found: Floats, least_rows: Floats, sides: Array, shortfalls: Floats) -> None:
+def choose_boundaries(found: Floats, least_rows: Floats, sides: Array) -> None:
     """Write to `sides`, of shape (runs, 2), the occupied cells beside the boundary that saves the most error.
 
     It is chosen among those that fall least short of leaving `least_rows` on each side. Where all rows share a cell,
-    it is on both sides and the shortfall is infinite.
+    it is on both sides.
     """
     for run in range(len(found)):
         cells, last, least, best = found[run], 0, math.inf, -math.inf
@@ -181,4 +180,3 @@ def choose_boundaries(found: Floats, least_rows: Floats, sides: Array, shortfall
                     least, best, sides[run, 0], sides[run, 1] = shortfall, saving, last if rows else at, at
                 rows, rest, last = rows + cells[at, ROWS], rest - cells[at, ROWS], at
                 saving += cells[at, SAVING]
-        shortfalls[run] = least

@@ -30,10 +30,10 @@ def add_covariances(moments: Floats, shares: Floats, systems: Floats) -> None:
 
 
 @kernel
-def add_terms(systems: Floats, prices: Floats, slack: Floats, left: Floats, chosen: Mask, work: Floats) -> None:
+def add_terms(systems: Floats, prices: Floats, left: Floats, chosen: Mask, work: Floats) -> None:
     """Forward selection by a pivoted Cholesky factor, which touches one row for each term and not the whole matrix.
 
-    Two terms can be worth much together and little apart, so adding goes on a little while the error exceeds `slack`.
+    Two terms can be worth much together and little apart, so adding goes on a little past those that pay.
     `left[n]` has what the terms so far leave of the matrix's diagonal and first row, and then a floor for the first.
     """
     size = systems.shape[1]
@@ -48,7 +48,7 @@ def add_terms(systems: Floats, prices: Floats, slack: Floats, left: Floats, chos
                     if worth > best_worth + 1e-9 * abs(worth):
                         best, best_worth = k, worth
             patience = patience - 1 if best_worth < _PROMISING else _PATIENCE
-            if (best == 0) | (patience < 0) | ((best_worth < _PROMISING) & (variances[0] < slack[node])):
+            if (best == 0) | (patience < 0):
                 break
             copy_row(work, added, systems[node], best, size)
             for earlier in range(added):

@@ -14,8 +14,8 @@ CONSTANT, TARGET = 0, 1
 FIRST_TERM = 2
 # Each row is projected on eight linear functions: its residual, and the directions in which slopes are screened.
 PROJECTIONS = 8
-# A node bin holds these sums. x is the node bin's own column, r the residual and p the prediction.
-COUNT, WEIGHT, SUM_R, SUM_P, SUM_X, SUM_XX, SUM_RX = range(7)
+# A node bin holds these sums. x is the node bin's own column, and r the residual.
+COUNT, WEIGHT, SUM_R, SUM_X, SUM_XX, SUM_RX = range(6)
 SCORES = LANES  # then r times each projection, beginning with r itself
 BIN_SUMS = SCORES + PROJECTIONS
 # A grid has a line for each column: its node bins, the codes that they share out, its regressor and its feature.
@@ -174,12 +174,12 @@ def add_to_bins(lanes: Lanes, histogram: Any, projected: Any, values: Any, codes
     """Add a row to its node bin in every column."""
     build, zero, one = lanes.builder, DOUBLE(0.0), DOUBLE(1.0)
     items, own_codes = _row(lanes, values, row), _row(lanes, codes, row)
-    root, residual, prediction = lanes.item(items, 0), lanes.item(projected.data, 0), lanes.item(projected.data, 1)
+    root, residual = lanes.item(items, 0), lanes.item(projected.data, 0)
     scores = [build.fmul(lanes.spread(residual), lanes.load(projected.data, at)) for at in _CHUNKS]
-    plain = lanes.gather([one, *(build.fmul(root, item) for item in (root, residual, prediction)), *[zero] * 4])
-    by_x = lanes.gather([*[zero] * 4, root, zero, residual, zero])
-    by_square = lanes.gather([*[zero] * 5, one, zero, zero])
-    lower = build.icmp_unsigned("<", lanes.gather([INT64(lane) for lane in range(LANES)]), lanes.constant(INT64, 4))
+    plain = lanes.gather([one, build.fmul(root, root), build.fmul(root, residual), *[zero] * 5])
+    by_x = lanes.gather([*[zero] * 3, root, zero, residual, zero, zero])
+    by_square = lanes.gather([*[zero] * 4, one, *[zero] * 3])
+    lower = build.icmp_unsigned("<", lanes.gather([INT64(lane) for lane in range(LANES)]), lanes.constant(INT64, 3))
     columns = lanes.size(grid, 0)
 
     def find(column: Any) -> list[Any]:

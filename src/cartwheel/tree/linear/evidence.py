@@ -18,8 +18,6 @@ HOPELESS = -5.0
 _DECISIVE = 0.35
 # In the parent's mean squared errors. Noise with light tails hardly ever reaches it.
 _MOST_GAIN_OF_A_ROW = 25.0
-# A tree must be about seven times as probable as the single equation, which is far easier to read.
-_LEAST_TOTAL_EVIDENCE = 2.0
 # A barely supported split changes the equation by this share too much. The share falls by e for so much log evidence.
 _SELECTION_BIAS, _FADING_EVIDENCE = 0.3, 40.0
 
@@ -71,9 +69,7 @@ def selection_bias(fits: NodeFits, parents: Integers, evidence: Floats) -> Float
     Children follow the root in pairs, and `evidence` is for the split that made each.
     """
     coefficients = fits.vectors[:, COEFFICIENTS]
-    children = fits.records[1:]
-    error_ratios = np.minimum(_pair_sums(children["error"]) / _pair_sums(children["parent_error"]), 1)
-    shares = _SELECTION_BIAS * np.exp(-np.maximum(evidence[1::2], 0) / _FADING_EVIDENCE) * error_ratios
+    shares = _SELECTION_BIAS * np.exp(-np.maximum(evidence[1::2], 0) / _FADING_EVIDENCE)
     bias = coefficients - coefficients[parents]
     bias[1:] *= shares.repeat(2)[:, None]
     for node, parent in enumerate(parents.tolist()):
@@ -86,7 +82,7 @@ def supported_splits(tree: Tree, evidence: Floats, within_one_error: bool) -> Ma
     totals, lefts = np.zeros(len(tree)), tree.nodes["left"].tolist()
     for node in tree.splits[::-1].tolist():
         totals[node] = max(evidence[node] + totals[lefts[node]] + totals[lefts[node] + 1], 0)
-    kept = (totals > 0) & (totals[0] > _LEAST_TOTAL_EVIDENCE)
+    kept = totals > 0
     if not within_one_error:
         return kept
     # n / 2 × log(error) is a log likelihood, and a mean squared error is known to within a share √(2 / n).

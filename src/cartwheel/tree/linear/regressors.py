@@ -11,7 +11,6 @@ from cartwheel.data.binning import Bins, code_rows, widest
 from cartwheel.data.blocks import Blocks, Rows
 from cartwheel.data.sampling import one_in
 from cartwheel.data.threads import spans
-from cartwheel.kernels.lanes import LANES
 from cartwheel.kernels.linear.rows import Design
 from cartwheel.kernels.linear.vectors import CONSTANT, FIRST_TERM, TARGET, aligned_zeros, padded
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
@@ -29,7 +28,6 @@ _MANY_RARE_LEVELS = 10
 _PRECISION = 1e-12  # far above that of a double, since a difference keeps the rounding errors of its larger parts
 _TARGET_SAMPLE = 4_000
 _CELLS_AT_ONCE = 1 << 16
-_CLASHING_WIDTH = 64  # at its multiples, a column of a matrix falls into few sets of the cache
 
 
 @dataclass(frozen=True)
@@ -155,8 +153,7 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
     features = np.concatenate([[-1, -1], stored, indicated])
     levels = np.concatenate([[NUMERIC_TERM] * FIRST_TERM, np.where(is_flag, MISSING_TERM, NUMERIC_TERM), codes])
     scaled = (levels == NUMERIC_TERM) & (np.arange(len(levels)) != CONSTANT)
-    width = padded(len(features) + 1)
-    is_rare = np.zeros(width + LANES * (width % _CLASHING_WIDTH == 0), bool)
+    is_rare = np.zeros(padded(len(features) + 1), bool)
     is_rare[FIRST_TERM + len(stored) : len(features)] = rows < least_rows
     regressors = Regressors(
         features,

@@ -14,8 +14,6 @@ _LEAST_SHARE = 0.001
 _LEAST_STANDARD_ERRORS = 1.6
 # A term must bring this share of its own variance, or its coefficient could be huge and cancel another's.
 _DISTINCT = 1e-9
-# The search for terms may end once the equation so far adds less than this share to the leaf's error.
-_SLACK = 0.05
 # A level that none of a leaf's rows have keeps its inherited term if that is so many times the noise.
 _LEAST_ABSENT_EFFECT = 1.5
 # A leaf's covariances are steadied by so many rows' worth of its parent's.
@@ -44,7 +42,7 @@ def selected_terms(
     if drop or most is not None:
         systems = _systems(fits, moments, parent_moments, slopes, uncertainty, eligible)
         prices = _prices(fits, vectors) * drop + 1e-3 * fits["rounding"][:, None]
-        chosen = _promising_terms(systems, prices, _SLACK * fits["noise"] * fits["count"] * drop)
+        chosen = _promising_terms(systems, prices)
         slopes = _paying_terms(regressors, systems, prices, chosen, most)
     if regressors.has_levels:
         absent = regressors.is_level & (means == 0) & (uncertainty > 0)
@@ -76,10 +74,10 @@ def _prices(fits: Array, vectors: Floats) -> Floats:
     return np.maximum(_LEAST_STANDARD_ERRORS**2 * doubt, _LEAST_SHARE * noise * fits["count"][:, None])
 
 
-def _promising_terms(systems: Floats, prices: Floats, slack: Floats) -> Mask:
+def _promising_terms(systems: Floats, prices: Floats) -> Mask:
     variances, chosen = systems.diagonal(axis1=1, axis2=2), np.zeros(prices.shape, bool)
     left = np.stack([variances, systems[:, 0], _DISTINCT * variances], axis=1)
-    kernels.add_terms(systems, prices, slack, left, chosen, np.empty(systems.shape[1:]))
+    kernels.add_terms(systems, prices, left, chosen, np.empty(systems.shape[1:]))
     return chosen
 
 

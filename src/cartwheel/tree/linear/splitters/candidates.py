@@ -10,17 +10,7 @@ from cartwheel.data.blocks import Blocks
 from cartwheel.kernels.linear.cuts import SCAN, SCAN_SUMS, SCORED_CUT, scan_cuts
 from cartwheel.kernels.linear.matrices import products
 from cartwheel.kernels.linear.shrinkage import CAPPED, CROSSED, MEANS, RELEVANCE, RESCALING, SHARES
-from cartwheel.kernels.linear.vectors import (
-    BIN_SUMS,
-    CONSTANT,
-    FIRST_BIN,
-    OWN,
-    PROJECTIONS,
-    SCORES,
-    SUM_P,
-    SUM_R,
-    WEIGHT,
-)
+from cartwheel.kernels.linear.vectors import BIN_SUMS, CONSTANT, FIRST_BIN, OWN, PROJECTIONS, SCORES, SUM_R, WEIGHT
 from cartwheel.tree.linear import row_sums
 from cartwheel.tree.linear.node_fits import NodeFitter, residual_of
 from cartwheel.tree.linear.row_sums import GroupedRows
@@ -30,9 +20,8 @@ from cartwheel.tree.nodes import concatenated_ranges
 
 CANDIDATES = 5
 _SCALE = 0.2  # the prior variance of a change to the equation, over the noise
-_LEVEL_SMOOTHING = 3.0  # rows
-# Levels are put in order of each of these sums in turn: residual, its slope on the prediction, and prediction.
-_LEVEL_KEYS = np.array([SUM_R, SCORES + 1, SUM_P])
+# Levels are put in order of each of these sums in turn: the residual, and its slope on the prediction.
+_LEVEL_KEYS = np.array([SUM_R, SCORES + 1])
 
 
 class Candidates(NamedTuple):
@@ -69,11 +58,7 @@ class CandidateFinder:
         self._sorted_scans, self._unsorted = owners[self._sorted], self._sequence[self._sorted]
         self._key_indices = BIN_SUMS * self._unsorted + _LEVEL_KEYS[turns[self._sorted_scans]]
 
-        # The order of predictions knows the targets only through indicators.
-        by_prediction = is_text & (_LEVEL_KEYS[turns] == SUM_P)
-        indicators = np.bincount(regressors.features[regressors.stored :], minlength=len(has_missing))
-        scans["by_residual"] = by_residual = is_text & ~by_prediction
-        scans["most_charged"] = np.where(by_residual, np.inf, by_prediction * indicators[features[columns]])
+        scans["of_levels"] = is_text
         # Regressors are dealt out by rank, so that each lies in some direction, with its weight.
         rounds, seats = np.divmod(np.arange(regressors.width), PROJECTIONS - 2)
         self._direction_of_rank = 1 + np.where(rounds % 2, PROJECTIONS - 3 - seats, seats)
@@ -132,7 +117,7 @@ class CandidateFinder:
         sequences = self._sequence[None].repeat(len(histograms), axis=0)
         if len(self._sorted):
             keys = histograms.reshape(len(histograms), -1).take(self._key_indices, axis=1)
-            keys /= (histograms[..., WEIGHT] + _LEVEL_SMOOTHING).take(self._unsorted, axis=1)
+            keys /= (histograms[..., WEIGHT] + 1e-300).take(self._unsorted, axis=1)
             keys /= np.abs(keys).max(axis=1, keepdims=True) * 3 + 1e-300  # so that one sort serves every scan
             sequences[:, self._sorted] = self._unsorted[(keys + self._sorted_scans).argsort(kind="stable")]
         return sequences

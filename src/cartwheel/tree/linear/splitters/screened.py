@@ -99,8 +99,8 @@ class ScreenedSplitter:
         table = np.array(windows)
         cuts = table[:, 0].astype(np.int64)
         sides = 2 * cuts[:, None] + (0, 1)
-        noise, least_rows = fits.records["noise"][sides].min(axis=1), self._min_leaf - table[:, 3:]
+        least_rows = self._min_leaf - table[:, 3:]
         projections = residual_projections(*fits.vectors[sides.T, CAPPED])
-        gaps = best_gaps(grouped, splits.take(cuts), table[:, 1:3].copy(), projections, noise, least_rows)
+        gaps = best_gaps(grouped, splits.take(cuts), table[:, 1:3].copy(), projections, least_rows)
         on_value = self._fitter.settings.split_point == "value"
         splits.nodes["threshold"][cuts] = gaps[:, 0] if on_value else midpoints(*gaps.T)

@@ -1,19 +1,15 @@
 """The best threshold among all distinct values, given the equations on the two sides of a cut."""
 
-import math
-
 import numpy as np
 
 from cartwheel.arrays import Floats
 from cartwheel.data.blocks import Blocks
-from cartwheel.kernels.linear.rows import GREATEST, LEAST, SQUARED_SAVING, choose_boundaries
+from cartwheel.kernels.linear.rows import GREATEST, LEAST, choose_boundaries
 from cartwheel.tree.linear import row_sums
 from cartwheel.tree.linear.row_sums import GroupedRows, NodeSplits
 
 _CELLS = 128
 _MOST_PASSES = 6
-# A further pass must have so many noise variances at stake, or it would only chase the noise.
-_LEAST_STAKE = 8.0
 
 
 def best_gaps(
@@ -21,7 +17,6 @@ def best_gaps(
     splits: NodeSplits,
     windows: Floats,
     projections: Floats,
-    noise: Floats,
     least_rows: Floats,
 ) -> Floats:
     """Shape (splits, 2): the values just below and above each best cut that leaves `least_rows` on its sides.
@@ -33,15 +28,14 @@ def best_gaps(
     arguments = splits.indices, splits.nodes["feature"].astype(np.int64), windows, projections
     for _ in range(_MOST_PASSES):
         cells = grouped.reduce(row_sums.window_cells, *arguments, _CELLS, merge=row_sums.merge_cells)
-        sides, shortfalls, again, narrower = np.zeros((len(cells), 2), np.int64), np.empty(len(cells)), [], []
-        choose_boundaries(cells, least_rows[unsettled], sides, shortfalls)
+        sides, again, narrower = np.zeros((len(cells), 2), np.int64), [], []
+        choose_boundaries(cells, least_rows[unsettled], sides)
         for index, (cut, (first, second)) in enumerate(zip(unsettled.tolist(), sides.tolist(), strict=True)):
             below, above = cells[index, first].tolist(), cells[index, second].tolist()
             gaps[cut] = gap = below[GREATEST], above[LEAST]
             # The outermost cells lie beyond the window.
             window = below[LEAST] if first else gap[0], above[GREATEST] if second <= _CELLS else gap[1]
-            stake = math.sqrt(below[SQUARED_SAVING] + above[SQUARED_SAVING])
-            if window != gap and (shortfalls[index] or stake >= _LEAST_STAKE * noise[cut]):
+            if window != gap:
                 again.append(index)
                 narrower.append(window)
         if not again:
