@@ -258,7 +258,8 @@ def debiased_equations(nodes, fits, evidence):
     full = np.array([[fit.intercept, *fit.slopes] for fit in fits])
     debiased = full.copy()
     for node, _, *children in splits_of(nodes):
-        share = 0.3 * np.exp(-max(evidence[node], 0) / 40)
+        error_ratio = sum(fits[c].error(fits[c].sample) for c in children) / fits[node].error(fits[node].sample)
+        share = 0.3 * np.exp(-max(evidence[node], 0) / 40) * min(error_ratio, 1)
         debiased[children] = debiased[node] + (1 - share) * (full[children] - full[node])
     return debiased
 

@@ -12,14 +12,20 @@ import cartwheel as cw
 from tests.linear import oracle
 
 
+def document_of(tree):
+    """Its model file with every level, so that their codes are the table's."""
+    with mock.patch("cartwheel.files.models.shareable", lambda model: model):
+        return tree.to_dict()
+
+
 def grown_with_evidence(table, y, weight, **settings):
-    """The model file of the tree before pruning, and the evidence at each node. The only use of internals."""
+    """The model file of the tree before pruning, and the evidence at each node."""
     target = "cartwheel.tree.linear.fitting.supported_splits"
     with (
         mock.patch(target, side_effect=lambda tree, *_, **__: tree.is_split) as pruning,
-        mock.patch("cartwheel.files.models.shareable", lambda model: model),  # so that levels keep their codes
+        mock.patch("cartwheel.tree.nodes.Tree.without_hidden_levels", lambda tree: tree),
     ):
-        model = cw.ModelTree(n_jobs=1, **settings).fit(table, y, weight).to_dict()
+        model = document_of(cw.ModelTree(n_jobs=1, **settings).fit(table, y, weight))
     return model, pruning.call_args.args[1]
 
 
@@ -154,7 +160,7 @@ def test_short_equations_keep_the_terms_that_pay(case):
 
 @pytest.mark.parametrize("pruning", ["auto", "1se"])
 def test_pruning_keeps_the_subtree_that_the_evidence_supports(case, pruning):
-    nodes = cw.ModelTree(pruning=pruning, n_jobs=1).fit(*case.data).to_dict()["nodes"]
+    nodes = document_of(cw.ModelTree(pruning=pruning, n_jobs=1).fit(*case.data))["nodes"]
     kept = oracle.splits_kept(case.model["nodes"], case.evidence, within_one_error=pruning == "1se")
     assert rules_of(nodes, [node for node, *_ in oracle.splits_of(nodes)]) == rules_of(case.model["nodes"], kept)
 

@@ -107,12 +107,12 @@ class Schema:
         return all(column.kind in ("number", "boolean") for column in self.columns)
 
     def using(self, features: Collection[int]) -> "Schema":
-        """The schema in which all other features are unused."""
-        if not (unused := set(range(len(self))).difference(features, self.unused)):
+        """The schema in which just these features are used."""
+        if not (changed := set(range(len(self))).difference(features).symmetric_difference(self.unused)):
             return self
         columns = list(self.columns)
-        for feature in unused:
-            columns[feature] = replace(columns[feature], used=False)
+        for feature in changed:
+            columns[feature] = replace(columns[feature], used=not columns[feature].used)
         return replace(self, columns=tuple(columns))
 
     def reduced_to(self, needed: Mapping[int, Integers]) -> "Schema":

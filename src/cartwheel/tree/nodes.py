@@ -72,9 +72,37 @@ class Tree:
         return np.repeat(np.arange(len(self)), self.nodes["term_stop"] - self.nodes["term_start"])
 
     @property
+    def leaf_terms(self) -> Array:
+        return self.terms[~self.is_split[self.term_nodes]] if len(self.terms) else self.terms
+
+    @property
     def used_features(self) -> Integers:
-        """Those in any split or equation, sorted."""
-        return np.bincount(np.concatenate([self.nodes["feature"][self.splits], self.terms["feature"]])).nonzero()[0]
+        """Those that a prediction can depend on, sorted."""
+        return np.bincount(np.concatenate([self.nodes["feature"][self.splits], self.leaf_terms["feature"]])).nonzero()[
+            0
+        ]
+
+    @property
+    def level_features(self) -> Integers:
+        """The feature of each of `levels`, in a tree that has finished growing."""
+        return np.repeat(self.nodes["feature"], self.nodes["level_stop"] - self.nodes["level_start"])
+
+    def without_hidden_levels(self) -> "Tree":
+        """The tree in which the equations above the leaves name no level that its splits and leaves do not.
+
+        A term that goes is replaced by its mean. Predictions do not change, but those of a pruned tree may.
+        """
+        terms, leaf_terms = self.terms, self.leaf_terms
+        if not (is_level := terms["level"] >= 0).any():
+            return self
+        named = [_pairs(self.level_features, self.levels), _pairs(leaf_terms["feature"], leaf_terms["level"])]
+        is_hidden = is_level & ~np.isin(_pairs(terms["feature"], terms["level"]), np.concatenate(named))
+        means = np.bincount(self.term_nodes, is_hidden * terms["coefficient"] * terms["mean"], len(self))
+        tree = replace(self.with_field("intercept", self.nodes["intercept"] + means), terms=terms[~is_hidden])
+        kept_before = np.append(0, np.cumsum(~is_hidden))
+        for name in "term_start", "term_stop":
+            tree.nodes[name] = kept_before[self.nodes[name]]
+        return tree
 
     def summed_up(self, amounts: Array) -> Floats:
         """For each node, the sum of `amounts`, of shape (nodes,), over the leaves at or below it."""
@@ -153,6 +181,11 @@ def concatenated_ranges(starts: Integers, stops: Integers) -> Integers:
     sizes = stops - starts
     ends = np.cumsum(sizes)
     return np.repeat(stops - ends, sizes) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def _pairs(features: Integers, levels: Integers) -> Integers:
+    """One number for each pair of a feature and a level."""
+    return (features.astype(np.int64) << 32) + levels
 
 
 def _compacted(pool: Array, starts: Integers, stops: Integers) -> Array:

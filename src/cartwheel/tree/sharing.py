@@ -10,6 +10,7 @@ import numpy as np
 
 from cartwheel.arrays import Integers
 from cartwheel.data.blocks import Rows
+from cartwheel.data.schema import UNSEEN, Schema
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.training import Training
@@ -30,9 +31,8 @@ def rare_levels(tree: Tree, training: Training) -> dict[int, Integers]:
 
 def shareable(model: TreeModel) -> TreeModel:
     """The same predictions, rules and explanations from a schema with fewer levels."""
-    tree = model.tree
-    level_features = np.repeat(tree.nodes["feature"], tree.nodes["level_stop"] - tree.nodes["level_start"])
-    levels, terms = tree.levels.copy(), tree.terms.copy()
+    tree = model.tree.without_hidden_levels()
+    level_features, levels, terms = tree.level_features, tree.levels.copy(), tree.terms.copy()
     needed = dict.fromkeys(tree.used_features.tolist(), levels[:0])
     for feature in needed:
         if size := len(model.schema[feature].levels):
@@ -47,6 +47,17 @@ def shareable(model: TreeModel) -> TreeModel:
             )
     tree = replace(tree, levels=levels, terms=terms)
     return replace(model, schema=model.schema.reduced_to(needed), tree=tree, rare_levels={})
+
+
+def recoded(rows: Rows, schema: Schema, shared: Schema) -> Rows:
+    """Rows of a model's schema, in that of its shareable form."""
+    matrix = rows.matrix
+    for feature, (old, new) in enumerate(zip(schema.columns, shared.columns, strict=True)):
+        if len(old.levels) > len(new.levels):
+            matrix = matrix.astype(np.float64, copy=matrix is rows.matrix)
+            codes = np.array([*(new.codes.get(level, UNSEEN) for level in old.levels), np.nan, UNSEEN])
+            matrix[:, feature] = codes[np.nan_to_num(matrix[:, feature], nan=-2).astype(np.intp)]
+    return rows._replace(matrix=matrix)
 
 
 def _level_rows(rows: Rows, sizes: dict[int, int]) -> tuple[Integers, ...]:

@@ -15,6 +15,8 @@ from cartwheel.tree.model import TreeModel
 from cartwheel.tree.sharing import shareable
 
 FORMAT_VERSION = 2
+# What a file may list in `needs`: additions to the format without which its predictions would be wrong.
+_ABILITIES: frozenset[str] = frozenset()
 
 Model = TreeModel | ClusterModel
 
@@ -58,14 +60,15 @@ def load_model(path: PathLike) -> Model:
     if not is_ours:
         raise CartwheelError(f"{name} is not a Cartwheel model.")
     try:
-        if (version := item(document, "version", int)) <= FORMAT_VERSION:
+        needs = set(item(document, "needs", list[str]) if "needs" in document else ()) - _ABILITIES
+        if (version := item(document, "version", int)) <= FORMAT_VERSION and not needs:
             return _read(document, version, text)
     except (ValueError, OverflowError, RecursionError) as error:
         raise CartwheelError(f"{name} is damaged or was edited: {error}") from None
-    raise CartwheelError(
-        f"{name} is from a newer Cartwheel: its format is version {version}, and this release reads up to "
-        f"{FORMAT_VERSION}. Upgrade Cartwheel to open it."
-    )
+    cause = f"its format is version {version}, and this release reads up to {FORMAT_VERSION}"
+    if version <= FORMAT_VERSION:
+        cause = f"it needs {min(needs)!r}, which this release lacks"
+    raise CartwheelError(f"{name} is from a newer Cartwheel: {cause}. Upgrade Cartwheel to open it.")
 
 
 def _read(document: Document, version: int, text: bytes) -> Model:

@@ -83,7 +83,7 @@ def read_tree(document: Document) -> TreeModel:
     )
     terms = _read_terms(part(document, "terms"), saved, nodes, schema) if has_equations else NO_TERMS
     tree = Tree(nodes, values, _read_levels(saved, nodes, schema), terms)
-    require(set(used := tree.used_features.tolist()).isdisjoint(schema.unused), "a column in use is marked unused")
+    used = tree.used_features.tolist()
     path = _read_path(part(document, "pruning_path"))
     return TreeModel(
         schema.using(used), item(document, "target", str), loss, classes, tree, settings, path, class_weights

@@ -27,9 +27,7 @@ def chosen_features(model: TreeModel, columns: Any, count: int) -> list[int]:
 
 
 def uses_others(model: TreeModel, features: list[int]) -> bool:
-    tree = model.tree
-    used = [tree.nodes["feature"][tree.is_split], tree.terms["feature"][~tree.is_split[tree.term_nodes]]]
-    return not np.isin(np.concatenate(used), features).all()
+    return not np.isin(model.tree.used_features, features).all()
 
 
 def cuts_along(model: TreeModel, feature: int, ruler: Ruler) -> Floats:

@@ -13,6 +13,7 @@ from cartwheel.render.text.scores import LABELS, brief_score, score_text
 from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import capitalised, counted, listed, printable, rounded
 from cartwheel.tree.model import TreeModel
+from cartwheel.tree.sharing import recoded, shareable
 
 Scores = Mapping[str, Mapping[str, float | None]]
 
@@ -115,8 +116,8 @@ def _notable_groups(view: TreeView) -> str:
 def _pictures(model: TreeModel, evaluation: Evaluation | None) -> Iterator[Picture]:
     has_choice = len(model.schema) > 1 and len(model.tree) > 1
     if evaluation:
-        rows, name = evaluation.rows, f"{evaluation.origin} rows"
-        # The levels of a column that the tree does not use are not to be shown.
+        shared, name = shareable(model), f"{evaluation.origin} rows"  # so that no axis names a private level
+        model, rows = shared, recoded(evaluation.rows, model.schema, shared.schema)
         if len(model.tree.used_features) > 1 and len(model.tree) > 1:
             yield from picture(f"The tree's fit, over the {name}.", plots.plot_partition, model, rows)
         elif len(model.tree.used_features):

@@ -53,7 +53,8 @@ def with_equations(
     tree = replace(tree, nodes=nodes, terms=terms)
     set_seen_ranges(tree, ranges)
     set_limits(tree, owners, ranges, schema, settings.extrapolation)
-    nodes["cost"] = blocks.reduce(settings.leaf_model.node_losses, tree, settings.loss)[:, 0]
+    tree = tree.without_hidden_levels()
+    tree.nodes["cost"] = blocks.reduce(settings.leaf_model.node_losses, tree, settings.loss)[:, 0]
     return tree
 
 

@@ -69,7 +69,9 @@ def selection_bias(fits: NodeFits, parents: Integers, evidence: Floats) -> Float
     Children follow the root in pairs, and `evidence` is for the split that made each.
     """
     coefficients = fits.vectors[:, COEFFICIENTS]
-    shares = _SELECTION_BIAS * np.exp(-np.maximum(evidence[1::2], 0) / _FADING_EVIDENCE)
+    children = fits.records[1:]
+    error_ratios = np.minimum(_pair_sums(children["error"]) / _pair_sums(children["parent_error"]), 1)
+    shares = _SELECTION_BIAS * np.exp(-np.maximum(evidence[1::2], 0) / _FADING_EVIDENCE) * error_ratios
     bias = coefficients - coefficients[parents]
     bias[1:] *= shares.repeat(2)[:, None]
     for node, parent in enumerate(parents.tolist()):
