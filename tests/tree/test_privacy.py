@@ -23,7 +23,7 @@ def customers(kind, is_noise=False):
     columns = {"email": [f"MARK{number}@example.org" for number in random.integers(60, size=900)]}
     columns |= {"plan": plan.tolist(), "shop": shop, "pin": [7654321.0] * 900, "age": random.integers(20, 70, 900)}
     y = 100.0 * (plan == "gold") + 40 * (shop == "flagship") + 10 * (columns["age"] > 40)
-    y = np.zeros(900) if is_noise else y
+    y = np.zeros(900) if is_noise else y + random.normal(0, 1, 900) * (kind == "model")
     return pl.DataFrame(columns), pl.Series("y", y.astype(str) if kind == "classification" else y)
 
 
@@ -102,3 +102,12 @@ def test_an_unused_column_never_stops_a_prediction(kind):
     tree = KINDS[kind]().fit(X, y)
     for changed in X.drop("email", "pin"), X.with_columns(pin=pl.lit("n/k"), email=1), X.with_columns(pin=np.inf):
         np.testing.assert_array_equal(tree.predict(changed), tree.predict(X))
+
+
+def test_a_long_list_of_noise_seldom_gets_terms():
+    named = 0
+    for random in map(np.random.default_rng, range(20)):
+        a, b = random.random((2, 1_000))
+        X = {"email": random.integers(60, size=1_000).astype(str), "a": a, "b": b}
+        named += "email" in str(cw.ModelTree().fit(X, 3 * a + 2 * (b > 0.5) + random.normal(0, 0.3, 1_000)))
+    assert named <= 2

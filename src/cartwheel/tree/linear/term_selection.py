@@ -12,6 +12,9 @@ from cartwheel.tree.linear.regressors import Regressors
 # A term must cut its leaf's squared error by this share, and its coefficient be so many standard errors from 0.
 _LEAST_SHARE = 0.001
 _LEAST_STANDARD_ERRORS = 1.6
+# Among many levels of pure noise, some would pass for terms. So their coefficients, in standard errors, must have
+# this mean square, or else lie so far from 0.
+_MANY_LEVELS, _LEAST_MEAN_SQUARE, _STANDING_OUT = 10, 0.65, 3.0
 # A term must bring this share of its own variance, or its coefficient could be huge and cancel another's.
 _DISTINCT = 1e-9
 # A level that none of a leaf's rows have keeps its inherited term if that is so many times the noise.
@@ -37,6 +40,8 @@ def selected_terms(
     """
     means, uncertainty, noise = vectors[:, MEANS], vectors[:, UNCERTAINTY], fits["noise"][:, None]
     measured = _against_baselines(regressors, vectors[:, COEFFICIENTS], means)
+    if drop and regressors.has_levels:
+        measured = measured * ~_are_noise(regressors, vectors)
     eligible = (vectors[:, VARIANCES] > 0) & (measured != 0)
     slopes = measured * eligible
     if drop or most is not None:
@@ -50,6 +55,15 @@ def selected_terms(
         slopes += measured * (absent if most is None else absent & (regressors.group_sums(np.abs(slopes)) > 0))
     slopes[:, CONSTANT] = np.vecdot(vectors[:, COEFFICIENTS] - slopes, means)
     return slopes
+
+
+def _are_noise(regressors: Regressors, vectors: Floats) -> Mask:
+    """Shape (nodes, regressors): the levels of a long list that does nothing as a whole, but for any that stand out."""
+    is_present = regressors.is_level & (vectors[:, VARIANCES] > 0)
+    squares = vectors[:, COEFFICIENTS] ** 2 / (vectors[:, UNCERTAINTY] + 1e-200)
+    is_long = regressors.is_level & (np.bincount(regressors.groups)[regressors.groups] >= _MANY_LEVELS)
+    is_faint = regressors.group_sums((squares - _LEAST_MEAN_SQUARE) * is_present) < 0
+    return is_long & is_faint & (squares < _STANDING_OUT**2)
 
 
 def _systems(
