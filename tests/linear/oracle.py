@@ -328,7 +328,7 @@ def shown_equations(nodes, fits, evidence, drop_terms=True):
         slopes = against_median_levels(sample, equation[1:])
         if drop_terms:
             squares = equation[1:] ** 2 / (fit.slope_variances + 1e-200)
-            is_faint = design.group_sums(squares * sample.varies) < 0.65 * design.group_sums(1.0 * sample.varies)
+            is_faint = design.group_sums(squares * sample.varies) < 0.5 * design.group_sums(1.0 * sample.varies)
             slopes = slopes * ~((design.group_sums(1.0 * design.is_level) >= 10) & is_faint & (squares < 3**2))
         short, inherited = slopes * sample.varies, design.is_level & (sample.means == 0) & reachable[node]
         if drop_terms:

@@ -26,6 +26,7 @@ SCAN = np.dtype(
         ("start", np.int64),  # in the sequence of all scans
         ("stop", np.int64),
         ("of_levels", np.int64),  # 1 if the column is text
+        ("is_second", np.int64),  # 1 if the scan before it is of the same column
     ]
 )
 SCORED_CUT = np.dtype(
@@ -127,3 +128,10 @@ def scan_cuts(
             alone.score = best_alone / 2 - alone.price if alone.position != together.position else -math.inf
             together.score = best_together / 2 - together.price
             alone.scan = together.scan = number
+            # A cut that both of a column's scans find would take two of the few trials.
+            for pair in range(4 * scan.is_second):
+                first, second = cuts[node, 2 * number - 2 + pair // 2], cuts[node, 2 * number + pair % 2]
+                if (first.left_count == second.left_count) | (first.left_count + second.left_count == total):
+                    cuts[
+                        node, 2 * number + (pair % 2 if second.score <= first.score else pair // 2 - 2)
+                    ].score = -math.inf

@@ -14,7 +14,7 @@ _LEAST_SHARE = 0.001
 _LEAST_STANDARD_ERRORS = 1.6
 # Among many levels of pure noise, some would pass for terms. So their coefficients, in standard errors, must have
 # this mean square, or else lie so far from 0.
-_MANY_LEVELS, _LEAST_MEAN_SQUARE, _STANDING_OUT = 10, 0.65, 3.0
+_MANY_LEVELS, _LEAST_MEAN_SQUARE, _STANDING_OUT = 10, 0.5, 3.0
 # A term must bring this share of its own variance, or its coefficient could be huge and cancel another's.
 _DISTINCT = 1e-9
 # A level that none of a leaf's rows have keeps its inherited term if that is so many times the noise.

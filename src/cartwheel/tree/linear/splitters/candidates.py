@@ -20,6 +20,7 @@ from cartwheel.tree.nodes import concatenated_ranges
 
 CANDIDATES = 5
 _SCALE = 0.2  # the prior variance of a change to the equation, over the noise
+_LEVEL_SMOOTHING = 3.0  # rows of residual 0 that each level is given, so that rare ones do not lead the order
 # Levels are put in order of each of these sums in turn: the residual, and its slope on the prediction.
 _LEVEL_KEYS = np.array([SUM_R, SCORES + 1])
 
@@ -58,7 +59,7 @@ class CandidateFinder:
         self._sorted_scans, self._unsorted = owners[self._sorted], self._sequence[self._sorted]
         self._key_indices = BIN_SUMS * self._unsorted + _LEVEL_KEYS[turns[self._sorted_scans]]
 
-        scans["of_levels"] = is_text
+        scans["of_levels"], scans["is_second"] = is_text, turns
         # Regressors are dealt out by rank, so that each lies in some direction, with its weight.
         rounds, seats = np.divmod(np.arange(regressors.width), PROJECTIONS - 2)
         self._direction_of_rank = 1 + np.where(rounds % 2, PROJECTIONS - 3 - seats, seats)
@@ -117,7 +118,7 @@ class CandidateFinder:
         sequences = self._sequence[None].repeat(len(histograms), axis=0)
         if len(self._sorted):
             keys = histograms.reshape(len(histograms), -1).take(self._key_indices, axis=1)
-            keys /= (histograms[..., WEIGHT] + 1e-300).take(self._unsorted, axis=1)
+            keys /= (histograms[..., WEIGHT] + _LEVEL_SMOOTHING).take(self._unsorted, axis=1)
             keys /= np.abs(keys).max(axis=1, keepdims=True) * 3 + 1e-300  # so that one sort serves every scan
             sequences[:, self._sorted] = self._unsorted[(keys + self._sorted_scans).argsort(kind="stable")]
         return sequences
