@@ -5,6 +5,7 @@ import pickle
 import polars as pl
 import pytest
 
+from cartwheel.notes import HigherLimit, Note, Remedy
 from cartwheel import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -32,9 +33,19 @@ def test_what_the_file_proves_is_noted(save, text, note):
     assert note in " ".join(read_table(save(text)).notes)
 
 
-@pytest.mark.filterwarnings("ignore:.*one level")
-def test_merged_levels_are_noted(save):
-    assert "'Male', 'male' are one level" in read_table(save("sex,y\nMale,1\nmale,2\nMale,5\n")).notes[0]
+def test_each_front_end_words_a_remedy_for_itself():
+    note = Note("'NA' is a code.", Remedy("missing", "changes that", "'NA'"))
+    assert str(note) == "'NA' is a code (--missing 'NA' changes that)."
+    assert note.for_python() == "'NA' is a code (missing='NA' changes that)."
+    assert note.with_labels({"missing": "Also missing"}) == "'NA' is a code (“Also missing” 'NA' changes that)."
+    assert note.with_labels({}) == "'NA' is a code."
+    assert str(Note("There may be more.", HigherLimit("k-max"))) == "There may be more. Raise k_max (--k-max)."
+
+
+def test_python_is_told_of_parameters(save):
+    assert read_table(save("1.5,2
+3.5,4
+")).notes[0].endswith("x0, x1, ... (header= overrides this).")
 
 
 @pytest.mark.parametrize(
@@ -44,6 +55,7 @@ def test_merged_levels_are_noted(save):
         ('a,y\n"1,234",1\n"2,500",2\n', "decimal point", {"decimal": "point"}),
         (ROWS.replace("\n", ",x\n") + "\n,,,Source: us\n", "notes below", {"keep_totals": True}),
         ("Made by,me\n\n" + ROWS, "title", {"skip_rows": 2}),
+        ("sex,y\nMale,1\nmale,2\nMale,5\n", "'Male', 'male' are one level", {"text": "sex"}),
         ("rooms,y\n" + "1,1\n2,1\n3,1\n4+,1\n" * 5, "read as text", {"text": "rooms"}),
     ],
 )

@@ -19,7 +19,7 @@ def test_identifiers_are_set_aside_and_rows_without_a_target_counted(save):
     assert reading.features.columns == ["year", "grid"]
     assert reading.target.name == "Sale Price"
     assert len(reading.features) == len(reading.target) == 27
-    notes = " ".join(reading.notes)
+    notes = " ".join(map(str, reading.notes))
     for fact in ("30 rows", "comma-separated", "'x0', 'HouseId', 'owner' (--keep", "empty: 'notes'", "Dropped 3 rows"):
         assert fact in notes
 
@@ -113,3 +113,10 @@ def test_a_path_may_start_at_the_home_folder(save, tmp_path, monkeypatch, path):
     if path.endswith("parquet"):
         reading.features.with_columns(reading.target).write_parquet(tmp_path / "table.parquet")
     assert read_training(path, PLAIN).target.equals(reading.target)
+
+
+def test_keeping_an_unnamed_pandas_index_is_refused(save):
+    path = save("__index_level_0__,a,y\n7,1,2\n3,4,5\n5,2,2\n")
+    assert read_training(path, PLAIN).features.columns == ["a"]
+    with pytest.raises(CartwheelError, match="row index with no name"):
+        read_training(path, PLAIN, keep=["__index_level_0__"])

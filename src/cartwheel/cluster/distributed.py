@@ -22,9 +22,10 @@ from cartwheel.data.sampling import joined, rows_at, some_rows
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
+from cartwheel.notes import Note
 from cartwheel.tree.training import refuse_weights
 
-Fitted = tuple[ClusterModel, Choice | None, tuple[str, ...]]  # the last item is the notes
+Fitted = tuple[ClusterModel, Choice | None, tuple[Note, ...]]
 
 _NYSTROM_ROWS = 50_000
 
@@ -78,7 +79,7 @@ def _fit_centres(
         rows.schema, space, settings, found.centres, found.sizes, found.weights, found.history, undescribed
     )
     del data, found  # frees the workers' memory
-    return replace(model, description=_training_sample(rows, model, rng)), choice, choice.notes if choice else ()
+    return replace(model, description=_training_sample(rows, model, rng)), choice, choice.typed_notes if choice else ()
 
 
 def _fit_sample(rows: DistributedRows, settings: ClusterSettings, rng: np.random.Generator, threads: Threads) -> Fitted:
@@ -88,7 +89,7 @@ def _fit_sample(rows: DistributedRows, settings: ClusterSettings, rng: np.random
     model, _, choice, notes = fit_kernel(rows.schema, sample, sample, settings, threads)
     if len(sample.matrix) < rows.row_count:
         stated = f"a random sample of {len(sample.matrix):,} of the {rows.row_count:,} rows"
-        notes = (f"Kernel k-means was fitted on {stated}. The sizes and the inertia are the sample's.", *notes)
+        notes = (Note(f"Kernel k-means was fitted on {stated}. The sizes and the inertia are the sample's."), *notes)
     return model, choice, notes
 
 

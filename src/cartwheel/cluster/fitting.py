@@ -24,6 +24,7 @@ from cartwheel.data.schema import Schema
 from cartwheel.data.targets import group_numbers, row_weights
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
+from cartwheel.notes import Note
 from cartwheel.tree.training import refuse_weights
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class ClusterFit(NamedTuple):
     model: ClusterModel
     labels: Any  # lazy, for a table on Dask
     choice: Choice | None  # where k was chosen by `choose`
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     shortfall: str  # why there are fewer clusters than were asked for, if there are
 
 
@@ -153,4 +154,4 @@ def _fit_centres(schema: Schema, rows: Rows, settings: ClusterSettings, threads:
     labels = found.labels()
     specimens = TrainingSample.of(rows, labels, found.sizes, rng)
     model = ClusterModel(schema, space, settings, found.centres, found.sizes, found.weights, found.history, specimens)
-    return ClusterFit(model, labels, choice, choice.notes if choice else (), "")
+    return ClusterFit(model, labels, choice, choice.typed_notes if choice else (), "")

@@ -46,7 +46,8 @@ class ClusterEstimator(
         fit = fit_clusters(X, ClusterSettings(kind=self._kind, **self._setting_values()), sample_weight, self.n_jobs)
         if fit.shortfall:
             warnings.warn(fit.shortfall, ConvergenceWarning, stacklevel=2)
-        self.labels_, self.notes_ = fit.labels, [*fit.notes, *level_notes(fit.model.schema)]
+        self.labels_, self._notes = fit.labels, [*fit.notes, *level_notes(fit.model.schema)]
+        self.notes_ = [note.for_python() for note in self._notes]
         self.choice_ = fit.choice and KChoice(**vars(fit.choice))
         self._fitted_init = self.init
         return self._adopt(fit.model)
@@ -71,7 +72,7 @@ class ClusterEstimator(
         """Write one offline HTML page: a summary, the profiles, the centres and plots. `y` may hold known labels."""
         from cartwheel.workflows.reporting import cluster_report_on_rows
 
-        cluster_report_on_rows(self._model, X, y, getattr(self, "choice_", None), getattr(self, "notes_", ())).save(
+        cluster_report_on_rows(self._model, X, y, getattr(self, "choice_", None), getattr(self, "_notes", ())).save(
             path
         )
 

@@ -89,11 +89,11 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
 
     def _adopt_fit(self, fit: TreeFit, training: Training) -> Self:
         fences = [fence for fence in fit.fences if fence.has_effect]
-        notes = [*wild_row_notes(training, training.blocks, fences), *fit.notes]
-        self.notes_ = list(map(str, notes))
-        for note in notes:
+        self._notes = [*wild_row_notes(training, training.blocks, fences), *fit.notes]
+        self.notes_ = [note.for_python() for note in self._notes]
+        for note in self._notes:
             if isinstance(note, Guess):
-                warnings.warn(str(note), stacklevel=3)
+                warnings.warn(note.for_python(), stacklevel=3)
         return self._adopt(fit.model)
 
     def predict(self, X: Any) -> Array:
@@ -156,7 +156,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
         """
         from cartwheel.workflows.reporting import report_on_rows
 
-        report_on_rows(self._model, X, y, self.n_jobs, getattr(self, "notes_", ())).save(path)
+        report_on_rows(self._model, X, y, self.n_jobs, getattr(self, "_notes", ())).save(path)
 
     def get_n_leaves(self) -> int:
         return len(self._model.tree.leaves)

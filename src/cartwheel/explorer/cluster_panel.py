@@ -14,8 +14,9 @@ from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.data.columns import unnamed
 from cartwheel.data.encoding import encode
 from cartwheel.explorer.data_panel import Table
-from cartwheel.explorer.forms import Form, blaming, for_the_page
+from cartwheel.explorer.forms import Form, blaming, note_texts
 from cartwheel.explorer.scripts import cluster_script
+from cartwheel.notes import Note
 from cartwheel.render.charts.clusters import centre_chart, choice_charts, scatter_chart
 from cartwheel.render.charts.scales import MOST_DOTS
 from cartwheel.render.geometry.rulers import shuffled_rows
@@ -97,7 +98,7 @@ class Clusterings:
         if len(self._dotted) < len(result.labels):
             scatter["note"] = f"A sample of {len(self._dotted):,} rows."
         notes = verdict(result.choice)[1:] if result is recommended and result.choice else []
-        notes += ["The three curves are those of plain k-means."] * (model.kernel is not None)
+        notes += [Note("The three curves are those of plain k-means.")] * (model.kernel is not None)
         notes += result.notes
         silhouette = "" if result.silhouette is None else f", silhouette {result.silhouette:z.2f}"
         return {
@@ -107,7 +108,7 @@ class Clusterings:
             "kMax": max(self._choice.k_max, recommended.model.n_clusters),
             "recommended": recommended.model.n_clusters,
             "reason": recommended.choice.reason if recommended.choice else "",
-            "notes": [for_the_page(note).replace("Try a larger k_max", "Type a larger k") for note in notes],
+            "notes": note_texts(notes),
             "curves": choice_charts(self._choice, model.n_clusters),
             "scatter": scatter | {"columns": model.used_names},
             "centres": centre_chart(model),

@@ -11,7 +11,7 @@ import polars as pl
 from cartwheel import progress
 from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
-from cartwheel.explorer.forms import Form, blaming, for_the_page
+from cartwheel.explorer.forms import Form, blaming, note_texts
 from cartwheel.explorer.sources import Sources
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells
@@ -77,7 +77,7 @@ class Table:
             "size": f"{counted(reading.cells.table.height, 'row')} × {counted(reading.cells.table.width, 'column')}",
             "names": reading.cells.table.columns,
             "target": None if target is None else target.name,
-            "notes": [for_the_page(note) for note in reading.notes],
+            "notes": note_texts(reading.notes),
         }
 
     @cached_property

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from cartwheel.errors import CartwheelError
+from cartwheel.notes import Note
 
-# Messages are written for the command line. Here, each option is a field with a label.
+# Each option of the command line is a field here, with a label.
 _LABELS = {
     "encoding": "Encoding",
     "sheet": "Sheet",
@@ -26,6 +27,7 @@ _LABELS = {
     "keep": "Use",
     "target": "Predict",
     "label": "Compare with",
+    "k-max": "Clusters, k",
 }
 _COLUMN_OPTIONS = {"text", "drop", "keep", "target", "label"}  # which have no one field
 _OPTION = re.compile(rf"(?<![\w'-])--({'|'.join(sorted(_LABELS, key=len, reverse=True))})(?![\w-])")
@@ -48,11 +50,9 @@ def blaming(field: str) -> Iterator[None]:
         raise FieldError(field, str(error)) from error
 
 
-def for_the_page(message: str) -> str:
-    """The message, with each command-line option replaced by the label of its field."""
-    from cartwheel.render.words import without_options  # which needs NumPy, and the server starts without it
-
-    return _OPTION.sub(lambda option: f"“{_LABELS[option[1]]}”", without_options(message))
+def note_texts(notes: Iterable[Note]) -> list[str]:
+    """The notes as the page words them, with its labels for options."""
+    return [note.with_labels(_LABELS) for note in notes]
 
 
 def mistake(error: CartwheelError) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def mistake(error: CartwheelError) -> dict[str, Any]:
     field = error.field if isinstance(error, FieldError) else None
     if field in (None, "table") and (option := _OPTION.search(str(error))) and option[1] not in _COLUMN_OPTIONS:
         field = option[1].removeprefix("no-").replace("-", "_")
-    return {"field": field, "message": for_the_page(str(error))}
+    return {"field": field, "message": _OPTION.sub(lambda option: f"“{_LABELS[option[1]]}”", str(error))}
 
 
 class Form:

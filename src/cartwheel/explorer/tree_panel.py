@@ -12,7 +12,7 @@ from cartwheel.evaluation.holding_out import held_out_rows
 from cartwheel.evaluation.node_errors import training_scores
 from cartwheel.evaluation.scores import Scores
 from cartwheel.explorer.data_panel import Table, TableChoice
-from cartwheel.explorer.forms import FieldError, Form, blaming
+from cartwheel.explorer.forms import FieldError, Form, blaming, note_texts
 from cartwheel.explorer.rows import tried_row
 from cartwheel.explorer.scripts import tree_script
 from cartwheel.render.charts.scales import MOST_DOTS, Chart
@@ -106,7 +106,7 @@ class GrownTree:
     def report(self, form: Form) -> "Report":
         from cartwheel.workflows.reporting import report_of_fit  # matplotlib is slow to import
 
-        return report_of_fit(self.pruned(form).result, self.table.outline["notes"])
+        return report_of_fit(self.pruned(form).result, self.table.reading.notes)
 
     def picture(self, form: Form, of_fit: bool) -> Any:
         from cartwheel.render import plots
@@ -134,7 +134,7 @@ class GrownTree:
         opened = np.flatnonzero(np.isin(pruned.keys, form.integers("opened"))).tolist()
         splits = _splits_to_send(view, [*opened, row["leaf"]], opened)
         return {
-            "table": self.table.outline | {"notes": [*self.table.outline["notes"], *map(str, pruned.result.notes)]},
+            "table": self.table.outline | {"notes": note_texts([*self.table.reading.notes, *pruned.result.notes])},
             "kind": model.settings.kind,
             "title": view.title,
             "tree": tree_data(view, splits, pruned.held_out, pruned.keys),

@@ -23,9 +23,9 @@ from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.forks import require_working_polars
 from cartwheel.files.reading.formats.delimited import Splitter, block_cells
 from cartwheel.files.reading.names import named_columns, quoted_list
-from cartwheel.files.reading.notes import Guess
 from cartwheel.files.reading.plain_numbers import NumberParser, TextNeededError
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
+from cartwheel.notes import KEEP_COLUMN, Guess, Note
 
 
 def read_table(
@@ -51,16 +51,17 @@ def read_table(
     origin, (columns, faults, _) = cells.origin, typed_without_totals(cells)[1]
     dropped, kept = (named_columns(names, columns) for names in (drop, keep))
     if row_numbers := [name for name in row_index(cells, columns) if name not in kept | dropped]:
-        origin.note(f"Left out {quoted_list(row_numbers)} as a row index (--keep uses a column anyway).")
+        origin.note(Note(f"Left out {quoted_list(row_numbers)} as a row index.", KEEP_COLUMN))
     dropped.update(row_numbers)
     for name in columns:
         if name in faults and name not in dropped:
             raise faults[name]
     for note in origin.notes:
         if isinstance(note, Guess):
-            warnings.warn(f"{origin.name}: {note}", stacklevel=2)
+            warnings.warn(f"{origin.name}: {note.for_python()}", stacklevel=2)
     table = pl.DataFrame([column for name, column in columns.items() if name not in dropped])
-    vars(table)["notes"] = list(map(str, origin.notes))  # a subclass would pass its type on to derived tables
+    # An attribute, since a subclass would pass its type on to derived tables.
+    vars(table)["notes"] = [note.for_python() for note in origin.notes]
     return table
 
 

@@ -100,11 +100,6 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
-def without_options(note: object) -> str:
-    """A note for a page, where an aside such as (--keep uses a column anyway) is of no use."""
-    return re.sub(r" \(--[a-z-]+ [a-z ]+\)", "", str(note))
-
-
 def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
     """A plain table: the first columns to the left, and the figures to the right."""
     from rich.cells import cell_len

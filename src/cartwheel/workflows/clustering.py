@@ -22,6 +22,7 @@ from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.threads import Threads
 from cartwheel.files.reading.names import quoted_list
+from cartwheel.notes import Note, Remedy
 from cartwheel.render.view.clusters import Profile, level_notes
 from cartwheel.render.words import aligned, printable
 
@@ -61,7 +62,7 @@ class ClusterResult:
     choice: Choice | None  # its own notes are not repeated in `notes`
     silhouette: float | None  # None with one cluster, or with a kernel, whose clusters need not be round
     cross_table: CrossTable | None
-    notes: list[str]
+    notes: list[Note]
 
     def to_dict(self) -> dict[str, Any]:
         model = self.model
@@ -77,7 +78,7 @@ class ClusterResult:
             "clusters": self.profile.to_dicts(),
             "choice": self.choice and self.choice.to_dict(),
             "label": self.cross_table and self.cross_table.to_dict(),
-            "notes": self.notes,
+            "notes": list(map(str, self.notes)),
         }
 
 
@@ -105,8 +106,8 @@ def described(
 ) -> ClusterResult:
     """Add the profile, the silhouette and notes to a fit. `sample` has random rows, with their clusters as target."""
     model = replace(fit.model, schema=replace(fit.model.schema, notation=notation))
-    notes = _preparation_notes(model) + [fit.shortfall] * bool(fit.shortfall)
-    notes += [note for note in fit.notes if not fit.choice or note not in fit.choice.notes]
+    notes = _preparation_notes(model) + [Note(fit.shortfall)] * bool(fit.shortfall)
+    notes += [note for note in fit.notes if not fit.choice or note not in fit.choice.typed_notes]
     silhouette = None
     if model.kernel is None:
         used, labels = np.unique(np.asarray(sample.target), return_inverse=True)
@@ -116,7 +117,7 @@ def described(
                 widths = silhouettes(model.space.coordinates(sample.matrix), labels, threads)
             silhouette = float(np.average(widths, weights=sample.weight))
             if len(labels) < model.sizes.sum():
-                notes.append(f"The silhouette is that of a random {len(labels):,} rows.")
+                notes.append(Note(f"The silhouette is that of a random {len(labels):,} rows."))
     return ClusterResult(model, fit.labels, row_count, Profile(model), fit.choice, silhouette, table, notes)
 
 
@@ -158,13 +159,17 @@ def tallied_table(name: str, pairs: pl.DataFrame, n_clusters: int) -> CrossTable
     return CrossTable(name, [names[row] for row in filled], counts[filled], agreement)
 
 
-def _preparation_notes(model: ClusterModel) -> list[str]:
+def _preparation_notes(model: ClusterModel) -> list[Note]:
     columns, notes = [column for column in model.schema.columns if column.used], []
     if model.settings.scale and any(column.kind != "text" for column in columns):
-        notes.append("Standardised the columns, so that each counts alike (--no-scale uses them as they are).")
+        notes.append(
+            Note("Standardised the columns, so that each counts alike.", Remedy("no-scale", "uses them as they are"))
+        )
     if texts := [column.name for column in columns if column.kind == "text"]:
-        notes.append(f"Text counts as one indicator a level: {quoted_list(texts)} (--drop leaves a column out).")
+        notes.append(
+            Note(f"Text counts as one indicator a level: {quoted_list(texts)}.", Remedy("drop", "leaves a column out"))
+        )
     notes += level_notes(model.schema)
     if gapped := [column.name for column in columns if column.has_missing]:
-        notes.append(f"Missing values count as the column's mean in {quoted_list(gapped)}.")
+        notes.append(Note(f"Missing values count as the column's mean in {quoted_list(gapped)}."))
     return notes

@@ -10,6 +10,7 @@ from cartwheel.data.targets import row_weights
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.names import find_column
+from cartwheel.notes import Note
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Task
 from cartwheel.workflows.reading import Reading, read_for_model, read_training
@@ -19,7 +20,7 @@ from cartwheel.workflows.trees import Experiment, Labelled, experiment_on
 @dataclass(frozen=True)
 class TrainingFile:
     table: Labelled
-    notes: list[str]
+    notes: list[Note]
     notation: Notation
     options: ReadOptions
     weights: str | None  # the name of a column
@@ -53,7 +54,7 @@ class TrainingFile:
 
 def read_held_out(
     path: PathLike, options: ReadOptions, known: Task, weights: str | None = None
-) -> tuple[Labelled, list[str]]:
+) -> tuple[Labelled, list[Note]]:
     """Rows with the known columns and target, and notes on how they were read."""
     schema = known.schema
     if weights is not None:

@@ -12,6 +12,7 @@ from cartwheel.errors import CartwheelError, counted, suggestion
 from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.names import folded, quoted, quoted_list
 from cartwheel.files.reading.types.columns import Typed
+from cartwheel.notes import Note
 
 
 def matched(cells: Cells, schema: Schema, spare: int = 0) -> tuple[list[int], dict[str, str]]:
@@ -52,9 +53,8 @@ def matched(cells: Cells, schema: Schema, spare: int = 0) -> tuple[list[int], di
             f"{origin.name} has {counted(len(positional), 'column')}, which cannot be matched by name or by place to "
             f"the model's {len(schema):,}: {quoted_list(schema.names)}. Give the file a header with those names."
         )
-    origin.note(
-        f"Took the first {counted(len(schema), 'column')} as the model's {quoted_list(schema.names)}, in that order."
-    )
+    first = counted(len(schema), "column")
+    origin.note(Note(f"Took the first {first} as the model's {quoted_list(schema.names)}, in that order."))
     return indices, dict(zip(schema.names, positional, strict=False))
 
 

@@ -15,6 +15,7 @@ from cartwheel.files.reading.cells import Cells, is_empty, joined
 from cartwheel.files.reading.types.columns import typed
 from cartwheel.files.tables import cell_batches, no_rows
 from cartwheel.files.writing.tables import Batch, extended
+from cartwheel.notes import Note
 from cartwheel.workflows.matching import features_of, known_columns, matched
 
 
@@ -29,7 +30,7 @@ class Predictions:
     n_jobs: int | None = None
     column: str = "prediction"
     row_count: int = 0
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.probabilities and not gives_probabilities(self.model):

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from cartwheel.arrays import Array
+from cartwheel.data.arrow import is_unnamed_index
 from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.schema import Column, Kind, Notation, Schema
 from cartwheel.errors import CartwheelError, counted, suggestion
@@ -21,6 +22,7 @@ from cartwheel.files.reading.types.columns import Typed
 from cartwheel.files.reading.types.marks import notation_of
 from cartwheel.files.tables import read_cells, row_index, without_empty_columns
 from cartwheel.files.writing.tables import extended, write_table
+from cartwheel.notes import KEEP_COLUMN, Note, Remedy
 from cartwheel.workflows.matching import features_of, is_numbered, known_columns, matched
 
 _IDENTIFIER = re.compile(
@@ -34,7 +36,7 @@ _LEAST_IDENTIFIER_ROWS = 20
 class Reading:
     features: pl.DataFrame
     target: pl.Series | None
-    notes: list[str]
+    notes: list[Note]
     cells: Cells  # the same rows with all the file's columns, as text if it was read verbatim
     columns: Mapping[str, pl.Series]  # those of its columns that were given a type
 
@@ -84,6 +86,11 @@ def chosen_columns(
     """The names of the features, and of the target."""
     origin, columns, faults = cells.origin, table.columns, table.faults
     dropped, kept = named_columns(drop, columns), named_columns(keep, columns)
+    if unnamed_indices := sorted(filter(is_unnamed_index, kept)):
+        raise CartwheelError(
+            f"{quoted(unnamed_indices[0])} is a row index with no name, which a model never uses, even with --keep. "
+            "Give the column a name in the file."
+        )
     empty = [name for name, column in columns.items() if column.null_count() == len(column) and name not in faults]
     if target is not None:
         target = find_column(target, columns)
@@ -101,18 +108,18 @@ def chosen_columns(
                 f"{quoted_list(reversed(usable))}. Name one with --target."
             )
         last = "the last column" if target == cells.table.columns[-1] else "the last usable column"
-        origin.note(f"The target is {quoted(target)}, {last} (--target names another).")
+        origin.note(Note(f"The target is {quoted(target)}, {last}.", Remedy("target", "names another")))
 
     names = [name for name in columns if name != target and name not in dropped]
     if vacant := [name for name in names if name in empty and name not in kept]:
-        origin.note(f"Set aside as empty: {quoted_list(vacant)}.")
+        origin.note(Note(f"Set aside as empty: {quoted_list(vacant)}."))
     names = [name for name in names if name not in vacant]
     row_numbers = row_index(cells, columns)
     identifiers = [
         name for name in names if name not in kept and (name in row_numbers or _identifies(columns[name], table))
     ]
     if identifiers and len(identifiers) < len(names):
-        origin.note(f"Set aside as naming the rows: {quoted_list(identifiers)} (--keep uses a column anyway).")
+        origin.note(Note(f"Set aside as naming the rows: {quoted_list(identifiers)}.", KEEP_COLUMN))
         names = [name for name in names if name not in identifiers]
     if not names:
         raise CartwheelError(
@@ -168,11 +175,11 @@ def _reading(
     if supervised and values is not None and values.has_nulls():
         if values.null_count() == len(values):
             raise CartwheelError(f"The target {quoted(values.name)} is missing in every row of {origin.name}.")
-        origin.note(f"Dropped {counted(values.null_count(), 'row')} with no target.")
+        origin.note(Note(f"Dropped {counted(values.null_count(), 'row')} with no target."))
         present = unnamed(values).is_not_null()
         cells, features, values = cells.filter(present), features.filter(present), values.filter(present)
         columns = {name: column.filter(present) for name, column in columns.items()}
-    return Reading(features, values, [f"{summary} from {origin.described}.", *origin.notes], cells, columns)
+    return Reading(features, values, [Note(f"{summary} from {origin.described}."), *origin.notes], cells, columns)
 
 
 def _names_rows(column: pl.Series, table: Typed) -> bool:

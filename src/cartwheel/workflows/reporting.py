@@ -17,6 +17,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.evaluation.baselines import baselines_within
 from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.evaluation.scores import scores_on
+from cartwheel.notes import Note
 from cartwheel.render.plots.clusters import label_codes
 from cartwheel.render.report.clusters import Findings, cluster_report
 from cartwheel.render.report.page import Report
@@ -35,27 +36,29 @@ if TYPE_CHECKING:
 _SAMPLE_ROWS = 20_000
 
 
-def report_of_fit(result: FitResult, notes: Sequence[Any] = ()) -> Report:
+def report_of_fit(result: FitResult, notes: Sequence[Note] = ()) -> Report:
     """Its pictures show the held-out rows, or else the training rows: a sample of them, if they lie on a cluster."""
     experiment, notes = result.experiment, [*notes, *result.notes]
     blocks = experiment.ordinary_training.blocks if experiment.held_out is None else experiment.held_out
     count = shown = count_rows(blocks)
     if experiment.training.rows is None and count > _SAMPLE_ROWS:
         shown = _SAMPLE_ROWS
-        notes.append(f"Apart from the scores, what is shown of rows is from a sample of {_SAMPLE_ROWS:,}.")
+        notes.append(Note(f"Apart from the scores, what is shown of rows is from a sample of {_SAMPLE_ROWS:,}."))
     rows = rows_at(blocks, some_rows(count, shown, np.random.default_rng(0)))
     origin: RowsOrigin = "training" if experiment.held_out is None else "held-out"
     return tree_report(result.model, Evaluation(result.scores, result.scored_on, rows, origin), notes)
 
 
 def report_on_rows(
-    model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None, notes: Sequence[Any] = ()
+    model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None, notes: Sequence[Note] = ()
 ) -> Report:
     """Given its own training rows, a tree is scored by cross-validation, since scores on them would flatter it."""
     if X is not None and y is None and model.target in {*(frame_of(X).names or ())} - {*model.schema.names}:
         y = X[model.target]
     if X is None or y is None:
-        return tree_report(model, notes=[*notes, "There are no scores, since no rows with their target were given."])
+        return tree_report(
+            model, notes=[*notes, Note("There are no scores, since no rows with their target were given.")]
+        )
     rows = model.rows_of(X, y)
     size, origin = counted(len(rows.matrix), "row"), _origin_of(rows, model)
     if origin == "training":
@@ -89,7 +92,7 @@ def report_of_clusters(result: ClusterResult, reading: "Reading | Shown") -> Rep
     return cluster_report(result.profile, findings, [*reading.notes, *result.notes])
 
 
-def cluster_report_on_rows(model: ClusterModel, X: Any, y: Any, choice: Choice | None, notes: Sequence[str]) -> Report:
+def cluster_report_on_rows(model: ClusterModel, X: Any, y: Any, choice: Choice | None, notes: Sequence[Note]) -> Report:
     """`y` holds known labels, to compare the clusters with."""
     findings = Findings(X, y, choice)
     if X is None and y is not None:
@@ -99,4 +102,6 @@ def cluster_report_on_rows(model: ClusterModel, X: Any, y: Any, choice: Choice |
         names, codes = label_codes(y, len(clusters))
         label = pl.Series(target_name(y) or "label", [*names, None])[codes]
         findings = findings._replace(cross_table=cross_table(label, clusters, model.n_clusters))
-    return cluster_report(Profile(model), findings, [note for note in notes if not choice or note not in choice.notes])
+    return cluster_report(
+        Profile(model), findings, [note for note in notes if not choice or note not in choice.typed_notes]
+    )

@@ -21,7 +21,7 @@ from cartwheel.evaluation.holding_out import can_spare_rows, divisions, held_out
 from cartwheel.evaluation.scores import Predictor, Scores, scores_on
 from cartwheel.fitting.trees import TreeFit, fit_tree
 from cartwheel.fitting.wild_rows import counted_from_one, fences_for, wild_row_notes
-from cartwheel.notes import Note
+from cartwheel.notes import Note, Remedy
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
 from cartwheel.tree.training import Training, class_totals, prepare
@@ -58,7 +58,7 @@ class Experiment:
     held_out: Blocks[Rows] | None = None  # None to score by cross-validation
     wording: str = _FOLDS
     shown: Labelled | None = None  # the held-out rows, or else the training rows, unless they lie on a cluster
-    notes: Sequence[Any] = ()
+    notes: Sequence[Note] = ()
 
     @classmethod
     def of(cls, training: Training, settings: TreeSettings) -> "Experiment":
@@ -129,7 +129,7 @@ class Experiment:
 class FitResult:
     model: TreeModel
     grown: TreeModel  # before pruning
-    notes: list[Any]
+    notes: list[Note]
     experiment: Experiment
     tests: list[Test]  # this fit on the held-out rows, or those of cross-validation
     scores: dict[str, Scores]  # of "tree", then of each baseline
@@ -148,7 +148,7 @@ def default_kind(target: pl.Series) -> TreeKind:
 
 
 def two_values_note(target: pl.Series) -> Note:
-    return Note(f"Took the two values of {target.name!r} as classes (--kind model takes them as numbers).")
+    return Note(f"Took the two values of {target.name!r} as classes.", Remedy("kind", "takes them as numbers", "model"))
 
 
 def experiment_on(

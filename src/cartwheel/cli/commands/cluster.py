@@ -102,7 +102,7 @@ def cluster(
         report_of_clusters(result, reading.shown() if distributed else reading).save(report)
         note(f"Wrote {report}.")
     if as_json:
-        show_json(result.to_dict() | {"notes": [*reading.notes, *result.notes]})
+        show_json(result.to_dict() | {"notes": list(map(str, [*reading.notes, *result.notes]))})
     elif assignments != "-":
         show(_blocks(result, full))
     if output is not None:

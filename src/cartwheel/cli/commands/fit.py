@@ -96,7 +96,7 @@ def fit(
         from cartwheel.workflows.distributed.trees import DistributedTrainingFile
 
     source = (DistributedTrainingFile if distributed else TrainingFile).read(file, options, target, weights, drop, keep)
-    notes: list[Any] = list(source.notes)
+    notes = list(source.notes)
     if kind is None and source.table.target.dtype.is_numeric():
         kind = "model" if textbook or parameters.keys() & OF_MODEL_TREES else default_kind(source.table.target)
         notes += [two_values_note(source.table.target)] * (kind == "classification")

@@ -20,6 +20,7 @@ from cartwheel.data.sampling import rows_at, some_rows
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import require_choice, require_integer
+from cartwheel.notes import HigherLimit, Note
 
 if TYPE_CHECKING:
     import polars as pl
@@ -66,7 +67,11 @@ class Choice:
     gaps: Floats
     gap_errors: Floats
     rows_used: int
-    notes: tuple[str, ...]
+    typed_notes: tuple[Note, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(note.for_python() for note in self.typed_notes)
 
     @property
     def k_max(self) -> int:
@@ -81,7 +86,10 @@ class Choice:
     def to_dict(self) -> dict[str, Any]:
         names = ("k", "reason", "stability", "elbow", "silhouette", "gap", "gap_peak", "rows_used")
         table = self.table.to_dicts()
-        return {name: getattr(self, name) for name in names} | {"notes": list(self.notes), "table": table}
+        return {name: getattr(self, name) for name in names} | {
+            "notes": list(map(str, self.typed_notes)),
+            "table": table,
+        }
 
     def _columns(self) -> dict[str, Any]:
         curves = {"inertia": self.inertias, "silhouette": self.silhouettes, "gap": self.gaps, "gap_se": self.gap_errors}
@@ -278,16 +286,20 @@ def _stability(
     return float(np.mean(threads.map(agreement, rng.spawn(_RESAMPLES))))
 
 
-def _notes(sample: ChoiceSample, k: int, picks: Picks, stability: float | None, at_edge: bool) -> tuple[str, ...]:
+def _notes(sample: ChoiceSample, k: int, picks: Picks, stability: float | None, at_edge: bool) -> tuple[Note, ...]:
     notes = []
     if len(sample.points) < sample.row_count:
-        notes.append(f"k was chosen on a random sample of {len(sample.points):,} of the {sample.row_count:,} rows.")
+        notes.append(
+            Note(f"k was chosen on a random sample of {len(sample.points):,} of the {sample.row_count:,} rows.")
+        )
     if set(picks) != {k} and (k > 1 or picks.gap > 1):
         peak = "" if picks.gap_peak == picks.gap else f" ({picks.gap_peak} over its whole range)"
         said = f"the elbow picks {picks.elbow}, the silhouette {picks.silhouette} and the gap {picks.gap}{peak}"
-        notes.append(f"The methods disagree: {said}." if k > 1 else f"Taken alone, {said}.")
+        notes.append(Note(f"The methods disagree: {said}." if k > 1 else f"Taken alone, {said}."))
     if k > 1 and at_edge:
-        notes.append("A pick sits at the edge of the range, so there may be more clusters. Raise k_max (--k-max).")
+        notes.append(Note("A pick sits at the edge of the range, so there may be more clusters.", HigherLimit("k-max")))
     if stability is not None and stability < 0.75:
-        notes.append("The clusters change much when the rows are resampled. Treat them as one division among several.")
+        notes.append(
+            Note("The clusters change much when the rows are resampled. Treat them as one division among several.")
+        )
     return tuple(notes)

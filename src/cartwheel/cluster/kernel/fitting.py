@@ -31,6 +31,7 @@ from cartwheel.data.sampling import some_rows
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import CartwheelError
+from cartwheel.notes import Note
 
 EXACT_ROWS = 10_000  # more rows are sampled for a graph, or projected for a formula
 MOST_CLUSTERS = 500
@@ -48,7 +49,7 @@ class _KernelFit(NamedTuple):
     labels: Integers
     history: Floats
     choice: Choice | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class _Problem:
 
 def fit_kernel(
     schema: Schema, every_row: Rows, rows: Rows, settings: ClusterSettings, threads: Threads
-) -> tuple[ClusterModel, Integers, Choice | None, tuple[str, ...]]:
+) -> tuple[ClusterModel, Integers, Choice | None, tuple[Note, ...]]:
     """The model, the labels of `rows` (those of `every_row` that have weight), any choice of k, and notes."""
     refuse_past(MOST_CLUSTERS, settings.count or settings.k_max or 1, "This kernel k-means", "clusters")
     rng, precomputed = np.random.default_rng(settings.random_state), settings.kernel == "precomputed"
@@ -146,7 +147,7 @@ def _fit_graph(problem: _Problem) -> _KernelFit:
     if not k:
         with progress.stage("Choosing k", 0.6, 0.6):
             choice = problem.choose()
-        k, notes = choice.k, [*notes, *choice.notes]
+        k, notes = choice.k, [*notes, *choice.typed_notes]
         embedding = embedding if k <= len(eigenvalues) else spectrum(graph, min(k, size), problem.rng)[1]
     gram = graph.gram
     with progress.stage("Cutting the graph", 0.6, 0.9):
@@ -156,18 +157,20 @@ def _fit_graph(problem: _Problem) -> _KernelFit:
     history = partition.history_ending_at(gram, labels)
     if len(sample) == total:
         return _KernelFit(kernel, labels[copies], history, choice, tuple(notes))
-    notes.append(f"The graph links a random {len(sample):,} of the {total:,} rows. The rest follow their neighbours.")
+    notes.append(
+        Note(f"The graph links a random {len(sample):,} of the {total:,} rows. The rest follow their neighbours.")
+    )
     return _KernelFit(kernel, predicted(kernel, problem.points, problem.threads), history, choice, tuple(notes))
 
 
-def _count_by_eigenvalues(values: Floats) -> tuple[int, list[str]]:
+def _count_by_eigenvalues(values: Floats) -> tuple[int, list[Note]]:
     """k and notes, by the eigengap: a graph of k loose parts has k eigenvalues near 0. k is 0 with no gap."""
     values = np.maximum(values, 1e-13)
     jumps = np.concatenate([[0, 0], values[2:] / values[1:-1]])
     if jumps.max() < _LEAST_JUMP:
-        return 0, ["The graph of neighbours has no clear number of parts, so k was chosen as for k-means."]
+        return 0, [Note("The graph of neighbours has no clear number of parts, so k was chosen as for k-means.")]
     k = int(np.flatnonzero(jumps >= min(_CLEAR_JUMP, jumps.max()))[-1])
-    return k, [f"Chose {k} clusters: the graph's next eigenvalue is {jumps[k]:,.0f} times the one before."]
+    return k, [Note(f"Chose {k} clusters: the graph's next eigenvalue is {jumps[k]:,.0f} times the one before.")]
 
 
 def _kernel_function(problem: _Problem) -> KernelFunction:
@@ -208,7 +211,7 @@ def _fit_expansion(problem: _Problem, function: KernelFunction) -> _KernelFit:
     exact = len(points) <= EXACT_ROWS or function.name == "precomputed"
     with progress.stage("Choosing k", 0, 0.3):
         choice = None if settings.count else problem.choose()
-    k, notes = (choice.k, choice.notes) if choice else (settings.count or 1, ())
+    k, notes = (choice.k, choice.typed_notes) if choice else (settings.count or 1, ())
     with progress.stage("Projecting the rows", 0.3, 0.5):
         rank = max(_START_RANK if exact else _NYSTROM_RANK, 4 * k)
         candidates, candidate_weight = (points, weight) if exact else _pooled_sample(problem)
@@ -223,7 +226,7 @@ def _fit_expansion(problem: _Problem, function: KernelFunction) -> _KernelFit:
         projection = solve_triangular(factor[pivots].T, np.column_stack([axes, _rest_of_mean(factor, axes)]))
         note = f"With {len(points):,} rows, the kernel is approximated from {len(pivots)} means of them (Nyström)."
         return _fit_projected(problem, function, candidates[pivots], projection, k)._replace(
-            choice=choice, notes=(*notes, note)
+            choice=choice, notes=(*notes, Note(note))
         )
 
 

@@ -21,8 +21,8 @@ from cartwheel.files.reading.formats.parquet_pages import row_group_sizes
 from cartwheel.files.reading.formats.shape import find_shape
 from cartwheel.files.reading.formats.sources import disk_path, last_record_end, opened, text_blocks
 from cartwheel.files.reading.names import folded, quoted_list
-from cartwheel.files.reading.notes import RowsLeftOut
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
+from cartwheel.notes import RowsLeftOut
 
 PARTITION_BYTES = 1 << 26  # of text
 PARTITION_CELLS = 1 << 23  # of Parquet

@@ -11,6 +11,7 @@ from cartwheel.files.partitions.listing import folder_values, table_files
 from cartwheel.files.reading.batches import file_cells
 from cartwheel.files.reading.cells import LINES_PER_FILE, Cells, Origin
 from cartwheel.files.reading.formats import parquet
+from cartwheel.notes import Note
 
 
 def whole_files(table: Origin, expected: Collection[str] = ()) -> list[FilePartition]:
@@ -36,7 +37,7 @@ class ManyFiles:
     def __init__(self, path: PathLike, partitions: list[FilePartition]) -> None:
         names = tuple({partition.number: partition.name for partition in partitions}.values())
         self.origin = Origin(path, partitions[0].options, partitions[0].training, files=names)
-        self._noted: set[str] = set()
+        self._noted: set[Note | tuple[str, ...]] = set()
 
     def adopt(self, partition: FilePartition, cells: Cells) -> Cells:
         origin = self.origin
@@ -46,12 +47,12 @@ class ManyFiles:
         self.note(partition.name, cells.origin.notes)
         return replace(cells, origin=origin, lines=cells.lines + partition.number * LINES_PER_FILE)
 
-    def note(self, name: str, notes: list[str]) -> None:
-        """Add one file's notes to the table's. Files tend to be alike, so only the first of each sort is kept."""
+    def note(self, name: str, notes: list[Note]) -> None:
+        """Add one file's notes to the table's. Files tend to be alike, so only the first on each topic is kept."""
         for note in notes:
-            if (sort := note[:16]) not in self._noted:
-                self._noted.add(sort)
-                self.origin.note(type(note)(f"{name}: {note}") if len(self.origin.files) > 1 else note)
+            if (topic := note.topic or note) not in self._noted:
+                self._noted.add(topic)
+                self.origin.note(replace(note, fact=f"{name}: {note.fact}") if len(self.origin.files) > 1 else note)
 
 
 def folder_batches(origin: Origin, expected: Collection[str], streaming: bool) -> Iterator[Cells]:

@@ -16,6 +16,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.names import matches
+from cartwheel.notes import Note
 
 LINES_PER_FILE = 1 << 40  # in a table of many files, a row's line also tells its file
 
@@ -34,7 +35,7 @@ class Origin:
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
     mark_spellings: set[str] = field(default_factory=set)  # the --missing values, as the file spells them
     pandas: PandasRoles = field(default_factory=PandasRoles)  # what a Parquet file says of its columns
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     label: str = ""  # of one file of many
     files: Sequence[str] = ()  # the labels, where `path` stands for many
 
@@ -52,9 +53,14 @@ class Origin:
         """A copy to type some rows with, whose notes and guesses do not bind this one."""
         return replace(self, notes=[], conventions=dict(self.conventions), assumed={}, other_decimal=set())
 
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def note(self, note: Note) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def note_once(self, note: Note) -> None:
+        """Add the note, unless there is one on its topic."""
+        if all(note.topic != earlier.topic for earlier in self.notes):
+            self.notes.append(note)
 
     def at(self, line: int) -> str:
         return f"{'line' if self.separator else 'row'} {line % LINES_PER_FILE}" + (

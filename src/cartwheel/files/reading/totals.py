@@ -14,8 +14,8 @@ from cartwheel.files.reading.cells import Cells, first_values
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.formats.layout import is_value
 from cartwheel.files.reading.names import quoted
-from cartwheel.files.reading.notes import RowsLeftOut
 from cartwheel.files.reading.types.columns import Typed, typed
+from cartwheel.notes import Remedy, RowsLeftOut
 
 _WORDS = (
     "(sub-? ?|grand |overall )?totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt|totale|totaal|total général|suma|"
@@ -64,7 +64,8 @@ def _totals_rows(cells: Cells, table: Typed) -> list[int]:
             )
     if rows:
         which = "a totals row" if len(rows) == 1 else f"{counted(len(rows), 'totals row')}, the first"
-        origin.note(RowsLeftOut(f"Left out {which} at {origin.at(cells.lines[rows[0]])} (--keep-totals keeps totals)."))
+        fact = f"Left out {which} at {origin.at(cells.lines[rows[0]])}."
+        origin.note(RowsLeftOut(fact, Remedy("keep-totals", "keeps totals"), ("totals",)))
     return rows
 
 
@@ -81,7 +82,8 @@ def without_footnotes(cells: Cells) -> Cells:
         count = len(lines) - index if lines[index] > lines[index - 1] + 1 else count
     if not count:
         return cells
-    cells.origin.note(RowsLeftOut(f"Left out {cells.origin.at(lines[-count])} and on, as notes below the table."))
+    fact = f"Left out {cells.origin.at(lines[-count])} and on, as notes below the table."
+    cells.origin.note(RowsLeftOut(fact, topic=("footnotes",)))
     return cells.rows(slice(-count))
 
 

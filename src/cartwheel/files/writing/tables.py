@@ -20,6 +20,7 @@ from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
 from cartwheel.files.writing.values import durations_as_seconds, refuse_nested
+from cartwheel.notes import Note
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRITABLE = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".feather", ".arrow", ".bz2", ".xz", ".zst"}
@@ -43,7 +44,7 @@ def extended(cells: Cells, columns: Mapping[str, pl.Series], added: Mapping[str,
         while name in names:
             name = f"{wanted}_{(number := number + 1)}"
         if name != wanted:
-            cells.origin.note(f"There is a column {quoted(wanted)} already, so the new one is {quoted(name)}.")
+            cells.origin.note(Note(f"There is a column {quoted(wanted)} already, so the new one is {quoted(name)}."))
         names = [*names, name]
         new.append(pl.Series(name, values.tolist() if getattr(values, "dtype", None) == "O" else values))
     typed = [

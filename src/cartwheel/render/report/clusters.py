@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cartwheel.cluster.choosing.choice import Choice
+from cartwheel.notes import Note
 from cartwheel.render import plots
 from cartwheel.render.report.page import Picture, Report, Table, picture
 from cartwheel.render.text.choice import verdict
@@ -25,7 +26,7 @@ class Findings(NamedTuple):
     cross_table: Any = None
 
 
-def cluster_report(profile: Profile, findings: Findings, notes: Sequence[str] = ()) -> Report:
+def cluster_report(profile: Profile, findings: Findings, notes: Sequence[Note] = ()) -> Report:
     model, largest = profile.model, sorted(profile, key=lambda cluster: -cluster.size)
     shown = sorted(largest[:_MOST_CLUSTERS], key=lambda cluster: cluster.cluster)
     headlines = {"Clusters": f"{len(profile):,}", "Rows": f"{model.sizes.sum():,}"}
@@ -41,7 +42,7 @@ def cluster_report(profile: Profile, findings: Findings, notes: Sequence[str] = 
     summary = [_what_it_found(profile, largest, findings.silhouette)]
     if choice := findings.choice:
         lead = "The number of clusters was chosen from the data: " if choice.k == len(profile) else "The data suggests "
-        summary.append(lead + " ".join(verdict(choice)))
+        summary.append(lead + " ".join(note.fact for note in verdict(choice)))
     title = f"{counted(len(profile), 'cluster')} in {counted(int(model.sizes.sum()), 'row')}"
     return Report(
         profile.title.partition(":")[0], title, summary, headlines, tables, list(_pictures(profile, findings)), notes

@@ -18,10 +18,10 @@ from cartwheel import __version__
 from cartwheel.errors import CartwheelError
 from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.files.atomic import PathLike, write_text
+from cartwheel.notes import Note
 from cartwheel.render.report.tree_data import tree_data
 from cartwheel.render.text.rules import rules
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import without_options
 from cartwheel.tree.model import TreeModel
 
 STATIC = Path(__file__).with_name("static")
@@ -71,7 +71,7 @@ class Report:
     headlines: dict[str, str]
     tables: list[Table]
     pictures: list[Picture]
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     tree: EmbeddedTree | None = None
 
     def html(self) -> str:
@@ -79,7 +79,7 @@ class Report:
         page = _page(self.title, self, self.tree)
         if len(page.encode()) <= _MOST_BYTES or not self.pictures:
             return page
-        note = f"Left out to keep this page small: {self.pictures[-1].caption}"
+        note = Note(f"Left out to keep this page small: {self.pictures[-1].caption}")
         return replace(self, pictures=self.pictures[:-1], notes=[*self.notes, note]).html()
 
     def save(self, path: PathLike) -> None:
@@ -138,7 +138,6 @@ def _template() -> jinja2.Template:
         "script_hash": f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}",
         "style": "\n".join((STATIC / f"{name}.css").read_text("utf-8") for name in _STYLES),
         "version": __version__,
-        "without_options": without_options,
     }
     loader = jinja2.PackageLoader("cartwheel.render.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)

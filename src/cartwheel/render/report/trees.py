@@ -1,12 +1,13 @@
 """The report of a tree."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cartwheel.data.blocks import Rows
 from cartwheel.evaluation.node_errors import NodeLosses
+from cartwheel.notes import Note
 from cartwheel.render import plots
 from cartwheel.render.report.page import Picture, Report, Table, embedded_tree, picture
 from cartwheel.render.text.scores import LABELS, brief_score, score_text
@@ -32,7 +33,7 @@ class Evaluation(NamedTuple):
     origin: RowsOrigin
 
 
-def tree_report(model: TreeModel, evaluation: Evaluation | None = None, notes: Sequence[Any] = ()) -> Report:
+def tree_report(model: TreeModel, evaluation: Evaluation | None = None, notes: Sequence[Note] = ()) -> Report:
     view, origin = TreeView(model), evaluation.origin if evaluation else "training"
     held_out = NodeLosses.on(model, evaluation.rows) if evaluation and origin != "training" else None
     summary, headlines, tables = [_what_it_does(view), _notable_groups(view)], {}, []

@@ -1,6 +1,7 @@
 """A choice of k as text."""
 
 from cartwheel.cluster.choosing.choice import Choice
+from cartwheel.notes import Note
 from cartwheel.render.words import aligned, rounded
 
 
@@ -16,12 +17,12 @@ def choice_text(choice: Choice) -> str:
     lines = [
         line + f"  <- {names}" * bool(names) for line, names in zip(aligned(rows, 0).split("\n"), pickers, strict=True)
     ]
-    return "\n".join([*lines, "", *verdict(choice)])
+    return "\n".join([*lines, "", *map(str, verdict(choice))])
 
 
-def verdict(choice: Choice) -> list[str]:
+def verdict(choice: Choice) -> list[Note]:
     lines = [f"k = {choice.k}. {choice.reason}"]
     if (stability := choice.stability) is not None:
         word = "Stable" if stability >= 0.9 else "Fairly stable" if stability >= 0.75 else "Unstable"
         lines.append(f"{word}: refits on resampled rows agree with it to {stability:.2f} (adjusted Rand index).")
-    return [*lines, *choice.notes]
+    return [*map(Note, lines), *choice.typed_notes]

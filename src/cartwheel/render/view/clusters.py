@@ -12,6 +12,7 @@ from cartwheel.cluster.profiles import ClusterRule
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Schema
 from cartwheel.files.reading.names import quoted_list
+from cartwheel.notes import Note
 from cartwheel.render.view.conditions import Condition, all_of
 from cartwheel.render.words import (
     aligned,
@@ -186,13 +187,13 @@ class Profile(Sequence[ClusterProfile]):
         return encodable(self.text())
 
 
-def level_notes(schema: Schema) -> list[str]:
+def level_notes(schema: Schema) -> list[Note]:
     """Which text columns have levels with no indicator."""
     reduced, notes = [column for column in schema.columns if column.omitted_levels], []
     if names := [column.name for column in reduced if column.used]:
-        notes.append(f"Only the common levels are told apart in {quoted_list(names)}.")
+        notes.append(Note(f"Only the common levels are told apart in {quoted_list(names)}."))
     if names := [column.name for column in reduced if not column.used]:
-        notes.append(f"Not used, as the levels are rare or unrelated to the other columns: {quoted_list(names)}.")
+        notes.append(Note(f"Not used, as the levels are rare or unrelated to the other columns: {quoted_list(names)}."))
     return notes
 
 

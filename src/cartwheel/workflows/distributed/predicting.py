@@ -11,6 +11,7 @@ from cartwheel.files.partitions.file_partition import FilePartition
 from cartwheel.files.partitions.many_files import ManyFiles
 from cartwheel.files.tables import no_rows
 from cartwheel.files.writing.tables import Batch, write_table
+from cartwheel.notes import Note
 from cartwheel.workflows.distributed.reading import conventions_of, on_partitions, partitions_of
 from cartwheel.workflows.predicting import Predictions
 
@@ -54,7 +55,7 @@ class DistributedPredictions(Predictions):
         job = Predictions(self.model, self.path, self.options, self.probabilities, 1, column=self.column)
         return job, conventions_of(self._partitions, known)
 
-    def _record(self, partition: FilePartition, row_count: int, notes: list[str]) -> None:
+    def _record(self, partition: FilePartition, row_count: int, notes: list[Note]) -> None:
         self._files.note(partition.name, notes)
         self.row_count, self.notes = self.row_count + row_count, self._files.origin.notes
 
@@ -65,7 +66,7 @@ class DistributedPredictions(Predictions):
 
 def _predicted(
     partition: FilePartition, job: Predictions, conventions: dict[str, str]
-) -> tuple[list[Batch], list[str]]:
+) -> tuple[list[Batch], list[Note]]:
     cells, job = list(partition.batches()), replace(job, notes=[])
     if not any(batch.filled().any() for batch in cells):
         return [], []
@@ -75,7 +76,7 @@ def _predicted(
 
 def _written(
     partition: FilePartition, job: Predictions, conventions: dict[str, str], folder: Path
-) -> tuple[int, list[str]]:
+) -> tuple[int, list[Note]]:
     batches, notes = _predicted(partition, job, conventions)
     if batches:
         start = 0 if partition.span is None else partition.span.start

@@ -21,11 +21,11 @@ from cartwheel.files.partitions.many_files import ManyFiles, whole_files
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells, joined
 from cartwheel.files.reading.names import find_column, named_columns, quoted
-from cartwheel.files.reading.notes import RowsLeftOut
 from cartwheel.files.reading.totals import typed_without_totals
 from cartwheel.files.reading.types.columns import typed
 from cartwheel.files.reading.types.marks import notation_of
 from cartwheel.files.tables import no_rows, origin_for, without_empty_columns
+from cartwheel.notes import Note, RowsLeftOut
 from cartwheel.workflows.matching import features_of
 from cartwheel.workflows.reading import chosen_columns
 from cartwheel.workflows.trees import Labelled
@@ -51,7 +51,7 @@ class Loaded(NamedTuple):
     features: pl.DataFrame
     target: pl.Series | None
     weight: pl.Series | None
-    facts: tuple[int, list[str]]  # the rows that had no target, and notes
+    facts: tuple[int, list[Note]]  # the rows that had no target, and notes
 
 
 class Sample(NamedTuple):
@@ -65,7 +65,7 @@ class Shown(NamedTuple):
 
     features: pl.DataFrame
     target: pl.Series | None
-    notes: list[str]
+    notes: list[Note]
 
 
 @dataclass
@@ -76,7 +76,7 @@ class DistributedTable:
     partitions: list[FilePartition]
     plan: Plan
     sample: Labelled  # which shows the columns and their types
-    notes: list[str]
+    notes: list[Note]
 
     def __post_init__(self) -> None:
         self._source = Source(self.partitions, load, (self.plan,))
@@ -96,17 +96,17 @@ class DistributedTable:
 
     def shown(self) -> "Shown":
         features, target, _ = self.sample
-        sampled = f"The pictures show {counted(len(features), 'row')}, drawn from all through the table."
+        sampled = Note(f"The pictures show {counted(len(features), 'row')}, drawn from all through the table.")
         return Shown(features, target if self.plan.target else None, [*self.notes, sampled])
 
-    def later_notes(self) -> list[str]:
+    def later_notes(self) -> list[Note]:
         """The notes that arose only once the workers had read all the rows."""
         origin, facts = self.files.origin, self._source.facts()
         said = len(origin.notes)
         for partition, (_, notes) in zip(self.partitions, facts, strict=True):
             self.files.note(partition.name, notes)
         if dropped := sum(count for count, _ in facts):
-            origin.note(f"Dropped {counted(dropped, 'row')} of {origin.name} with no target.")
+            origin.note(Note(f"Dropped {counted(dropped, 'row')} of {origin.name} with no target."))
         return origin.notes[said:]
 
 
@@ -151,7 +151,9 @@ def read_distributed(
     known = {column.name: column for column in schema.columns if column.name not in as_text}
     plan = Plan([name for name in names if name != weights], target, weights, supervised, known, origin.conventions)
     read = f"Read {counted(row_count, 'row')} and {counted(cells.table.width, 'column')} from {origin.described}."
-    return DistributedTable(files, partitions, plan, Labelled(used[plan.features], used[:, -1]), [read, *origin.notes])
+    return DistributedTable(
+        files, partitions, plan, Labelled(used[plan.features], used[:, -1]), [Note(read), *origin.notes]
+    )
 
 
 def conventions_of(partitions: list[FilePartition], known: Mapping[str, Column]) -> dict[str, str]:
@@ -212,5 +214,5 @@ def load(partition: FilePartition, plan: Plan) -> Loaded:
     if plan.supervised and used[:, -1].has_nulls():
         used = used.filter(unnamed(used[:, -1]).is_not_null())
     target, weight = (None if name is None else used[name] for name in (plan.target, plan.weights))
-    notes: list[str] = [note for note in origin.notes if isinstance(note, RowsLeftOut)]
+    notes: list[Note] = [note for note in origin.notes if isinstance(note, RowsLeftOut)]
     return Loaded(used[plan.features], target, weight, (cells.table.height - len(used), notes))

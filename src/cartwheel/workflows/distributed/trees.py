@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from cartwheel import progress
 from cartwheel.data.distributed.learning import encode_distributed
@@ -11,6 +10,7 @@ from cartwheel.evaluation.holding_out import can_spare_rows, divisions
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.fitting.wild_rows import wild_row_notes
+from cartwheel.notes import Note
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.workflows.distributed.reading import DistributedTable, read_distributed
 from cartwheel.workflows.trees import TEST, Experiment, Labelled, encoded_training
@@ -27,7 +27,7 @@ class DistributedTrainingFile:
         return self.source.sample
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return self.source.notes
 
     @classmethod
@@ -49,7 +49,7 @@ class DistributedTrainingFile:
         test_source = None if test is None else source.for_testing(test)
         with progress.stage("Reading", 0, 0):
             whole = encoded_training(source.parts, settings, threads, source.notation)
-        notes: list[Any] = source.later_notes()
+        notes = source.later_notes()
         if test_source is not None or all_rows or not can_spare_rows(whole.row_count):
             experiment = Experiment.of(whole, settings)
         else:

@@ -12,8 +12,8 @@ from cartwheel.data.limits import MOST_COLUMNS, refuse_past
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.names import folded, quoted
-from cartwheel.files.reading.notes import Guess
 from cartwheel.files.reading.types.numbers import GAPS
+from cartwheel.notes import Guess, Note, Remedy
 
 SAMPLE_ROWS = 120
 _BODY_ROWS = 40
@@ -61,13 +61,11 @@ def find_start(records: Sequence[Record], origin: Origin, expected: Collection[s
     wanted = set(map(folded, expected))
     start = 0 if origin.options.skip_rows is not None else _count_titles(rows, origin, wanted)
     if start:
-        note = (
-            f"Skipped what stands above {origin.at(rows[start].line)} as a title, from "
-            f"{quoted(rows[0].filled[0])} on (--skip-rows sets this)."
-        )
+        first_title = quoted(rows[0].filled[0])
+        fact = f"Skipped what stands above {origin.at(rows[start].line)} as a title, from {first_title} on."
         # Lone words and comments cannot be rows of the table, but a line of several cells might be one.
         is_certain = all(len(row.filled) == 1 or row.filled[0].startswith("#") for row in rows[:start])
-        origin.note(note if is_certain else Guess(note))
+        origin.note((Note if is_certain else Guess)(fact, Remedy("skip-rows"), ("title",)))
     first = rows[start]
     has_header = origin.options.header
     if has_header is None:
@@ -81,7 +79,9 @@ def column_names(header: Record | None, width: int, origin: Origin) -> list[str]
     """Names without the spaces around them. An unnamed column is called x0, x1, ... after its index."""
     refuse_past(MOST_COLUMNS, width, origin.name, "columns")
     if header is None:
-        origin.note("There is no header, so the columns are called x0, x1, ... (--header overrides this).")
+        origin.note(
+            Note("There is no header, so the columns are called x0, x1, ...", Remedy("header", "overrides this"))
+        )
         return [f"x{index}" for index in range(width)]
     names = [unicodedata.normalize("NFC", re.sub(r"\s*\n\s*", " ", name.strip())) for name in header.padded(width)]
     taken = Counter(filter(None, names))

@@ -11,6 +11,7 @@ from cartwheel.files.reading.cells import Cells, Origin, is_empty
 from cartwheel.files.reading.formats.layout import SAMPLE_ROWS, Record, column_names, find_start
 from cartwheel.files.reading.formats.sheet_sizes import refuse_vast_sheet, require_memory_to_open
 from cartwheel.files.reading.names import matches, quoted, quoted_list
+from cartwheel.notes import Note, Remedy
 
 
 def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> Cells:
@@ -28,7 +29,9 @@ def workbook_cells(source: bytes, origin: Origin, expected: Collection[str]) -> 
             texts = (column.filter(truth.is_null()) for column, truth in zip(grid, truths, strict=True))
             if any(text.str.contains(r"^\D*\d{1,3}[.,]\d{3}\D*$").any() for text in texts):
                 origin.conventions["decimal"], grid = ",", respelled
-                origin.note("Text such as '1.234' is read with a decimal comma, as in training (--decimal sets this).")
+                origin.note(
+                    Note("Text such as '1.234' is read with a decimal comma, as in training.", Remedy("decimal"))
+                )
             else:
                 origin.conventions["decimal"] = "."
     except BaseException as error:

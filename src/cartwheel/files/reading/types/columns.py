@@ -15,7 +15,6 @@ from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
-from cartwheel.files.reading.notes import Guess
 from cartwheel.files.reading.types.column_probe import ColumnProbe, probe_columns
 from cartwheel.files.reading.types.conventions import Candidate, adopt_conventions, cell_error, chosen_reading
 from cartwheel.files.reading.types.dates import date_if_possible, date_readings
@@ -29,6 +28,7 @@ from cartwheel.files.reading.types.words import (
     as_levels,
     as_written,
 )
+from cartwheel.notes import Guess, Note
 
 # Enough to pass over columns that hold no date or number, without the cost of parsing them.
 _DATE_HINT = re.compile(
@@ -187,14 +187,16 @@ def _inferred(name: str, column: ColumnProbe, cells: Cells) -> pl.Series | Candi
             return as_levels(text, name, distinct, origin)
     if candidate and _mostly_read(candidate):
         if candidate.option == "decimal" and (share := next((word for word in words[:40] if "%" in word), None)):
-            origin.note(f"Percentages are read as shares, so {quoted(share)} in {quoted(name)} is divided by 100.")
+            fact = f"Percentages are read as shares, so {quoted(share)} in {quoted(name)} is divided by 100."
+            origin.note(Note(fact, topic=("percentages",)))
         return candidate
     if _have_units(text, words):
         nothing = column.floats.clear(len(text))
         return Candidate(name, _without_gaps(text, distinct), "decimal", {".": nothing, ",": nothing})
     if candidate and 2 * (len(text) - candidate.values.null_count()) > len(text):
         example = candidate.text.filter(candidate.values.is_null()).drop_nulls()[0]
-        origin.note(Guess(f"{quoted(name)} is read as text, since it has many values like {quoted(example)}."))
+        fact = f"{quoted(name)} is read as text, since it has many values like {quoted(example)}."
+        origin.note(Guess(fact, topic=("read as text", name)))
     return as_levels(text, name, distinct, origin)
 
 

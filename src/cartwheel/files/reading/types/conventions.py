@@ -9,7 +9,7 @@ import polars as pl
 from cartwheel.errors import CartwheelError
 from cartwheel.files.reading.cells import Cells, Origin
 from cartwheel.files.reading.names import quoted
-from cartwheel.files.reading.notes import Guess
+from cartwheel.notes import Guess, Note, Remedy
 
 WORDING = {
     ".": "with a decimal point",
@@ -48,7 +48,7 @@ def adopt_conventions(candidates: Sequence[Candidate], origin: Origin) -> None:
         elif shown and option not in origin.conventions:
             origin.conventions[option] = chosen = shown.most_common(1)[0][0]
             if chosen != ".":
-                origin.note(f"{'Numbers' if option == 'decimal' else 'Dates'} are written {WORDING[chosen]}.")
+                origin.note(Note(f"{'Numbers' if option == 'decimal' else 'Dates'} are written {WORDING[chosen]}."))
 
 
 def chosen_reading(column: Candidate, cells: Cells, had_other_decimal: bool) -> pl.Series:
@@ -97,13 +97,13 @@ def chosen_reading(column: Candidate, cells: Cells, had_other_decimal: bool) -> 
         if is_alike:
             origin.assumed[column.option] = trained
             origin.note(
-                f"{quoted(column.name)} is read {WORDING[trained]}, as in training (--{column.option} sets this)."
+                Note(f"{quoted(column.name)} is read {WORDING[trained]}, as in training.", Remedy(column.option))
             )
             return readings[trained]
     elif usual:
         if "," in example or usual != ".":
-            reading = f"{quoted(example)} in {quoted(column.name)} is read {WORDING[usual]}"
-            origin.note(Guess(f"{reading} (--{column.option} sets this)."))
+            reading = f"{quoted(example)} in {quoted(column.name)} is read {WORDING[usual]}."
+            origin.note(Guess(reading, Remedy(column.option), (column.option, column.name)))
         return readings[usual]
     either = " or ".join(WORDING[convention] for convention in readings)
     raise cell_error(

@@ -14,6 +14,7 @@ from cartwheel.data.spelling import NA_VALUES, SPREADSHEET_ERRORS, lookalikes, m
 from cartwheel.errors import counted
 from cartwheel.files.reading.cells import Origin
 from cartwheel.files.reading.names import quoted, quoted_list
+from cartwheel.notes import Guess, Note, Remedy
 
 
 def distinct_cells(columns: Sequence[pl.Series]) -> list[list[str]]:
@@ -40,14 +41,15 @@ def as_levels(column: pl.Series, name: str, distinct: list[str], origin: Origin)
     changes = merged_spellings(counts)
     if level := min(filter(None, changes.values()), default=None):
         group = sorted([level, *(cell for cell in changes if changes[cell] == level)])
-        origin.note(f"In {quoted(name)}, {quoted_list(group)} are one level (--text keeps them apart).")
+        fact = f"In {quoted(name)}, {quoted_list(group)} are one level."
+        origin.note(Guess(fact, Remedy("text", "keeps them apart"), ("merged levels", name)))
     for gap in sorted(NA_VALUES.intersection(counts) - SPREADSHEET_ERRORS):
         if gap not in changes:
-            origin.note(
-                f"{gap!r} is a code in {quoted(name)}, as its other values are (--missing {gap!r} changes that)."
-            )
-        elif not any(note.startswith(f"{gap!r} is missing") for note in origin.notes):
-            origin.note(f"{gap!r} is missing in columns of text, such as {quoted(name)} (--text keeps it as a level).")
+            fact = f"{gap!r} is a code in {quoted(name)}, as its other values are."
+            origin.note(Note(fact, Remedy("missing", "changes that", repr(gap)), ("code", gap)))
+        else:
+            fact = f"{gap!r} is missing in columns of text, such as {quoted(name)}."
+            origin.note_once(Note(fact, Remedy("text", "keeps it as a level"), ("missing", gap)))
     return _changed(column, {cell: level or None for cell, level in changes.items()})
 
 
@@ -70,10 +72,9 @@ def as_known_levels(column: pl.Series, name: str, known: Column, origin: Origin)
         codes = version_1.level_codes(new, known, (), came_as_text=True)
         changes = version_1.respelled_cells(new, known) if new else {}
     unseen = [cell for cell, code in zip(new, codes, strict=True) if code == UNSEEN and cell not in changes]
-    if unseen and not known.omitted_levels and not any(n.startswith(f"{quoted(name)} has ") for n in origin.notes):
-        origin.note(
-            f"{quoted(name)} has {counted(len(unseen), 'level')} that the model has not seen: {quoted_list(unseen, 3)}."
-        )
+    if unseen and not known.omitted_levels:
+        fact = f"{quoted(name)} has {counted(len(unseen), 'level')} that the model has not seen"
+        origin.note_once(Note(f"{fact}: {quoted_list(unseen, 3)}.", topic=("unseen levels", name)))
     return _changed(column, changes)
 
 
