@@ -5,7 +5,9 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from graphlib import TopologicalSorter
 
+import grimp
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -124,3 +126,11 @@ def test_a_second_process_loads_kernels_without_the_compiler(examples):
     command = [sys.executable, "-c", code, "fit", examples / "penguins.csv", "--target", "species"]
     subprocess.run(command, check=True, capture_output=True)
     assert "numba.np.linalg" not in subprocess.check_output(command, text=True).split()
+
+
+def test_no_imports_form_a_circle():
+    """Imports inside functions and under TYPE_CHECKING count. A circle raises CycleError, which names it."""
+    graph = grimp.build_graph("cartwheel", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    order = list(TopologicalSorter(imports).static_order())
+    assert order.index("cartwheel.estimators.cart") < order.index("cartwheel")

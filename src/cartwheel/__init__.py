@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from cartwheel.version import __version__ as __version__
 
 # Names resolve on first use, because importing scikit-learn alone takes about a second.
 _HOMES = {

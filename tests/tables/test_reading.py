@@ -6,7 +6,7 @@ import pytest
 from cartwheel import CartwheelError
 from cartwheel.data.schema import Column, Schema
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.workflows.reading import find_column, read_for_model, read_training
+from cartwheel.workflows.reading import class_column, find_column, read_for_model, read_training
 
 PLAIN = ReadOptions()
 HOUSES = ",HouseId,owner,year,grid,notes,Sale Price\n" + "".join(
@@ -65,7 +65,7 @@ SCHEMA = Schema((Column("code", "text", ("01", "1", "North")), Column("size")))
     "text", ["code,size,y\n1,,07\nnorth,,7\n", "Y,other,SIZE,Code\n07,x,NA,1\n7,x,,North\n", "1,,07\nNorth,,7\n"]
 )
 def test_held_out_rows_are_read_by_the_schema(save, text):
-    reading = read_for_model(save(text), PLAIN, SCHEMA, "y", np.array(["07", "7"]))
+    reading = read_for_model(save(text), PLAIN, SCHEMA, "y", class_column(np.array(["07", "7"])))
     assert reading.features.to_dict(as_series=False) == {"code": ["1", "North"], "size": [None, None]}
     assert reading.target.to_list() == ["07", "7"]
 

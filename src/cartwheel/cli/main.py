@@ -12,7 +12,6 @@ from typing import TextIO, cast
 
 import click
 
-from cartwheel import __version__
 from cartwheel.cli.commands.cluster import cluster
 from cartwheel.cli.commands.compare import compare
 from cartwheel.cli.commands.explore import explore
@@ -22,6 +21,7 @@ from cartwheel.cli.commands.predict import predict
 from cartwheel.cli.commands.prune import prune
 from cartwheel.cli.output import StandardOutput, note
 from cartwheel.errors import ON_WORKERS, CartwheelError
+from cartwheel.version import __version__
 
 MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 

@@ -122,7 +122,7 @@ class ClusterModel:
         if is_distributed(X):
             from cartwheel.data.distributed.learning import encode_distributed
 
-            blocks = encode_distributed(X, None, sample_weight, self.schema, None)
+            blocks = encode_distributed(X, None, sample_weight, self.schema)
             return blocks.reduce(self.for_workers()._error_of_rows)
         matrix = encode_lazily(X, self.schema, n_jobs)
         return self._error_of(matrix, row_weights(sample_weight, len(matrix)), n_jobs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Task:
         from cartwheel.data.distributed.learning import encode_distributed
 
         return encode_distributed(
-            X, y, sample_weight, self.schema, self.classes if self.loss.predicts_classes else None
+            X, y, sample_weight, self.schema, partial(self.loss.encode_target, classes=self.classes)
         )
 
 

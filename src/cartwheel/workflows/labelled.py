@@ -13,7 +13,7 @@ from cartwheel.files.reading.names import find_column
 from cartwheel.notes import Note
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Task
-from cartwheel.workflows.reading import Reading, read_for_model, read_training
+from cartwheel.workflows.reading import NUMERIC_TARGET, Reading, class_column, read_for_model, read_training
 from cartwheel.workflows.trees import Experiment, Labelled, experiment_on
 
 
@@ -59,9 +59,8 @@ def read_held_out(
     schema = known.schema
     if weights is not None:
         schema = replace(schema, columns=(*schema.columns, Column(weights)))
-    reading = read_for_model(
-        path, options, schema, known.target, known.classes if known.loss.predicts_classes else None
-    )
+    target_column = class_column(known.classes) if known.loss.predicts_classes else NUMERIC_TARGET
+    reading = read_for_model(path, options, schema, known.target, target_column)
     return _labelled(reading, weights), reading.notes
 
 

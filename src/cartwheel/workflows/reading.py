@@ -30,6 +30,7 @@ _IDENTIFIER = re.compile(
     r"(row|customer|user|record|order|item|product|serial|case|sample)[\W_]?(id|no|nr|number)\.?)|.*[a-z]I[dD]|.*(编号|序号)"
 )
 _LEAST_IDENTIFIER_ROWS = 20
+NUMERIC_TARGET = Column("", "number")
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ def read_for_model(
     options: ReadOptions,
     schema: Schema,
     target_name: str | None = None,
-    classes: Array | None = None,
+    target_column: Column = NUMERIC_TARGET,
 ) -> Reading:
     """Held-out rows, with the model's columns and a target, which is the last other column if it has no name."""
     refuse_too_large(path)
@@ -154,7 +155,7 @@ def read_for_model(
         raise CartwheelError(
             f"{cells.origin.name} has no target column {quoted(target_name)}.{suggestion(target_name, others)}"
         )
-    known = known_columns(schema, sources) | {target: _target_column(classes)}
+    known = known_columns(schema, sources) | {target: target_column}
     cells, table = typed_without_totals(cells, known)
     return _reading(cells, table, sources, target, supervised=True, schema=schema)
 
@@ -200,8 +201,9 @@ def _identifies(column: pl.Series, table: Typed) -> bool:
     return is_named and column.dtype == pl.Int64 and unnamed(column).drop_nulls().n_unique() == count > 2
 
 
-def _target_column(classes: Array | None) -> Column:
+def class_column(classes: Array) -> Column:
+    """The column as which a target with these classes is read."""
     kinds: dict[str, Kind] = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date"}
-    if classes is None or classes.dtype.kind in kinds:
-        return Column("", "number" if classes is None else kinds[classes.dtype.kind])
+    if classes.dtype.kind in kinds:
+        return Column("", kinds[classes.dtype.kind])
     return Column("", "text", tuple(map(level_name, classes)))

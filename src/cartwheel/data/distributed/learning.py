@@ -7,7 +7,9 @@ then joined into one schema, and their codes are mapped to it. They need not be 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +28,6 @@ from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import (
     NO_WEIGHT,
-    class_codes,
     class_target,
     numeric_target,
     refuse_other_length,
@@ -61,6 +62,10 @@ class _Found(NamedTuple):
 class _Encoded(NamedTuple):
     found: _Found
     values: Any = None
+
+
+TargetEncoder = Callable[[Any, int], Floats]  # from a target and its length
+PartTarget = Callable[[_Encoded], Floats]
 
 
 class _Parts(NamedTuple):
@@ -102,17 +107,19 @@ def learn_distributed(
         name, (classes, column) = target_name(y), class_target(y, row_count)
     elif target:
         name, column = target_name(y), numeric_target(y, row_count)
-    return Learnt(
-        schema, _assembled(learning.runner, parts, column, weights, schema, classes), row_count, classes, name
-    )
+    target_of: PartTarget = partial(_as_classes, classes=classes) if target == "classes" else attrgetter("values")
+    blocks = _assembled(learning.runner, parts, column, weights, schema, target_of)
+    return Learnt(schema, blocks, row_count, classes, name)
 
 
-def encode_distributed(X: Any, y: Any, sample_weight: Any, schema: Schema, classes: Array | None) -> DaskBlocks[Rows]:
-    """New rows, in the encoding of a fitted model. An unknown class has the code -1."""
+def encode_distributed(
+    X: Any, y: Any, sample_weight: Any, schema: Schema, encode_target: TargetEncoder = numeric_target
+) -> DaskBlocks[Rows]:
+    """New rows, in the encoding of a fitted model."""
     table, column, weights = partitions_of(X, y, sample_weight)
     encoding = table.map(_encoded, _encode_table, schema)
     del table
-    column = _started(column, _learn_numbers) if classes is None else _started(column, _encode_classes, classes)
+    column = _started(column, _encode_target, encode_target)
     weights = _started(weights, _learn_weights)
     parts = _finished(encoding)
     if not (row_count := int(parts.bounds[-1])):
@@ -121,8 +128,8 @@ def encode_distributed(X: Any, y: Any, sample_weight: Any, schema: Schema, class
         column = _finished(column)
         refuse_other_length(target_subject(target_name(y)), int(column.bounds[-1]), row_count)
     elif y is not None:
-        column = numeric_target(y, row_count) if classes is None else class_codes(y, classes, row_count)
-    return _assembled(encoding.runner, parts, column, _weights(weights, row_count), schema, None)
+        column = encode_target(y, row_count)
+    return _assembled(encoding.runner, parts, column, _weights(weights, row_count), schema, attrgetter("values"))
 
 
 def _started(column: Any, learn: Callable[..., tuple[Any, Array]], *args: Any) -> Any:
@@ -182,8 +189,8 @@ def _learn_classes(part: Any) -> tuple[tuple[str | None, Array], Floats]:
     return (target_name(part), classes), codes
 
 
-def _encode_classes(part: Any, classes: Array) -> tuple[tuple[None, None], Floats]:
-    return (None, None), class_codes(part, classes, len(part))
+def _encode_target(part: Any, encode_target: TargetEncoder) -> tuple[None, Floats]:
+    return None, encode_target(part, len(part))
 
 
 def _learn_weights(part: Any) -> tuple[tuple[bool, None], Floats]:
@@ -222,7 +229,7 @@ def _weights(weights: Any, row_count: int) -> Any:
 
 
 def _assembled(
-    runner: Runner, table: _Parts, target: Any, weights: Any, schema: Schema, classes: Array | None
+    runner: Runner, table: _Parts, target: Any, weights: Any, schema: Schema, target_of: PartTarget
 ) -> DaskBlocks[Rows]:
     def slices(column: Any, start: int, stop: int) -> Any:
         if isinstance(column, _Parts):
@@ -234,7 +241,7 @@ def _assembled(
         (start, *(slices(column, start, stop) for column in (table, target, weights)))
         for start, stop in pairwise(bounds)
     ]
-    return DaskBlocks.made(runner, _rows, inputs, schema, classes)
+    return DaskBlocks.made(runner, _rows, inputs, schema, target_of)
 
 
 def _block_bounds(bounds: list[int], width: int) -> list[int]:
@@ -246,10 +253,10 @@ def _block_bounds(bounds: list[int], width: int) -> list[int]:
     return [*kept, bounds[-1]]
 
 
-def _rows(first: int, table: Any, target: Any, weight: Any, schema: Schema, classes: Array | None) -> Rows:
+def _rows(first: int, table: Any, target: Any, weight: Any, schema: Schema, target_of: PartTarget) -> Rows:
     matrix = _end_to_end([_recoded(part, schema) for part, _ in table])
     if isinstance(target, list):
-        target = _end_to_end([_as_classes(part, classes)[span] for part, span in target])
+        target = _end_to_end([target_of(part)[span] for part, span in target])
     if isinstance(weight, list):
         weight = _end_to_end([part.values[span] for part, span in weight])
     return Rows(matrix, target, np.full(len(matrix), weight) if isinstance(weight, float) else weight, first)
@@ -260,9 +267,9 @@ def _end_to_end(arrays: list[Array]) -> Array:
 
 
 def _recoded(part: _Encoded, schema: Schema) -> Array:
+    """The partition's matrix, with the codes of the whole table's schema."""
     if part.found.facts is None:
         return part.values
-    """The partition's matrix, with the codes of the whole table's schema."""
     own_schema, matrix = part.found.facts[0], part.values
     for feature, (own, column) in enumerate(zip(own_schema.columns, schema.columns, strict=True)):
         if (own.kind, own.levels) != (column.kind, column.levels):
@@ -274,8 +281,7 @@ def _recoded(part: _Encoded, schema: Schema) -> Array:
     return matrix
 
 
-def _as_classes(part: _Encoded, classes: Array | None) -> Floats:
-    if classes is None:
-        return part.values
+def _as_classes(part: _Encoded, classes: Any) -> Floats:
+    """The partition's class codes, as indices into the whole table's `classes`."""
     own = part.found.facts[1]
     return np.searchsorted(classes, own).astype(np.float64)[part.values.astype(np.intp)]

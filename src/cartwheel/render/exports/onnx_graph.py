@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from cartwheel import __version__
 from cartwheel.arrays import Array
 from cartwheel.data.lookup import LevelLookup
 from cartwheel.data.schema import UNSEEN, Column, Schema
 from cartwheel.errors import CartwheelError
 from cartwheel.render.exports.onnx_spellings import any_of, key_patterns
+from cartwheel.version import __version__
 
 ML = "ai.onnx.ml"
 MISSING_CODE = UNSEEN - 1  # stands for NaN in a column of level codes

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import jinja2
 from jinja2.utils import htmlsafe_json_dumps
 
-from cartwheel import __version__
 from cartwheel.errors import CartwheelError
 from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.files.atomic import PathLike, write_text
@@ -23,6 +22,7 @@ from cartwheel.render.report.tree_data import tree_data
 from cartwheel.render.text.rules import rules
 from cartwheel.render.view.tree import TreeView
 from cartwheel.tree.model import TreeModel
+from cartwheel.version import __version__
 
 STATIC = Path(__file__).with_name("static")
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cartwheel import progress
-from cartwheel.data.distributed.learning import encode_distributed
 from cartwheel.data.threads import Threads
 from cartwheel.evaluation.holding_out import can_spare_rows, divisions
 from cartwheel.files.atomic import PathLike
@@ -57,7 +56,6 @@ class DistributedTrainingFile:
             experiment = Experiment.of(training, settings).holding_out(held_out)
         notes += wild_row_notes(whole, whole.blocks, experiment.fences)
         if test_source is not None:
-            classes = whole.classes if whole.loss.predicts_classes else None
-            rows = encode_distributed(*test_source.parts, whole.schema, classes)
+            rows = whole.blocks_of(*test_source.parts)
             experiment, notes = replace(experiment, held_out=rows, wording=TEST), notes + test_source.later_notes()
         return replace(experiment, notes=notes)
