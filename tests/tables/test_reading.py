@@ -120,3 +120,22 @@ def test_keeping_an_unnamed_pandas_index_is_refused(save):
     assert read_training(path, PLAIN).features.columns == ["a"]
     with pytest.raises(CartwheelError, match="row index with no name"):
         read_training(path, PLAIN, keep=["__index_level_0__"])
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "count"),
+    [("email", "p{}@example.org", 60), ("contact", "p{}@example.org", 5), ("user_id", "u{}x", 5), ("who", "u{}x", 51)],
+)
+def test_repeating_text_that_names_people_is_no_default_target(cartwheel, save, tmp_path, name, pattern, count):
+    path = save(
+        f"a,y,{name}\n" + "".join(f"{row % 7},{row % 7},{pattern.format(row // 10)}\n" for row in range(10 * count))
+    )
+    code, output, notes = cartwheel("fit", path, "-o", model := tmp_path / "model.json")
+    assert code == 0 and "The target is 'y'" in notes
+    assert not any(pattern.format(person) in output + notes + model.read_text() for person in range(count))
+    assert read_training(path, PLAIN, name).target.name == name
+
+
+def test_fifty_classes_can_be_the_default_target(save):
+    path = save("a,state\n" + "".join(f"{row % 7},s{row // 10}x\n" for row in range(500)))
+    assert read_training(path, PLAIN).target.name == "state"

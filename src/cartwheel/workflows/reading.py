@@ -29,7 +29,9 @@ _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|(row)?[\W_]?(index|idx|no|nr|num|number|names?)\.?|row|obs|#|.*[\W_](no|nr)\.?|"
     r"(row|customer|user|record|order|item|product|serial|case|sample)[\W_]?(id|no|nr|number)\.?)|.*[a-z]I[dD]|.*(编号|序号)"
 )
+_EMAIL = r"[^@\s]+@[^@\s]+\.\w"
 _LEAST_IDENTIFIER_ROWS = 20
+_MOST_DEFAULT_CLASSES = 50
 NUMERIC_TARGET = Column("", "number")
 
 
@@ -184,10 +186,17 @@ def _reading(
 
 
 def _names_rows(column: pl.Series, table: Typed) -> bool:
-    """Whether a column is unfit to be the default target. As classes, its values would each have a row or two."""
+    """Whether a column is unfit to be the default target. Its values would be classes, which are printed and saved."""
     if column.dtype not in (pl.String, pl.Enum, pl.Date, pl.Datetime):
         return _identifies(column, table)
-    count, distinct = column.count(), unnamed(column).drop_nulls().n_unique()
+    values = unnamed(column).drop_nulls().unique()
+    count, distinct = column.count(), len(values)
+    if column.dtype in (pl.String, pl.Enum) and (
+        distinct > _MOST_DEFAULT_CLASSES
+        or _IDENTIFIER.fullmatch(column.name)
+        or values.cast(pl.String).str.contains(_EMAIL).any()
+    ):
+        return True
     return distinct == count > 2 or (count >= _LEAST_IDENTIFIER_ROWS and 2 * distinct > count)
 
 
