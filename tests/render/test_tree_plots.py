@@ -13,7 +13,7 @@ import cartwheel as cw
 from cartwheel.data.blocks import Rows
 from cartwheel.render import plots
 from cartwheel.render.plots.lettering import as_text
-from cartwheel.render.plots.marks import MOST_DOTS
+from cartwheel.render.plots.scatter import MOST_DOTS
 from tests.render.pictures import assert_legible, dots_in, lettering, words_in
 from tests.render.tables import CHINESE, NUMBER, TEXT, classes_of
 

@@ -8,7 +8,7 @@ from cartwheel.data.distributed.runners import current_runner
 
 
 def numbered(count):
-    return DaskBlocks.made(current_runner(), np.full, [(3, float(index)) for index in range(count)])
+    return DaskBlocks.from_calls(current_runner(), np.full, [(3, float(index)) for index in range(count)])
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 17])

@@ -5,8 +5,8 @@ import pickle
 import polars as pl
 import pytest
 
-from cartwheel.notes import HigherLimit, Note, Remedy
 from cartwheel import read_table
+from cartwheel.notes import HigherLimit, Note, Remedy
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROWS = "a,b,c\n1,2,4\n4,5,9\n7,3,1\n"
@@ -43,9 +43,7 @@ def test_each_front_end_words_a_remedy_for_itself():
 
 
 def test_python_is_told_of_parameters(save):
-    assert read_table(save("1.5,2
-3.5,4
-")).notes[0].endswith("x0, x1, ... (header= overrides this).")
+    assert read_table(save("1.5,2\n3.5,4\n")).notes[0].endswith("x0, x1, ... (header= overrides this).")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading import plain_numbers
 from cartwheel.files.reading.formats import sources
 from cartwheel.files.reading.totals import typed_without_totals
-from cartwheel.files.reading.types.marks import notation_of
+from cartwheel.files.reading.types.na_values import notation_of
 from cartwheel.files.tables import read_cells, without_empty_columns
 
 HEADER = "w,x,y,z\n"

@@ -63,7 +63,7 @@ drop_and_keep = together(
 
 
 def reads_table(function: Callable[..., None]) -> Callable[..., None]:
-    """An option for each field of `ReadOptions`, which the command gets as `options`."""
+    """Give a command an option for each field of `ReadOptions`, which it receives together as `options`."""
 
     @_reading("--encoding", metavar="NAME", help="The encoding, if not UTF-8: cp1252, gbk, utf-16, ...")
     @_reading("--sheet", metavar="NAME", help="The sheet of a workbook, by name or by number from 1.")

@@ -75,7 +75,7 @@ def show_json(result: dict[str, Any]) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
-    """On a terminal, a bar appears once the work has taken long enough to need one."""
+    """Show a progress bar on a terminal, once the work has taken long enough to need one."""
     if not sys.stderr.isatty():
         yield
         return

@@ -35,7 +35,7 @@ def preset(kind: str, textbook: bool, tol_s: float | None, tol_n: int | None) ->
 
 
 def tree_blocks(model: "TreeModel", full: bool) -> list[str]:
-    """The rules: for a large tree, its top and how to see the rest."""
+    """The rules as blocks of text: for a large tree, its top and how to see the rest."""
     from cartwheel.render.text.rules import rules
 
     if full:

@@ -49,7 +49,7 @@ def learn_unchecked(
     refuse_past(MOST_COLUMNS, frame.shape[1], "The table", "columns")
     schema = _schema_of_numbers(frame.shape[1], None if frame.names is None else tuple(frame.names), frame.numbered)
     names = schema.names
-    categorical = chosen_places("categorical_features", categorical_features, names)
+    categorical = chosen_indices("categorical_features", categorical_features, names)
 
     if not categorical and (numbers := frame.numbers(None)) is not None:
         matrix = _floats(numbers)
@@ -81,7 +81,7 @@ def learn_unchecked(
 def relearn(X: Any, schema: Schema) -> tuple[Schema, Array]:
     """`learn` for the columns of `schema`, in a table that may have others. Levels and gaps are those of these rows."""
     frame = frame_of(X)
-    indices = column_places(frame, schema) or range(len(schema))
+    indices = column_indices(frame, schema) or range(len(schema))
     sources = [np.full(frame.shape[0], np.nan) if index == _ABSENT else frame.column(index) for index in indices]
     is_text = [column.kind == "text" for column in schema.columns]
     learnt, matrix = learn(dict(zip(schema.names, sources, strict=True)), is_text)
@@ -133,7 +133,7 @@ def encode_lazily(X: Any, schema: Schema, n_jobs: int | None) -> Encoded:
     """`encode` for taking slices of rows. It leaves infinite values in: on meeting one, call `encode`."""
     frame = frame_of(X)
     _refuse_empty(frame)
-    indices = column_places(frame, schema)
+    indices = column_indices(frame, schema)
     if schema.is_plain and _ABSENT not in (indices or ()) and (numbers := frame.numbers(indices)) is not None:
         matrix = _floats(numbers)
         if na_numbers := schema.notation.missing_numbers:
@@ -195,7 +195,7 @@ def _each_column(
     return Threads(n_jobs if is_long else 1).map(function, range(shape[1]))
 
 
-def chosen_places(setting: str, chosen: Any, names: Sequence[str]) -> set[int]:
+def chosen_indices(setting: str, chosen: Any, names: Sequence[str]) -> set[int]:
     """The indices of the columns that a setting picks by name, by position or by mask."""
     if chosen is None:
         return set()
@@ -204,10 +204,10 @@ def chosen_places(setting: str, chosen: Any, names: Sequence[str]) -> set[int]:
         if len(items) != len(names):
             raise CartwheelError(f"{setting} is a mask of {len(items)}, but X has {len(names)} columns.")
         return {index for index, item in enumerate(items) if item}
-    return set(places_named(items, names, f"{setting} has {{!r}}, which is not a column of X."))
+    return set(indices_named(items, names, f"{setting} has {{!r}}, which is not a column of X."))
 
 
-def places_named(items: Sequence[Any], names: Sequence[str], complaint: str) -> list[int]:
+def indices_named(items: Sequence[Any], names: Sequence[str], complaint: str) -> list[int]:
     """The indices of columns given by name or by position. `complaint` is formatted with one that does not exist."""
     indices = {name: index for index, name in enumerate(names)}
     for item in items:
@@ -245,7 +245,7 @@ def _is_empty(values: Array) -> bool:
     return bool(np.isnan(values[:100]).all() and np.isnan(values).all())
 
 
-def column_places(frame: Frame, schema: Schema) -> list[int] | None:
+def column_indices(frame: Frame, schema: Schema) -> list[int] | None:
     """The index in the table of each of the schema's columns, or None if they are the same columns in order.
 
     It is -1 for an unused column that the table lacks.

@@ -17,7 +17,7 @@ from cartwheel.files.read_options import ReadOptions
 
 
 def seed_of(random_state: Any) -> Any:
-    """A seed drawn from a generator, or for None from NumPy's global one. The settings check anything else."""
+    """A plain seed: drawn from a generator, or for None from NumPy's global one. Anything else passes through."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     if random_state is None or isinstance(random_state, np.random.RandomState):
@@ -45,14 +45,16 @@ class Estimator(BaseEstimator, Generic[Fitted]):
         """Write the model as JSON, for `cartwheel.load` and the command line."""
         save_model(self._model, path)
 
-    def with_missing(self, marks: str | Sequence[str], *, decimal: str | None = None, dates: str | None = None) -> Self:
-        """A new estimator that takes `marks` as missing values in new rows, as one fitted with `--missing` does.
+    def with_missing(
+        self, na_values: str | Sequence[str], *, decimal: str | None = None, dates: str | None = None
+    ) -> Self:
+        """A new estimator that takes `na_values` as missing values in new rows, as one fitted with `--missing` does.
 
-        `decimal` and `dates` say how the marks are written, as they do for `read_table`.
+        `decimal` and `dates` say how they are written, as they do for `read_table`.
         """
-        from cartwheel.files.reading.types.marks import notation_for
+        from cartwheel.files.reading.types.na_values import notation_for
 
-        notation = notation_for(ReadOptions(missing=marks, decimal=decimal, dates=dates))
+        notation = notation_for(ReadOptions(missing=na_values, decimal=decimal, dates=dates))
         model: Any = self._model
         return copy(self)._adopt(replace(model, schema=replace(model.schema, notation=notation)))
 
@@ -61,7 +63,7 @@ class Estimator(BaseEstimator, Generic[Fitted]):
         return model_document(self._model)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds what a saved file does."""
+        """The state to pickle, which reveals no more of the table than a saved file does."""
         state = dict(super().__getstate__())
         return state | {"model_": as_shared(self.model_)} if "model_" in state else state
 

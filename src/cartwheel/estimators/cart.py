@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from cartwheel.arrays import Array, Floats
-from cartwheel.estimators.tree_base import ScoredInPlace, TreeEstimator
+from cartwheel.estimators.tree_base import BlockwiseScoreMixin, TreeEstimator
 from cartwheel.tree.settings import textbook_parameters
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class RegressionTree(ScoredInPlace, RegressorMixin, TreeEstimator):
+class RegressionTree(BlockwiseScoreMixin, RegressorMixin, TreeEstimator):
     """A CART tree that predicts the mean of each leaf. By default, cross-validation chooses its size."""
 
     _kind = "regression"
@@ -27,7 +27,7 @@ class RegressionTree(ScoredInPlace, RegressorMixin, TreeEstimator):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ClassificationTree(ScoredInPlace, ClassifierMixin, TreeEstimator):
+class ClassificationTree(BlockwiseScoreMixin, ClassifierMixin, TreeEstimator):
     """A CART tree that predicts the commonest class of each leaf. By default, cross-validation chooses its size.
 
     `criterion` is "gini" or "entropy". `class_weight` is "balanced", or a weight for each class.
@@ -43,7 +43,7 @@ class ClassificationTree(ScoredInPlace, ClassifierMixin, TreeEstimator):
         return self._model.classes
 
     def predict_proba(self, X: Any) -> Floats:
-        """The weighted share of each class in each row's leaf, in the order of `classes_`."""
+        """Weighted class shares in each row's leaf, of shape (n_rows, n_classes), in the order of `classes_`."""
         return self._model.predict_proba(X, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> Floats:

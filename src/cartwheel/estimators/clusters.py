@@ -53,11 +53,11 @@ class ClusterEstimator(
         return self._adopt(fit.model)
 
     def predict(self, X: Any) -> Integers:
-        """Each row's cluster. A table's columns are matched by name."""
+        """Each row's cluster, of shape (n_rows,). A table's columns are matched by name."""
         return self._model.predict(X, self.n_jobs)
 
     def transform(self, X: Any) -> Floats:
-        """Each row's distance to each centre, after any scaling."""
+        """Each row's distance to each centre after any scaling, of shape (n_rows, n_clusters)."""
         return self._model.transform(X, self.n_jobs)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -85,7 +85,7 @@ class ClusterEstimator(
         return super()._adopt(model)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without what holds training rows: the starting centres of the fit, and lazy labels with their table."""
+        """The state to pickle, less what holds training rows: the starting centres, and lazy labels."""
         state = dict(super().__getstate__())
         if "_fitted_init" in state and state.pop("_fitted_init") is self.init and not isinstance(self.init, str):
             state |= {"init": self.model_.settings.init, "n_clusters": self.model_.settings.n_clusters}

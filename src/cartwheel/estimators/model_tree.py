@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
-from cartwheel.estimators.tree_base import ScoredInPlace, TreeEstimator
+from cartwheel.estimators.tree_base import BlockwiseScoreMixin, TreeEstimator
 from cartwheel.tree.settings import textbook_parameters
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ModelTree(ScoredInPlace, RegressorMixin, TreeEstimator):
+class ModelTree(BlockwiseScoreMixin, RegressorMixin, TreeEstimator):
     """A regression tree with one short linear equation in each leaf. Its size is chosen from the data.
 
     It takes the parameters of every tree, where `pruning` goes by the evidence for each split, and these:

@@ -30,7 +30,7 @@ class TreePlots(_Plots):
         return self._draw("plot_tree", max_leaves=max_leaves, max_depth=max_depth, ax=ax)
 
     def plot_fit(self, X: Any, y: Any, column: str | int | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """The rows along one column (by default the most important), with the tree's steps or line pieces."""
+        """The rows along one column (by default the most important), with the tree's steps or line segments."""
         return self._draw("plot_fit", self._model.rows_of(X, y), column, ax=ax)
 
     def plot_partition(self, X: Any, y: Any = None, columns: Any = None, *, ax: "Axes | None" = None) -> "Axes":

@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class ScoredInPlace:
-    """Stands before scikit-learn's mixins, whose score reads targets in another way, and would gather a Dask table."""
+class BlockwiseScoreMixin:
+    """Overrides scikit-learn's `score`, which reads targets differently and would gather a Dask table."""
 
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², or for classes the accuracy."""
@@ -97,11 +97,11 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
         return self._adopt(fit.model)
 
     def predict(self, X: Any) -> Array:
-        """The prediction for each row. A table's columns are matched by name."""
+        """The predictions, of shape (n_rows,). A table's columns are matched by name."""
         return self._model.predict(X, self.n_jobs)
 
     def apply(self, X: Any) -> Integers:
-        """The leaf that each row reaches, numbered as in `leaves()`."""
+        """The leaf that each row reaches, of shape (n_rows,), numbered as in `leaves()`."""
         return self._model.apply(X, self.n_jobs)
 
     def prune(
@@ -166,7 +166,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the error that the tree removes."""
+        """Each column's share of the error that the tree removes, of shape (n_features,)."""
         return self._model.importances
 
     @property
@@ -177,7 +177,7 @@ class TreeEstimator(TreePlots, Exports, Estimator[TreeModel]):
         return path_table(self._model)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        """A notebook shows a fitted tree, and the parameters of one that is not."""
+        """What a notebook shows: the fitted tree, or else the parameters."""
         if "model_" not in vars(self):
             return super()._repr_mimebundle_(**options)
         from cartwheel.render.report.page import notebook_html

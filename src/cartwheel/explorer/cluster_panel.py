@@ -13,7 +13,7 @@ from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.settings import ClusterSettings
 from cartwheel.data.columns import unnamed
 from cartwheel.data.encoding import encode
-from cartwheel.explorer.data_panel import Table
+from cartwheel.explorer.data_panel import LoadedTable
 from cartwheel.explorer.forms import Form, blaming, note_texts
 from cartwheel.explorer.scripts import cluster_script
 from cartwheel.notes import Note
@@ -50,7 +50,7 @@ def holds_classes(column: pl.Series) -> bool:
 class Clusterings:
     noun = "clusters"
 
-    def __init__(self, table: Table, settings: ClusterSettings) -> None:
+    def __init__(self, table: LoadedTable, settings: ClusterSettings) -> None:
         self.table, reading, features = table, table.reading, table.reading.features
         clustered = partial(cluster_table, features, label=reading.target, notation=reading.notation)
         with progress.stage("Clustering", 0, 0.7 if settings.kernel == "neighbors" else 1):

@@ -60,7 +60,7 @@ class TableChoice:
         )
 
 
-class Table:
+class LoadedTable:
     def __init__(self, choice: TableChoice, read: Callable[[Path, ReadOptions], tuple[Cells, Typed]]) -> None:
         self.choice = choice
         with progress.stage("Reading the file", 0, 0), blaming("table"):
@@ -98,7 +98,7 @@ class Table:
 
 
 def unread_description(choice: TableChoice) -> dict[str, Any]:
-    """As much as can be shown of a file that has a fault, so that the user can put it right."""
+    """The description of a file that has a fault, as far as it can be read, so that the user can mend it."""
     empty: dict[str, Any] = {
         "name": choice.path.name,
         "names": [],

@@ -15,7 +15,7 @@ _HEADERS = {
 
 
 class Guard:
-    """The token is the first part of every path. A cookie would go to every other port of this machine too."""
+    """Admits only requests whose path starts with the token. A cookie would go to this machine's other ports too."""
 
     def __init__(self, app: ASGIApp, port: int, token: str, ticket: str | None = None) -> None:
         self._app, self._token, self._ticket = app, token, ticket

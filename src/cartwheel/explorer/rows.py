@@ -26,7 +26,7 @@ _EXPECTED = {
 
 
 def tried_row(model: TreeModel, table: Labelled, is_held_out: Mask, leading: list[int], form: Form) -> dict[str, Any]:
-    """`leading` orders the columns. The form has a row's number, and text for the values that the user changed."""
+    """The JSON for one row's prediction, with the user's edits from `form`. `leading` orders the columns."""
     index = (form.integer("row", 1, len(table.target)) or 1) - 1
     row = table.features[index]
     matrix, edits = encode(row, model.schema).astype(float), form.part("edits")

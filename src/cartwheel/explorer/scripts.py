@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from cartwheel.cluster.settings import ClusterSettings
-from cartwheel.explorer.data_panel import Table
+from cartwheel.explorer.data_panel import LoadedTable
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.tables import row_index
 from cartwheel.workflows.pruning import Pruned
@@ -12,7 +12,7 @@ from cartwheel.workflows.pruning import Pruned
 _ESTIMATORS = {"regression": "RegressionTree", "model": "ModelTree", "classification": "ClassificationTree"}
 
 
-def tree_script(table: Table, parameters: dict[str, Any], pruned: Pruned, chosen_size: int) -> str:
+def tree_script(table: LoadedTable, parameters: dict[str, Any], pruned: Pruned, chosen_size: int) -> str:
     model, holds_out = pruned.result.model, pruned.held_out is not None
     lines = [*_reading(table), f"target = {model.target!r}"]
     if holds_out:
@@ -40,14 +40,14 @@ def tree_script(table: Table, parameters: dict[str, Any], pruned: Pruned, chosen
     return "\n".join([*lines, ""])
 
 
-def cluster_script(table: Table, settings: ClusterSettings) -> str:
+def cluster_script(table: LoadedTable, settings: ClusterSettings) -> str:
     kernel = {} if settings.kind == "kmeans" else {"kernel": settings.kernel}
     estimator = _call("cw.KernelKMeans" if kernel else "cw.KMeans", settings.n_clusters, **kernel, scale=settings.scale)
     fit = f"model = {estimator}.fit(table[columns])"
     return "\n".join([*_reading(table), "", fit, *_remembering(table), "print(model)", ""])
 
 
-def _reading(table: Table) -> list[str]:
+def _reading(table: LoadedTable) -> list[str]:
     choice, reading, defaults = table.choice, table.reading, asdict(ReadOptions())
     options = {name: value for name, value in asdict(choice.options).items() if value != defaults[name]}
     used = [*reading.features.columns, *([] if reading.target is None else [reading.target.name])]
@@ -66,7 +66,7 @@ def _reading(table: Table) -> list[str]:
     ]
 
 
-def _remembering(table: Table) -> list[str]:
+def _remembering(table: LoadedTable) -> list[str]:
     notation = table.reading.notation
     written = {name: value for name in ("decimal", "dates") if (value := getattr(notation, name))}
     return [f"model = {_call('model.with_missing', list(notation.missing), **written)}"] * bool(notation.missing)

@@ -50,7 +50,7 @@ class Start:
 
     def as_fields(self) -> dict[str, Any]:
         """The options as the values of the page's fields."""
-        options, separators = self.options, {mark: name for name, mark in SEPARATORS.items()}
+        options, separators = self.options, {character: name for name, character in SEPARATORS.items()}
         return asdict(options) | {
             "source": "start",
             "name": self.path.name,

@@ -10,7 +10,7 @@ from typing import Any
 
 from cartwheel.errors import CartwheelError
 from cartwheel.explorer.cluster_panel import Clusterings, cluster_settings, holds_classes
-from cartwheel.explorer.data_panel import Table, TableChoice, unread_description
+from cartwheel.explorer.data_panel import LoadedTable, TableChoice, unread_description
 from cartwheel.explorer.forms import Form, mistake
 from cartwheel.explorer.sources import Sources
 from cartwheel.explorer.tree_panel import GrownTree, TreeChoice, TreeRows
@@ -20,7 +20,7 @@ from cartwheel.workflows.reading import read_typed
 class Tab:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._table = table = lru_cache(maxsize=2)(partial(Table, read=lru_cache(maxsize=1)(read_typed)))
+        self._table = table = lru_cache(maxsize=2)(partial(LoadedTable, read=lru_cache(maxsize=1)(read_typed)))
         rows = lru_cache(maxsize=1)(lambda choice, *division: TreeRows(table(choice), *division))
         self._tree = lru_cache(maxsize=2)(lambda it: GrownTree(table(it.table), it, partial(rows, it.table)))
         self._clusters = lru_cache(maxsize=3)(lambda choice, settings: Clusterings(table(choice), settings))
@@ -46,7 +46,7 @@ class Tab:
         return self._tree(TreeChoice.of(form, choice)) if panel == "tree" else self._clusterings(choice, form)
 
     def _clusterings(self, choice: TableChoice, form: Form) -> Clusterings:
-        """Until the user picks a label, a target that holds classes is the label."""
+        """The table's clusterings. Until the user picks a label, a target that holds classes is the label."""
         label = form.text("label")
         if "label" not in form:
             with suppress(CartwheelError):  # a table that is of no use for a tree may still have clusters

@@ -11,7 +11,7 @@ from cartwheel.arrays import Integers, Mask
 from cartwheel.evaluation.holding_out import held_out_rows
 from cartwheel.evaluation.node_errors import training_scores
 from cartwheel.evaluation.scores import Scores
-from cartwheel.explorer.data_panel import Table, TableChoice
+from cartwheel.explorer.data_panel import LoadedTable, TableChoice
 from cartwheel.explorer.forms import FieldError, Form, blaming, note_texts
 from cartwheel.explorer.rows import tried_row
 from cartwheel.explorer.scripts import tree_script
@@ -52,7 +52,7 @@ class TreeChoice:
         return cls(table, kind, *limits, form.flag("classic"), form.flag("all_rows"))
 
     def parameters(self, kind: str) -> dict[str, Any]:
-        """The estimator's, where they are not its defaults."""
+        """The estimator's parameters that differ from its defaults."""
         given = {"min_gain": self.tol_s, "min_samples_leaf": self.tol_n, "max_depth": self.depth}
         preset = textbook_parameters(1, 4, kind) if self.is_classic else {}
         return preset | {name: value for name, value in given.items() if value is not None}
@@ -61,7 +61,7 @@ class TreeChoice:
 class TreeRows:
     """What all the trees of one table share: its encoded rows, the baselines, and the dots of the chart."""
 
-    def __init__(self, table: Table, classifies: bool, all_rows: bool) -> None:
+    def __init__(self, table: LoadedTable, classifies: bool, all_rows: bool) -> None:
         features, target = table.reading.features, table.reading.target
         assert target is not None
         self.labelled, fold_settings = (
@@ -80,7 +80,7 @@ class TreeRows:
 class GrownTree:
     noun = "tree"
 
-    def __init__(self, table: Table, choice: TreeChoice, rows_of: Callable[[bool, bool], TreeRows]) -> None:
+    def __init__(self, table: LoadedTable, choice: TreeChoice, rows_of: Callable[[bool, bool], TreeRows]) -> None:
         target = table.reading.target
         assert target is not None
         kind = choice.kind or default_kind(target)
@@ -127,7 +127,7 @@ class GrownTree:
         return tree_script(self.table, self.parameters, self.pruned(form), self.pruner.chosen_size)
 
     def screen(self, form: Form) -> dict[str, Any]:
-        """All that the page shows."""
+        """The JSON from which the page draws the Tree view."""
         pruner, pruned = self.pruner, self.pruned(form)
         model = pruned.result.model
         view, row = TreeView(model), tried_row(model, self._rows.labelled, self._rows.is_held_out, self._leading, form)
@@ -150,7 +150,7 @@ class GrownTree:
         }
 
     def axes(self, form: Form) -> list[int]:
-        """The columns across and up the chart of the fit. With none, it is predicted against actual."""
+        """The features on the fit chart's x and y axes. With none, it shows predicted against actual."""
         model = self.pruner.result.model
         names = model.schema.names
         if "across" not in form:
@@ -179,7 +179,7 @@ class GrownTree:
         return chart | {"columns": model.schema.names, "chosen": [model.schema[feature].name for feature in features]}
 
     def _cost(self, pruned: Pruned) -> dict[str, Any] | None:
-        """What the branches that were collapsed by hand were worth."""
+        """The JSON of what collapsing branches by hand cost in error, or None."""
         if not pruned.collapsed:
             return None
         model = pruned.result.model
@@ -203,7 +203,7 @@ class GrownTree:
 
 
 def _splits_to_send(view: TreeView, reached: list[int], opened: list[int]) -> Mask:
-    """The strongest, those on the way to the `reached` nodes, and three levels below the `opened` ones."""
+    """(n_nodes,) mask: the strongest splits, those above `reached` nodes, and three levels below `opened` ones."""
     splits = view.top(_SENT_LEAVES)
     for node in reached:
         while (node := view.parents[node]) >= 0 and not splits[node]:
@@ -216,7 +216,7 @@ def _splits_to_send(view: TreeView, reached: list[int], opened: list[int]) -> Ma
 
 
 def _scores(pruned: Pruned, baselines: dict[str, Scores]) -> dict[str, Any]:
-    """On training rows and on new ones."""
+    """The JSON of the table of scores, on training rows and on new ones."""
     trained, new = {"tree": training_scores(pruned.training, baselines)} | baselines, pruned.result.scores
     keys = [key for key in _HEADINGS if key in trained["tree"]]
     rows = [

@@ -115,7 +115,7 @@ def no_rows(origin: Origin) -> CartwheelError:
 
 def without_empty_columns(cells: Cells) -> Cells:
     """Leave out columns with neither a name nor a value. Without a header, the rest are named anew."""
-    return cells.pick(cells.used_places())
+    return cells.pick(cells.used_indices())
 
 
 def row_index(cells: Cells, columns: Mapping[str, pl.Series]) -> list[str]:

@@ -122,7 +122,7 @@ def described(
 
 
 def tally(label: pl.Series, clusters: Integers) -> pl.DataFrame:
-    """Each pair of a label and a cluster, and its number of rows."""
+    """A DataFrame with the number of rows of each pair of a label and a cluster."""
     return pl.DataFrame({"label": unnamed(label), "cluster": clusters}).group_by("label", "cluster").len()
 
 

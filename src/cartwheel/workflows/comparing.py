@@ -45,7 +45,7 @@ class ComparisonTable(pl.DataFrame):
     _comparison: Comparison | None = None
 
     def plot(self, *, ax: Any = None) -> "Figure":  # type: ignore[override]
-        """A panel a model: its fit to the one column, or else predicted against actual. `ax` may be three axes."""
+        """A figure with a panel for each model: its fit, or predicted against actual. `ax` may be three axes."""
         from cartwheel.render.plots import plot_comparison, shown
 
         if self._comparison is None:
@@ -87,7 +87,7 @@ def compare(
 
 
 def compare_models(experiment: Experiment, trees: list[TreeSettings]) -> Comparison:
-    """Each of `trees` beside linear regression."""
+    """The scores and predictions of each of `trees`, and of linear regression."""
     training = experiment.training
     if training.rows is None:
         raise CartwheelError("compare needs the rows in this process. Give it a sample of the table.")
@@ -106,7 +106,7 @@ def compare_models(experiment: Experiment, trees: list[TreeSettings]) -> Compari
 
 
 def _assess(experiment: Experiment, settings: TreeSettings) -> tuple[Predicted, Scores]:
-    """Other fits come first, so that the time is not that of loading or compiling kernels."""
+    """One model's predictions and scores. Other fits come first, so that its time leaves out compiling."""
     training, held_out = experiment.ordinary_training, experiment.held_out
     assert training.rows is not None
     share = 0 if held_out is not None else 1 - 1 / (1 + scored_fold_count(training.row_count))

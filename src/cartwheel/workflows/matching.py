@@ -23,7 +23,7 @@ def matched(cells: Cells, schema: Schema, spare: int = 0) -> tuple[list[int], di
     `spare` is the number of columns that the file must have besides the model's.
     """
     origin, has_header = cells.origin, cells.header is not None
-    indices = cells.used_places()
+    indices = cells.used_indices()
     if not has_header and len(indices) < len(schema) + spare:
         # An empty column keeps its position, unless it is what a trailing separator leaves.
         indices = list(range(min(cells.table.width, max(len(schema) + spare, indices[-1] + 1))))
@@ -88,7 +88,7 @@ def features_of(cells: Cells, table: Typed, sources: Mapping[str, str], schema: 
 
 
 def _by_name(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """Exact names first; then letter case and spaces are forgiven, where one column is left that fits."""
+    """The file's name for each wanted column: an exact match, or else the only one that differs in case or spaces."""
     present = set(names)
     loose: dict[str, list[str]] = {}
     for name in present - set(wanted):

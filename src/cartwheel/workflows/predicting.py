@@ -79,7 +79,7 @@ class Predictions:
 
 
 def _without_empty_end(batches: Iterable[Cells]) -> Iterator[Cells]:
-    """An empty row between others is kept, so that predictions line up with the user's own sheet."""
+    """The batches without trailing empty rows. Other empty rows stay, so that predictions line up."""
     waiting: list[Cells] = []
     has_rows = False
     for cells in batches:

@@ -19,7 +19,7 @@ from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.names import find_column, folded, named_columns, quoted, quoted_list
 from cartwheel.files.reading.totals import typed_without_totals
 from cartwheel.files.reading.types.columns import Typed
-from cartwheel.files.reading.types.marks import notation_of
+from cartwheel.files.reading.types.na_values import notation_of
 from cartwheel.files.tables import read_cells, row_index, without_empty_columns
 from cartwheel.files.writing.tables import extended, write_table
 from cartwheel.notes import KEEP_COLUMN, Note, Remedy
@@ -201,7 +201,7 @@ def _names_rows(column: pl.Series, table: Typed) -> bool:
 
 
 def _identifies(column: pl.Series, table: Typed) -> bool:
-    """Text that hardly repeats, or whole numbers that never do and have a name like `id`."""
+    """Whether a column is an identifier: text that hardly repeats, or distinct whole numbers named like `id`."""
     is_named = _IDENTIFIER.fullmatch(column.name) is not None
     count = len(column) - column.null_count()
     if column.dtype in (pl.String, pl.Enum) and (is_named or count >= _LEAST_IDENTIFIER_ROWS):

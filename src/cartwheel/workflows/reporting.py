@@ -37,7 +37,7 @@ _SAMPLE_ROWS = 20_000
 
 
 def report_of_fit(result: FitResult, notes: Sequence[Note] = ()) -> Report:
-    """Its pictures show the held-out rows, or else the training rows: a sample of them, if they lie on a cluster."""
+    """A fit's report. Its plots show the held-out rows, or else the training rows (on a cluster, a sample)."""
     experiment, notes = result.experiment, [*notes, *result.notes]
     blocks = experiment.ordinary_training.blocks if experiment.held_out is None else experiment.held_out
     count = shown = count_rows(blocks)
@@ -52,7 +52,7 @@ def report_of_fit(result: FitResult, notes: Sequence[Note] = ()) -> Report:
 def report_on_rows(
     model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None, notes: Sequence[Note] = ()
 ) -> Report:
-    """Given its own training rows, a tree is scored by cross-validation, since scores on them would flatter it."""
+    """A tree's report on these rows. If they are its training rows, the scores are cross-validated."""
     if X is not None and y is None and model.target in {*(frame_of(X).names or ())} - {*model.schema.names}:
         y = X[model.target]
     if X is None or y is None:
@@ -75,7 +75,7 @@ def report_on_rows(
 
 
 def _origin_of(rows: Rows, model: TreeModel) -> RowsOrigin:
-    """Rows that fill every node as the training rows did are taken for those. Of any others, nothing is known."""
+    """Whether the rows are the training rows, judged by the count in every node, or of unknown origin."""
     return "training" if np.array_equal(NodeLosses.on(model, rows).counts, model.tree.nodes["count"]) else "given"
 
 
@@ -93,7 +93,7 @@ def report_of_clusters(result: ClusterResult, reading: "Reading | Shown") -> Rep
 
 
 def cluster_report_on_rows(model: ClusterModel, X: Any, y: Any, choice: Choice | None, notes: Sequence[Note]) -> Report:
-    """`y` holds known labels, to compare the clusters with."""
+    """A clustering's report on these rows. `y` may hold known labels to compare with."""
     findings = Findings(X, y, choice)
     if X is None and y is not None:
         raise CartwheelError("Labels need their rows. Give X too.")

@@ -137,7 +137,7 @@ class FitResult:
 
 
 def default_kind(target: pl.Series) -> TreeKind:
-    """Two whole numbers, such as 0 and 1, are classes."""
+    """The kind of tree for a target. One of two whole numbers, such as 0 and 1, is classified."""
     if not target.dtype.is_numeric():
         return "classification"
     values = unnamed(target).drop_nulls().to_numpy()
@@ -159,7 +159,7 @@ def experiment_on(
     notation: Notation = NO_NOTATION,
     name_row: Callable[[int], str] = counted_from_one,
 ) -> Experiment:
-    """A fifth of the rows is held out, unless `all_rows` or a small table forbids it.
+    """An experiment that holds out a fifth of the rows, unless `all_rows` is set or the table is small.
 
     The table is divided before it is encoded, so that the model is the one that its training rows alone give.
     """
@@ -188,7 +188,7 @@ def experiment_on(
 def encoded_training(
     table: tuple[Any, Any, Any], settings: TreeSettings, threads: Threads, notation: Notation = NO_NOTATION
 ) -> Training:
-    """`notation` is that of the file that the table was read from, which models remember."""
+    """The table encoded for fitting, with the `notation` of its file in the schema."""
     training = prepare(*table, settings, threads)
     return replace(training, schema=replace(training.schema, notation=notation))
 

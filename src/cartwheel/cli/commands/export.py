@@ -56,7 +56,7 @@ def export(
 
 
 def _write(content: bytes, format: str, stream: BinaryIO, is_terminal: bool) -> None:
-    """A file or a pipe gets the exact bytes. A terminal would obey control characters, so it gets escapes."""
+    """Write the exact bytes to a file or a pipe, and to a terminal with control characters escaped."""
     from cartwheel.render.words import printable_lines
 
     if not is_terminal:

@@ -14,7 +14,7 @@ from cartwheel.cluster.choosing.choice import Choice, ChoiceParams, choose_for_r
 from cartwheel.cluster.distances import as_tiles, squared_distances
 from cartwheel.cluster.kernel.descent import Gram, descend
 from cartwheel.cluster.kernel.functions import KernelExpansion, KernelFunction
-from cartwheel.cluster.kernel.graph import Graph, NeighbourVote, usual_neighbour_count
+from cartwheel.cluster.kernel.graph import NeighbourGraph, NeighbourVote, usual_neighbour_count
 from cartwheel.cluster.kernel.pooling import distinct_rows
 from cartwheel.cluster.kernel.predictors import Predictor, landmarks, predicted, predictor_for, vote_for
 from cartwheel.cluster.kernel.spectrum import spectrum
@@ -139,7 +139,7 @@ def _fit_graph(problem: _Problem) -> _KernelFit:
         return _KernelFit(vote, np.zeros(total, int), np.zeros(2))
     neighbours = min(settings.n_neighbors or usual_neighbour_count(size), size - 1)
     with progress.stage("Linking neighbours", 0, 0.6):
-        graph = Graph.of(support, mass, mass**2 - np.bincount(copies, weight**2), neighbours, problem.threads)
+        graph = NeighbourGraph.of(support, mass, mass**2 - np.bincount(copies, weight**2), neighbours, problem.threads)
         n_vectors = min(settings.count or (settings.k_max or _GRAPH_K_MAX) + 1, size)
         eigenvalues, embedding = spectrum(graph, n_vectors, problem.rng)
     k, notes = (len(eigenvalues), []) if settings.count else _count_by_eigenvalues(eigenvalues)

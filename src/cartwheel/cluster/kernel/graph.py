@@ -110,14 +110,14 @@ class NeighbourVote:
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class NeighbourGraph:
     links: Any  # a symmetric sparse matrix A, with degrees D
     reach: Floats  # (n_rows,) the distance to each row's last neighbour
     parts: Integers  # (n_rows,) the connected components that it would have without its bridges
     neighbours: Integers  # (n_rows, at least n_neighbors), nearest first
 
     @classmethod
-    def of(cls, points: Floats, mass: Floats, loops: Floats, n_neighbors: int, threads: Threads) -> "Graph":
+    def of(cls, points: Floats, mass: Floats, loops: Floats, n_neighbors: int, threads: Threads) -> "NeighbourGraph":
         """The connected graph of distinct rows of weight `mass`. `loops` is the affinity among each row's copies."""
         count = len(points)
         searched = min(count, max(n_neighbors + 1, 2 * GROUP_ROWS))

@@ -8,7 +8,7 @@ from scipy.sparse import csgraph, linalg
 
 from cartwheel import progress
 from cartwheel.arrays import Floats
-from cartwheel.cluster.kernel.graph import Graph
+from cartwheel.cluster.kernel.graph import NeighbourGraph
 
 _DENSE_ROWS = 200
 _FACTORED_BAND = 400  # a graph with a narrower band has a cheap factorisation, and needs it
@@ -16,7 +16,7 @@ _SHIFT = 1e-7
 _SPARE_VECTORS, _FILTER_DEGREE, _MOST_FILTERS = 5, 25, 12
 
 
-def spectrum(graph: Graph, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def spectrum(graph: NeighbourGraph, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The `count` least eigenvalues, rising, and the spectral embedding, (n_rows, count)."""
     size, roots = len(graph.reach), np.sqrt(graph.links.sum(axis=1))
     unit, scaling = sparse.eye_array(size), sparse.diags_array(1 / roots)
@@ -40,7 +40,7 @@ def _band(links: Any) -> float:
     return float(np.mean(np.maximum(ranks - np.minimum.reduceat(ranks[links.indices], links.indptr[:-1]), 0)))
 
 
-def _first_guess(graph: Graph, laplacian: Any, roots: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _first_guess(graph: NeighbourGraph, laplacian: Any, roots: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Starting vectors: the eigenvectors of the graph of components, which no filter can part, and random ones."""
     shares = roots / np.sqrt(np.bincount(graph.parts, roots**2))[graph.parts]
     parts = sparse.csr_array((shares, (np.arange(len(roots)), graph.parts)))

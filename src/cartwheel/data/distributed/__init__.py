@@ -15,6 +15,6 @@ def lazily(X: Any, schema: Schema, answer: Callable[[Any, int], Array], like: Ar
 
     A data frame gives a series of one name, or a frame of several, with its own index. An array gives an array.
     """
-    from cartwheel.data.distributed.partitions import Answering
+    from cartwheel.data.distributed.partitions import PartitionPredictor
 
-    return Answering(answer, like, names).over(X, schema)
+    return PartitionPredictor(answer, like, names).over(X, schema)

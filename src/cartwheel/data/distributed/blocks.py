@@ -23,7 +23,7 @@ from cartwheel.data.distributed.runners import Runner
 
 Block = TypeVar("Block", covariant=True)
 Result = TypeVar("Result")
-Graph = dict[Any, Any]
+TaskGraph = dict[Any, Any]
 
 _MERGED_AT_ONCE = 8  # a worker holds this many results together
 _MOST_INLINE_BYTES = 1 << 18  # larger arguments go once to each worker, and not once with each task
@@ -39,20 +39,20 @@ class DaskBlocks(Blocks[Block]):
         return len(self.futures)
 
     @classmethod
-    def made(
+    def from_calls(
         cls, runner: Runner, function: Callable[..., Result], inputs: Sequence[Sequence[Any]], *args: Any
     ) -> "DaskBlocks[Result]":
         """A block `function(*own, *args)` for each `own` of the inputs, in which a future stands for its value."""
-        graph: Graph = {}
+        graph: TaskGraph = {}
         return DaskBlocks(runner, runner.start(graph, _add_calls(graph, function, inputs, args)))
 
     def map(self, function: Callable[..., Result], *args: Any) -> "DaskBlocks[Result]":
-        return self.made(self.runner, function, self._one_input_each, *args)
+        return self.from_calls(self.runner, function, self._one_input_each, *args)
 
     def reduce(
         self, function: Callable[..., Result], *args: Any, merge: Callable[[Result, Result], Result] = add
     ) -> Result:
-        graph: Graph = {}
+        graph: TaskGraph = {}
         keys = _add_calls(graph, function, self._one_input_each, args)
         while len(keys) > 1:
             runs = [keys[start : start + _MERGED_AT_ONCE] for start in range(0, len(keys), _MERGED_AT_ONCE)]
@@ -72,7 +72,7 @@ class DaskBlocks(Blocks[Block]):
         Each new block is a list of the shards sent to it, in the order of their sources. Shards move in stages,
         one for each digit of their destination, so that tasks grow little faster than blocks.
         """
-        graph: Graph = {}
+        graph: TaskGraph = {}
         stages = max(1, math.ceil(math.log(len(self), _MOST_SOURCES)))
         base = math.ceil(len(self) ** (1 / stages))
         keys = _add_calls(
@@ -95,7 +95,7 @@ class DaskBlocks(Blocks[Block]):
 
 
 def _add_tasks(
-    graph: Graph, function: Callable[..., Any], inputs: Sequence[Sequence[Any]], name: str = ""
+    graph: TaskGraph, function: Callable[..., Any], inputs: Sequence[Sequence[Any]], name: str = ""
 ) -> list[Any]:
     name = f"{(name or function.__name__).strip('_')}-{uuid.uuid4().hex}"
     tasks = [Task((name, index), function, *own) for index, own in enumerate(inputs)]
@@ -103,7 +103,7 @@ def _add_tasks(
     return [task.key for task in tasks]
 
 
-def _add_calls(graph: Graph, function: Any, inputs: Sequence[Sequence[Any]], args: tuple[Any, ...]) -> list[Any]:
+def _add_calls(graph: TaskGraph, function: Any, inputs: Sequence[Sequence[Any]], args: tuple[Any, ...]) -> list[Any]:
     """Add a call for each input, and return the keys. `args` are pickled now, so the caller may then change them."""
     call: Any = cloudpickle.dumps((function, args))
     if len(call) > _MOST_INLINE_BYTES and len(inputs) > 1:

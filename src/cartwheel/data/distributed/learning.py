@@ -22,7 +22,7 @@ from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.joining import joined_classes, joined_schema
 from cartwheel.data.distributed.partitions import partitions_of
 from cartwheel.data.distributed.runners import Runner
-from cartwheel.data.encoding import NO_ROWS, NO_VALUES, chosen_places, encode, learn_unchecked
+from cartwheel.data.encoding import NO_ROWS, NO_VALUES, chosen_indices, encode, learn_unchecked
 from cartwheel.data.levels import learn_levels
 from cartwheel.data.recoding import encode_values
 from cartwheel.data.schema import Schema
@@ -92,7 +92,7 @@ def learn_distributed(
     parts = _finished(learning)
     schema, mixed = joined_schema([(own, [not column.used for column in own.columns]) for own, _ in parts.facts])
     if mixed:  # as in one local column of mixed values, they all become levels
-        chosen = chosen_places("categorical_features", categorical_features, schema.names) | mixed
+        chosen = chosen_indices("categorical_features", categorical_features, schema.names) | mixed
         return learn_distributed(X, y, sample_weight, sorted(chosen), target)
     schema = _completed(schema, parts.facts)
     row_count = int(parts.bounds[-1])
@@ -241,7 +241,7 @@ def _assembled(
         (start, *(slices(column, start, stop) for column in (table, target, weights)))
         for start, stop in pairwise(bounds)
     ]
-    return DaskBlocks.made(runner, _rows, inputs, schema, target_of)
+    return DaskBlocks.from_calls(runner, _rows, inputs, schema, target_of)
 
 
 def _block_bounds(bounds: list[int], width: int) -> list[int]:

@@ -15,7 +15,7 @@ from cartwheel.arrays import Array
 from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.row_order import anchors, is_frame, joint_graph, refuse_unpaired, refusing_unordered
 from cartwheel.data.distributed.runners import current_runner
-from cartwheel.data.encoding import column_places
+from cartwheel.data.encoding import column_indices
 from cartwheel.data.frames import frame_of, is_distributed, refuse_shape
 from cartwheel.data.schema import Schema
 from cartwheel.errors import CartwheelError, RowError
@@ -31,7 +31,7 @@ class Source:
         return Part(self, index)
 
     def start(self) -> DaskBlocks[Any]:
-        loaded = DaskBlocks.made(current_runner(), self._load, self._inputs, *self._args)
+        loaded = DaskBlocks.from_calls(current_runner(), self._load, self._inputs, *self._args)
         self._facts = loaded.map(getitem, -1)
         return loaded
 
@@ -68,7 +68,7 @@ def partitions_of(*tables: Any) -> list[Any]:
     return found
 
 
-class Answering:
+class PartitionPredictor:
     """A model's method as a function of one partition. It is kept pickled, so Dask neither hashes nor inspects it."""
 
     def __init__(self, answer: Callable[[Any, int], Array], like: Array, names: str | Sequence[Any]) -> None:
@@ -81,10 +81,10 @@ class Answering:
         if is_frame(X):
             empty = X._meta
             refuse_shape(empty.shape)
-            column_places(frame_of(empty), schema)
+            column_indices(frame_of(empty), schema)
             return X.map_partitions(self, *anchors(X), meta=self(empty), enforce_metadata=False)
         refuse_shape(X.shape)
-        column_places(frame_of(np.empty((0, X.shape[1]))), schema)
+        column_indices(frame_of(np.empty((0, X.shape[1]))), schema)
         X = refusing_unordered(X)
         chunks = X.chunks[:1] + tuple((size,) for size in like.shape[1:])
         return X.map_blocks(self, chunks=chunks, drop_axis=[1] if like.ndim == 1 else None, meta=like, dtype=like.dtype)

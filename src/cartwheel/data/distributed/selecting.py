@@ -16,7 +16,7 @@ def filter_rows(blocks: Blocks[Rows], keeps: Callable[..., Mask], *args: Any) ->
     counts = blocks.each(_kept_count, keeps, args)
     firsts = np.cumsum([0, *counts]).tolist()
     kept = [(future, first) for future, first, count in zip(blocks.futures, firsts, counts, strict=False) if count]
-    return DaskBlocks.made(blocks.runner, _kept, kept, keeps, args), firsts[-1]
+    return DaskBlocks.from_calls(blocks.runner, _kept, kept, keeps, args), firsts[-1]
 
 
 def without_weightless(blocks: Blocks[Rows]) -> tuple[DaskBlocks[Rows], int]:

@@ -6,7 +6,7 @@ const SPAN = 10_000;
 const [INK, MUTED, GRID, CURSOR] = ["#1c2530", "#5d6875", "#eef1f4", "#d55e00"];
 
 export class Chart {
-  /** `onPick(stop)` gets the stop nearest to a click, or `onDot(place)` the place of the nearest dot. */
+  /** `onPick(stop)` gets the stop nearest to a click, or `onDot(index)` the index of the nearest dot. */
   constructor(host, title, { extras = null, onPick = null, onDot = null } = {}) {
     Object.assign(this, { onPick, onDot, isLit: null, ringed: -1 });
     this.canvas = html("canvas", { role: "img", "aria-label": title, class: (onPick || onDot) && "picks" });
@@ -25,7 +25,7 @@ export class Chart {
     this.draw();
   }
 
-  /** Fade the dots for whose place `isLit` fails, and ring one. */
+  /** Fade the dots for whose index `isLit` fails, and ring one. */
   stress(isLit, ringed = -1) {
     Object.assign(this, { isLit, ringed });
     this.draw();
@@ -37,8 +37,8 @@ export class Chart {
     const { stops, dots } = this.data;
     if (this.onPick && stops) this.onPick(stops[nearest(stops.map(([x]) => Math.abs(this.x(x) - offsetX)))][1]);
     if (this.onDot && type === "pointerdown") {
-      const distances = dots.x.map((x, place) =>
-        x === null || dots.y[place] === null ? Infinity : Math.hypot(this.x(x) - offsetX, this.y(dots.y[place]) - offsetY));
+      const distances = dots.x.map((x, index) =>
+        x === null || dots.y[index] === null ? Infinity : Math.hypot(this.x(x) - offsetX, this.y(dots.y[index]) - offsetY));
       if (Math.min(...distances) < 12) this.onDot(nearest(distances));
     }
   }
@@ -53,8 +53,8 @@ export class Chart {
     pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
     const labelsWidth = Math.max(0, ...data.up.ticks.map(([, text]) => pen.measureText(text).width));
     const box = { left: labelsWidth + (data.up.label ? 25 : 10), top: 6, right: width - 8, bottom: height - 34 };
-    this.x = (place) => box.left + ((box.right - box.left) * place) / SPAN;
-    this.y = (place) => box.bottom - ((box.bottom - box.top) * place) / SPAN;
+    this.x = (position) => box.left + ((box.right - box.left) * position) / SPAN;
+    this.y = (position) => box.bottom - ((box.bottom - box.top) * position) / SPAN;
     this.drawAxes(pen, box, width);
     pen.beginPath();
     pen.rect(box.left, box.top - 4, box.right - box.left, box.bottom - box.top + 4);
@@ -63,7 +63,7 @@ export class Chart {
     if (data.cursor !== undefined) this.stroke(pen, { x: [data.cursor, data.cursor], y: [0, SPAN], colour: CURSOR, width: 2 });
     if (data.dots) this.drawDots(pen, data.dots, data.palette);
     data.lines?.forEach((line) => this.stroke(pen, line));
-    data.marks?.forEach((mark, place) => this.drawMark(pen, mark, box.top + 6 + 13 * place));
+    data.marks?.forEach((mark, index) => this.drawMark(pen, mark, box.top + 6 + 13 * index));
     if (data.centres) this.drawCentres(pen, data.centres);
     if (data.dots?.x[this.ringed] != null) this.disc(pen, data.dots.x[this.ringed], data.dots.y[this.ringed], 7, "#0000", INK, 2);
   }
@@ -72,19 +72,19 @@ export class Chart {
     const { across, up } = this.data;
     Object.assign(pen, { textAlign: "right", textBaseline: "middle" });
     let taken = Infinity;
-    for (const [place, text] of up.ticks) {
+    for (const [position, text] of up.ticks) {
       pen.fillStyle = GRID;
-      pen.fillRect(left, Math.round(this.y(place)), right - left, 1);
+      pen.fillRect(left, Math.round(this.y(position)), right - left, 1);
       pen.fillStyle = MUTED;
-      if (this.y(place) < taken - 12) pen.fillText(text, left - 6, (taken = this.y(place)));
+      if (this.y(position) < taken - 12) pen.fillText(text, left - 6, (taken = this.y(position)));
     }
     pen.textAlign = "center";
     const needed = Math.max(0, ...across.ticks.map(([, text]) => pen.measureText(text).width)) + 6;
-    const gaps = across.ticks.slice(1).map(([place], before) => this.x(place) - this.x(across.ticks[before][0]));
+    const gaps = across.ticks.slice(1).map(([position], before) => this.x(position) - this.x(across.ticks[before][0]));
     const every = Math.max(1, Math.ceil(needed / Math.min(...gaps)));
-    across.ticks.forEach(([place, text], count) => {
-      pen.fillRect(Math.round(this.x(place)), bottom, 0.5, 4);
-      if (count % every === 0) pen.fillText(text, Math.min(this.x(place), width - pen.measureText(text).width / 2), bottom + 12);
+    across.ticks.forEach(([position, text], count) => {
+      pen.fillRect(Math.round(this.x(position)), bottom, 0.5, 4);
+      if (count % every === 0) pen.fillText(text, Math.min(this.x(position), width - pen.measureText(text).width / 2), bottom + 12);
     });
     pen.fillRect(left, bottom, right - left, 0.5);
     pen.fillStyle = INK;
@@ -97,8 +97,8 @@ export class Chart {
   }
 
   drawRegions(pen, { x, y, runs, palette }) {
-    runs.forEach(([line, start, colour], place) => {
-      const stop = runs[place + 1]?.[0] === line ? runs[place + 1][1] : x.length - 1;
+    runs.forEach(([line, start, colour], index) => {
+      const stop = runs[index + 1]?.[0] === line ? runs[index + 1][1] : x.length - 1;
       const [left, right, top, bottom] = [this.x(x[start]), this.x(x[stop]), this.y(y[line + 1]), this.y(y[line])].map(Math.round);
       pen.fillStyle = palette[colour];
       pen.fillRect(left, top, right - left, bottom - top);
@@ -109,9 +109,9 @@ export class Chart {
     const radius = x.length > 1200 ? 1.9 : x.length > 400 ? 2.3 : 2.8;
     for (const lit of [false, true]) {
       pen.globalAlpha = lit ? 0.85 : 0.14;
-      x.forEach((across, place) => {
-        if (across === null || y[place] === null || (this.isLit?.(place) ?? true) !== lit) return;
-        this.disc(pen, across, y[place], radius, palette[colours[place]], rimmed && INK, 0.4);
+      x.forEach((across, index) => {
+        if (across === null || y[index] === null || (this.isLit?.(index) ?? true) !== lit) return;
+        this.disc(pen, across, y[index], radius, palette[colours[index]], rimmed && INK, 0.4);
       });
     }
     pen.globalAlpha = 1;
@@ -119,11 +119,11 @@ export class Chart {
 
   drawCentres(pen, { x, y, colours }) {
     Object.assign(pen, { textAlign: "center", font: `600 ${pen.font}` });
-    x.forEach((across, place) => {
-      if (across === null || y[place] === null) return;
-      this.disc(pen, across, y[place], 9, "#fff", colours[place % colours.length], 2);
+    x.forEach((across, index) => {
+      if (across === null || y[index] === null) return;
+      this.disc(pen, across, y[index], 9, "#fff", colours[index % colours.length], 2);
       pen.fillStyle = INK;
-      pen.fillText(place % colours.length, this.x(across), this.y(y[place]) + 0.5);
+      pen.fillText(index % colours.length, this.x(across), this.y(y[index]) + 0.5);
     });
   }
 
@@ -137,11 +137,11 @@ export class Chart {
   }
 
   stroke(pen, { x, y, colour, width, dotted }) {
-    const isThere = (place) => x[place] != null && y[place] != null;
+    const isThere = (index) => x[index] != null && y[index] != null;
     pen.beginPath();
-    x.forEach((across, place) => isThere(place) && pen[isThere(place - 1) ? "lineTo" : "moveTo"](this.x(across), this.y(y[place])));
+    x.forEach((across, index) => isThere(index) && pen[isThere(index - 1) ? "lineTo" : "moveTo"](this.x(across), this.y(y[index])));
     Object.assign(pen, { strokeStyle: colour, lineWidth: width, lineJoin: "round" }).stroke();
-    if (dotted) x.forEach((across, place) => isThere(place) && this.disc(pen, across, y[place], 2.4, colour));
+    if (dotted) x.forEach((across, index) => isThere(index) && this.disc(pen, across, y[index], 2.4, colour));
   }
 
   disc(pen, x, y, radius, colour, rim = null, rimWidth = 1) {

@@ -13,7 +13,7 @@ export class ClusterPanel extends Panel {
     super("clusters", app, ["kernel", "scale"]);
     this.curves = Object.entries(CURVES).map(([id, title]) => [id, new Chart(byId(id), title, { onPick: (k) => this.setK(k) })]);
     this.axes = ["Across", "Up"].map((name) => html("select", { "aria-label": name, oninput: () => this.turnAxes() }));
-    this.scatter = new Chart(byId("scatter"), "Rows", { extras: this.axes, onDot: (place) => this.pick(this.result.scatter.dots.colours[place]) });
+    this.scatter = new Chart(byId("scatter"), "Rows", { extras: this.axes, onDot: (index) => this.pick(this.result.scatter.dots.colours[index]) });
     onEdit(this.element.querySelector(".controls"), (control) => this.edit(control));
     this.centres = new Radar(byId("radar"), "Centres");
   }
@@ -71,10 +71,10 @@ export class ClusterPanel extends Panel {
   pick(cluster) {
     this.picked = cluster;
     const cards = byId("profiles").querySelectorAll(".profile");
-    cards.forEach((card, place) => (card.ariaPressed = place === cluster));
+    cards.forEach((card, index) => (card.ariaPressed = index === cluster));
     cards[cluster]?.scrollIntoView({ block: "nearest" });
-    this.scatter.stress((place) => cluster === null || this.result.scatter.dots.colours[place] === cluster);
-    this.centres.stress((place) => cluster === null || place === cluster);
+    this.scatter.stress((index) => cluster === null || this.result.scatter.dots.colours[index] === cluster);
+    this.centres.stress((index) => cluster === null || index === cluster);
   }
 }
 

@@ -38,13 +38,13 @@ export class DataPanel extends Panel {
     fill(byId("columns"), html("table", {},
       html("thead", {}, html("tr", {}, ["Use", "Column", "Read as"].map((name) => html("th", words, name)),
         html("th", {}, "Missing"), html("th", words, "Values"))),
-      html("tbody", {}, table.columns.map((column, place) => this.columnRow(column, place, table)))),
+      html("tbody", {}, table.columns.map((column, index) => this.columnRow(column, index, table)))),
       leftOut > 0 && html("p", { class: "note" }, `and ${grouped(leftOut)} more columns`));
-    const side = (place) => ({ class: table.columns[place].kind === "number" ? null : "words" });
+    const side = (index) => ({ class: table.columns[index].kind === "number" ? null : "words" });
     fill(byId("preview"), html("table", {},
-      html("thead", {}, html("tr", {}, table.preview.map((_, place) => html("th", side(place), table.names[place])))),
+      html("thead", {}, html("tr", {}, table.preview.map((_, index) => html("th", side(index), table.names[index])))),
       html("tbody", {}, table.preview[0]?.map((_, row) =>
-        html("tr", {}, table.preview.map((cells, place) => html("td", side(place), cells[row])))))));
+        html("tr", {}, table.preview.map((cells, index) => html("td", side(index), cells[row])))))));
     for (const id of ["columns", "preview-title", "preview"]) byId(id).hidden = !table.columns.length;
     if (focused) byId(focused)?.focus();
     if (!fault) return;
@@ -54,7 +54,7 @@ export class DataPanel extends Panel {
     byId("data-notes").append(html("li", { class: "mistake", role: !hasField && "alert" }, message));
   }
 
-  columnRow({ name, kind, missing, values, isUsed }, place, table) {
+  columnRow({ name, kind, missing, values, isUsed }, index, table) {
     const { app } = this;
     const isTarget = name === table.target;
     const isText = table.text.includes(name);
@@ -68,10 +68,10 @@ export class DataPanel extends Panel {
     return html("tr", { class: !isUsed && !isTarget && "unused" },
       html("td", { class: "words" }, isTarget
         ? html("span", { class: "chip target" }, "target")
-        : html("input", { type: "checkbox", id: `use-${place}`, checked: isUsed, "aria-label": `Use ${name}`, oninput: use })),
+        : html("input", { type: "checkbox", id: `use-${index}`, checked: isUsed, "aria-label": `Use ${name}`, oninput: use })),
       html("th", { scope: "row" }, name),
       html("td", { class: "words" }, kind === "text" && !isText ? kind
-        : html("select", { id: `read-${place}`, "aria-label": `Read ${name} as`, oninput: read },
+        : html("select", { id: `read-${index}`, "aria-label": `Read ${name} as`, oninput: read },
           html("option", { value: "" }, isText ? "automatic" : (kind ?? "automatic")),
           html("option", { value: "text", selected: isText }, "text"))),
       html("td", {}, missing ? grouped(missing) : ""),

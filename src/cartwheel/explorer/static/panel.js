@@ -22,7 +22,7 @@ export class Panel {
     this.send({ ...adjustments, ...values, table: this.app.table }, false);
   }
 
-  /** While a slider moves, answers are drawn as they come, and only its latest place waits its turn. */
+  /** While a slider moves, answers are drawn as they come, and only its latest position waits its turn. */
   adjust(changes) {
     const { request } = this;
     if (!this.form || (request && !request.isAdjustment)) return;

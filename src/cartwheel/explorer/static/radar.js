@@ -26,11 +26,11 @@ function radar({ spokes, rings, shapes, palette }, width, height, isLit) {
   const label = (name, spoke) => {
     const [x, y] = at(spoke, 1 + 8 / radius);
     const side = Math.sign(Math.round(x - width / 2));
-    const room = Math.floor((side ? Math.min(x, width - x) : width) / LETTER);
-    const lines = name.length <= room ? [name] : broken(name, room);
+    const maxLetters = Math.floor((side ? Math.min(x, width - x) : width) / LETTER);
+    const lines = name.length <= maxLetters ? [name] : broken(name, maxLetters);
     const top = y + 4 - 6 * (lines.length - 1) + ((y - height / 2) / radius) * 5 * lines.length;
     return svg("text", { "text-anchor": ["end", "middle", "start"][side + 1] }, svg("title", {}, name),
-      lines.map((line, place) => svg("tspan", { x, y: top + 12 * place }, line)));
+      lines.map((line, index) => svg("tspan", { x, y: top + 12 * index }, line)));
   };
   return svg("svg", { class: shapes.length > 4 ? "radar crowded" : "radar", role: "img", "aria-label": "Radar chart of the centres" },
     rings.map(([reach, isMean]) => svg("circle", { cx: width / 2, cy: height / 2, r: radius * reach, class: isMean && "mean" })),
@@ -43,8 +43,8 @@ function radar({ spokes, rings, shapes, palette }, width, height, isLit) {
 }
 
 /** Two lines, parted after a space or a sign where there is one. */
-function broken(name, room) {
-  const first = name.slice(0, room).match(/^.{2,}[\s_=.-]/)?.[0] ?? name.slice(0, room);
+function broken(name, maxLetters) {
+  const first = name.slice(0, maxLetters).match(/^.{2,}[\s_=.-]/)?.[0] ?? name.slice(0, maxLetters);
   const rest = name.slice(first.length);
-  return [first, rest.length > room ? `${rest.slice(0, room - 1)}…` : rest];
+  return [first, rest.length > maxLetters ? `${rest.slice(0, maxLetters - 1)}…` : rest];
 }

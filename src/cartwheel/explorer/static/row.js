@@ -29,11 +29,11 @@ export class RowEditor {
     const signature = JSON.stringify([number, fields]);
     if (signature === this.signature) return; // so that typing goes on undisturbed
     this.signature = signature;
-    this.inputs = fields.map(({ name, value }, place) =>
-      html("input", { name: `edits.${name}`, value, placeholder: "missing", list: `levels-${place}`, "data-column": name }));
-    fill(byId("fields"), fields.map(({ name, levels }, place) => [
-      html("label", {}, html("span", { title: name }, name), this.inputs[place]),
-      levels.length > 0 && html("datalist", { id: `levels-${place}` }, levels.map((value) => html("option", { value }))),
+    this.inputs = fields.map(({ name, value }, index) =>
+      html("input", { name: `edits.${name}`, value, placeholder: "missing", list: `levels-${index}`, "data-column": name }));
+    fill(byId("fields"), fields.map(({ name, levels }, index) => [
+      html("label", {}, html("span", { title: name }, name), this.inputs[index]),
+      levels.length > 0 && html("datalist", { id: `levels-${index}` }, levels.map((value) => html("option", { value }))),
     ]));
     for (const input of this.inputs) if (Object.hasOwn(edits, input.dataset.column)) input.value = edits[input.dataset.column];
   }

@@ -19,7 +19,7 @@ export class TreePanel extends Panel {
       onBeyond: (node) => this.adjust({ opened: [...(this.form.opened ?? []), node.key] }),
     });
     this.axes = ["Across", "Up"].map((name) => html("select", { "aria-label": name, oninput: () => this.turnAxes() }));
-    this.fit = new Chart(byId("fit"), "Fit", { extras: this.axes, onDot: (place) => this.tryRow(this.result.fit.dots.rows[place]) });
+    this.fit = new Chart(byId("fit"), "Fit", { extras: this.axes, onDot: (index) => this.tryRow(this.result.fit.dots.rows[index]) });
     this.curve = new Chart(byId("curve"), "Error by size", { onPick: (leaves) => this.pruneTo(leaves) });
     this.row = new RowEditor((changes) => this.adjust(changes));
     this.turnTo = tabs(byId("inspect"), (id) => {
@@ -122,7 +122,7 @@ export class TreePanel extends Panel {
       html("thead", {},
         html("tr", {}, html("th", { class: "words" }, html("h2", {}, "Scores")), measures.map((name) => html("th", { colspan: 2, class: "measure" }, name))),
         html("tr", {}, html("th"), measures.map(() => [html("th", {}, "training"), html("th", {}, "held out")]))),
-      html("tbody", {}, rows.map((row, place) => html("tr", { class: !place && "ours" }, cells(row))))),
+      html("tbody", {}, rows.map((row, index) => html("tr", { class: !index && "ours" }, cells(row))))),
       html("p", { class: "note" }, note));
   }
 
@@ -143,6 +143,6 @@ export class TreePanel extends Panel {
     fill(byId("node"), nodeDetails(node, tree, [collapse, hint]));
     const below = new Set(tree.nodes.filter((other) => pathTo(other).includes(node)).map((other) => other.key));
     if (this.inspected === "row") this.fit.stress(null, fit.dots.rows.indexOf(row.number));
-    else this.fit.stress((place) => below.has(fit.dots.keys[place]));
+    else this.fit.stress((index) => below.has(fit.dots.keys[index]));
   }
 }

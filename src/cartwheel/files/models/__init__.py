@@ -24,7 +24,7 @@ _KINDS = Literal["tree", "clusters"]
 
 
 def as_shared(model: Fitted) -> Fitted:
-    """The model with no value of its table that it does not need. A clustering is fitted so."""
+    """The model without the table's values that it does not need. A clustering has none."""
     return cast(Fitted, shareable(model)) if isinstance(model, TreeModel) else model
 
 
@@ -39,7 +39,7 @@ def save_model(model: Model, path: PathLike) -> None:
 
 
 def model_document(model: Model) -> Document:
-    """What `save_model` writes."""
+    """The JSON document that `save_model` writes."""
     return parsed(_text(model))
 
 

@@ -1,4 +1,4 @@
-"""Pieces of a model file: how they are written, and how they are checked as they are read."""
+"""The members of a model file: how they are written, and how they are checked as they are read."""
 
 import math
 import struct
@@ -84,7 +84,7 @@ def schema_document(schema: Schema) -> Document:
 
 
 def read_schema(document: Document) -> Schema:
-    """Each member that format version 2 added has version 1's meaning where it is absent, so both are read alike."""
+    """The schema in a document. A member that format version 2 added defaults to version 1's meaning."""
     columns = item(document, "columns", tuple[Column, ...])
     require(len(columns) <= MOST_COLUMNS, "it has more columns than a table may")
     for column in columns:
@@ -104,14 +104,14 @@ def read_schema(document: Document) -> Schema:
 
 
 def settings_document(settings: Any, without: Collection[str] = ()) -> Document:
-    """A dataclass of parameters. A mapping becomes {"pairs": ...}, since its keys need not be text."""
+    """A dataclass of parameters as JSON. A mapping becomes {"pairs": ...}, since its keys need not be text."""
     return {
         field.name: _plain(getattr(settings, field.name)) for field in fields(settings) if field.name not in without
     }
 
 
 def read_settings(document: Document, settings_type: type[Settings]) -> Settings:
-    """Parameters that the file lacks take their defaults. The dataclass checks the values."""
+    """The settings in a document, checked by their dataclass. Absent parameters take their defaults."""
     try:
         given = item(document, "settings", dict).items()
         return settings_type(**{key: dict(value["pairs"]) if type(value) is dict else value for key, value in given})

@@ -20,11 +20,11 @@ _dumps = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False
 
 
 def signed_text(document: Document) -> bytes:
-    """A line a member. An array becomes a flat list, and `msgspec.Raw` stands as it is."""
+    """The document as JSON with a checksum, one member to a line. Arrays become flat lists."""
     members = {key: _canonical(value) for key, value in document.items()}
     members["checksum"] = _canonical(_digest(members))
-    pieces = [piece for key, text in members.items() for piece in (b",\n", _canonical(key), b": ", text)]
-    return b"".join([b"{\n", *pieces[1:], b"\n}\n"])
+    chunks = [chunk for key, text in members.items() for chunk in (b",\n", _canonical(key), b": ", text)]
+    return b"".join([b"{\n", *chunks[1:], b"\n}\n"])
 
 
 def parsed(text: bytes) -> Any:
@@ -35,7 +35,7 @@ def parsed(text: bytes) -> Any:
 
 
 def members_of(text: bytes) -> Any:
-    """Where it can, this leaves each member as `msgspec.Raw`, so that only one long list is decoded at a time."""
+    """The parsed JSON, with members left as `msgspec.Raw` if possible, so that long lists are decoded in turn."""
     try:
         return msgspec.json.decode(text, type=dict[str, msgspec.Raw])
     except ValueError:
@@ -53,8 +53,8 @@ def checksum_of(document: Document) -> str:
 
 def _digest(members: Mapping[str, Any]) -> str:
     digest = hashlib.sha256()
-    for place, key in enumerate(sorted(members.keys() - {"checksum"})):
-        digest.update(b"%b%b:" % (b"," if place else b"{", _canonical(key)))
+    for index, key in enumerate(sorted(members.keys() - {"checksum"})):
+        digest.update(b"%b%b:" % (b"," if index else b"{", _canonical(key)))
         digest.update(members[key])
     digest.update(b"}")
     return digest.hexdigest()
@@ -69,12 +69,12 @@ def _canonical(value: Any) -> bytes | msgspec.Raw:
 
 
 def _numbers(array: Array) -> bytes:
-    """JSON has no infinity, so null stands for it. msgspec spells a number as Python does unless it has an exponent."""
+    """The array as a JSON list, with null for infinity, and numbers spelled as Python spells them."""
     numbers = array.tolist()
     if array.dtype.kind == "f":
         sizes = np.abs(array, dtype=float)
-        for place in np.flatnonzero((sizes < 1e-4) & (sizes > 0) | (sizes >= 1e16) & (sizes < np.inf)).tolist():
-            numbers[place] = msgspec.Raw(repr(numbers[place]))
+        for index in np.flatnonzero((sizes < 1e-4) & (sizes > 0) | (sizes >= 1e16) & (sizes < np.inf)).tolist():
+            numbers[index] = msgspec.Raw(repr(numbers[index]))
     return msgspec.json.encode(numbers)
 
 

@@ -119,12 +119,12 @@ class FilePartition:
                 f"Of {first_file.name} and {self.name}, only one is Parquet. Give a pattern for one kind."
             )
         if names != first_file.columns:
-            by_name = {folded(name): name for name in cells.pick(cells.used_places()).table.columns}
+            by_name = {folded(name): name for name in cells.pick(cells.used_indices()).table.columns}
             by_name |= {name: name for name in names}
             found = {name: by_name.get(name, by_name.get(folded(name))) for name in first_file.columns}
             if absent := [name for name, own in found.items() if own is None]:
                 raise CartwheelError(f"{self.name} lacks {quoted_list(absent)}, which {first_file.name} has.")
-            if extra := [names[index] for index in cells.used_places() if names[index] not in found.values()]:
+            if extra := [names[index] for index in cells.used_indices() if names[index] not in found.values()]:
                 raise CartwheelError(f"{self.name} has {quoted_list(extra)}, which {first_file.name} lacks.")
             cells = replace(
                 cells, table=pl.DataFrame([cells.table[str(own)].alias(name) for name, own in found.items()])

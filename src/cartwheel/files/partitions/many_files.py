@@ -23,7 +23,7 @@ def whole_files(table: Origin, expected: Collection[str] = ()) -> list[FileParti
     if first.header is None:
         options = replace(options, header=False)
     named = [index for index in range(first.table.width) if not first.is_unnamed(index)]
-    first = first.pick(range(max([*named, *first.used_places()], default=first.table.width - 1) + 1))
+    first = first.pick(range(max([*named, *first.used_indices()], default=first.table.width - 1) + 1))
     first_file = FirstFile(name, first.table.columns, first.header, first.origin.form == parquet.FORM)
     return [
         FilePartition(file, name, number, options, table.training, first_file, values)

@@ -33,7 +33,7 @@ class Origin:
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
     assumed: dict[str, str | None] = field(default_factory=dict)  # what it left in doubt, and how that was read
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
-    mark_spellings: set[str] = field(default_factory=set)  # the --missing values, as the file spells them
+    na_spellings: set[str] = field(default_factory=set)  # the --missing values, as the file spells them
     pandas: PandasRoles = field(default_factory=PandasRoles)  # what a Parquet file says of its columns
     notes: list[Note] = field(default_factory=list)
     label: str = ""  # of one file of many
@@ -106,7 +106,7 @@ class Cells:
         filled[empty.to_numpy()] = False
         return pl.Series(filled)
 
-    def used_places(self) -> list[int]:
+    def used_indices(self) -> list[int]:
         """The indices of the columns that have a name or a value."""
         return [index for index, column in enumerate(self.table) if not (self.is_unnamed(index) and is_empty(column))]
 

@@ -5,7 +5,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.model import ClusterModel
-from cartwheel.render.charts.scales import Chart, Plane, Scale
+from cartwheel.render.charts.scales import Chart, ChartAxes, Scale
 from cartwheel.render.geometry.plane import central_rows, plane_for
 from cartwheel.render.geometry.rulers import limits_of
 from cartwheel.render.geometry.spokes import chosen_axes
@@ -18,12 +18,12 @@ def choice_charts(choice: Choice, k: int) -> dict[str, Chart]:
     counts, across = np.arange(1, choice.k_max + 1), Scale.of_counts("clusters, k", max(choice.k_max, k))
 
     def curve(values: Floats, up: Scale, picks: dict[str, int]) -> Chart:
-        plane = Plane(across, up)
-        return plane.chart(
-            lines=[plane.series(counts, values, colour=BLUE, width=1.8, dotted=choice.k_max <= 25)],
-            marks=[{"x": across.places([pick])[0], "label": f"{name} {pick}"} for name, pick in picks.items()],
-            stops=list(zip(across.places(counts), counts.tolist(), strict=True)),
-            cursor=across.places([k])[0],
+        chart_axes = ChartAxes(across, up)
+        return chart_axes.chart(
+            lines=[chart_axes.series(counts, values, colour=BLUE, width=1.8, dotted=choice.k_max <= 25)],
+            marks=[{"x": across.positions([pick])[0], "label": f"{name} {pick}"} for name, pick in picks.items()],
+            stops=list(zip(across.positions(counts), counts.tolist(), strict=True)),
+            cursor=across.positions([k])[0],
         )
 
     def padded_scale(label: str, values: Floats) -> Scale:
@@ -44,18 +44,18 @@ def choice_charts(choice: Choice, k: int) -> dict[str, Chart]:
 def scatter_chart(model: ClusterModel, matrix: Array, clusters: Integers, columns: list[str] | None) -> Chart:
     found, colours = plane_for(model, matrix, columns), hex_colours(cluster_colours(model.centres))
     across, up = found.rulers
-    plane = Plane(Scale.along(across), Scale.along(up) if up.label else Scale("", up.limits, {}))
+    chart_axes = ChartAxes(Scale.along(across), Scale.along(up) if up.label else Scale("", up.limits, {}))
     centres = found.centres if model.kernel is None else central_rows(found, clusters)
-    return plane.chart(
-        dots=plane.series(across.places, up.places, colours=clusters.tolist()),
-        centres=plane.series(*centres.T, colours=colours),
+    return chart_axes.chart(
+        dots=chart_axes.series(across.positions, up.positions, colours=clusters.tolist()),
+        centres=chart_axes.series(*centres.T, colours=colours),
         palette=colours,
         chosen=[ruler.column.name for ruler in found.rulers if ruler.column.name in model.schema.names],
     )
 
 
 def centre_chart(model: ClusterModel) -> Chart:
-    """A radar or, with too few columns for one, the centres along a line for each."""
+    """A radar chart of the centres or, with under three axes, a dot chart."""
     contrasts, names = model.contrasts, model.space.names(model.schema)
     axes = chosen_axes(model, contrasts, None)
     values, colours = contrasts[:, axes], hex_colours(cluster_colours(model.centres))
@@ -71,7 +71,7 @@ def centre_chart(model: ClusterModel) -> Chart:
             "note": "Dashed: the mean of all rows. Outward is higher.",
         }
     across = Scale("", (-0.5, len(axes) - 0.5), {index: short(name, 20) for index, name in enumerate(spokes)})
-    plane = Plane(across, Scale.between("standard deviations from the mean", limits_of(np.array([low, high]))))
+    chart_axes = ChartAxes(across, Scale.between("standard deviations from the mean", limits_of(np.array([low, high]))))
     nudges = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1]
     positions = (np.arange(len(axes))[:, None] + nudges).ravel()
-    return plane.chart(centres=plane.series(positions, values.T.ravel(), colours=colours))
+    return chart_axes.chart(centres=chart_axes.series(positions, values.T.ravel(), colours=colours))

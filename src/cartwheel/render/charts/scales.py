@@ -1,6 +1,6 @@
 """The scales of a chart.
 
-Every place is a whole number from 0 to SPAN across or up the chart, so the page knows nothing of scales or dates.
+Every position is a whole number from 0 to SPAN across or up the chart, so the page knows nothing of scales or dates.
 """
 
 import math
@@ -44,7 +44,7 @@ class Scale:
 
     @classmethod
     def of_counts(cls, label: str, most: int, may_bend: bool = False) -> "Scale":
-        """From 1 to `most`. With `may_bend`, a long range is logarithmic."""
+        """A scale from 1 to `most`. With `may_bend`, a long one is logarithmic."""
         if most <= 30 or not may_bend:
             return cls.between(label, (0.5, most + 0.5), whole=True, most_ticks=12)
         values = LogLocator(subs=(1, 2, 5) if most < 500 else (1,), numticks=20).tick_values(1, most)
@@ -54,7 +54,7 @@ class Scale:
     def along(cls, ruler: Ruler) -> "Scale":
         if ruler.levels is not None:
             return cls(
-                ruler.label, ruler.limits, {place: short(name, 14) for place, name in enumerate(ruler.level_names)}
+                ruler.label, ruler.limits, {index: short(name, 14) for index, name in enumerate(ruler.level_names)}
             )
         if not ruler.is_calendar:
             return cls.between(ruler.label, ruler.limits)
@@ -63,8 +63,8 @@ class Scale:
         texts = dates.ConciseDateFormatter(locator).format_ticks(values)
         return cls(ruler.label, ruler.limits, dict(zip(values, texts, strict=True)))
 
-    def places(self, values: Any) -> list[Any]:
-        """None where a value is missing."""
+    def positions(self, values: Any) -> list[Any]:
+        """Each value as a whole number, 0 to SPAN within the limits, or None where it is missing."""
         bend: Any = np.log if self.is_logarithmic else np.asarray
         low, high = bend(self.limits)
         shares = (bend(np.asarray(values, float)) - low) / (high - low)
@@ -72,12 +72,12 @@ class Scale:
 
     @property
     def axis(self) -> Chart:
-        ticks = zip(self.places(list(self.ticks)), self.ticks.values(), strict=True)
+        ticks = zip(self.positions(list(self.ticks)), self.ticks.values(), strict=True)
         return {"label": self.label, "ticks": [tick for tick in ticks if 0 <= tick[0] <= SPAN]}
 
 
 @dataclass(frozen=True)
-class Plane:
+class ChartAxes:
     across: Scale
     up: Scale
 
@@ -85,4 +85,4 @@ class Plane:
         return {"across": self.across.axis, "up": self.up.axis, **parts}
 
     def series(self, x: Floats | Any, y: Floats | Any, **look: Any) -> Chart:
-        return {"x": self.across.places(x), "y": self.up.places(y), **look}
+        return {"x": self.across.positions(x), "y": self.up.positions(y), **look}

@@ -23,14 +23,14 @@ class Dialect:
         return '"' + _writable(name).replace('"', '""') + '"'
 
     def identity(self, name: str) -> bytes:
-        """What the engine compares to tell names apart."""
+        """The key by which the engine tells names apart."""
         return _writable(name).encode().lower()
 
     def text(self, text: str) -> str:
         return "'" + _writable(text).replace("'", "''") + "'"
 
     def number(self, number: float) -> str:
-        """With an exponent, which makes it a double and not a decimal."""
+        """A literal with an exponent, which makes it a double and not a decimal."""
         text = repr(float(number) + 0.0)
         return text if "e" in text else text.removesuffix(".0") + "e0"
 
@@ -74,7 +74,7 @@ class DuckDB(Dialect):
     title, most_columns = "DuckDB", 100_000
 
     def distance(self, point: Sequence[str], centre: Sequence[float]) -> str:
-        """DuckDB would take seconds to plan long sums of products."""
+        """SQL for the distance, by a list function: DuckDB would take seconds to plan long sums of products."""
         return f"list_distance([{', '.join(point)}], [{', '.join(map(self.number, centre))}])"
 
 
@@ -86,11 +86,11 @@ class PostgreSQL(Dialect):
         return _writable(name).encode()[:63].decode(errors="ignore").encode()
 
     def text(self, text: str) -> str:
-        """What a backslash means in a plain string depends on a setting of the server. In an E string it does not."""
+        """A string literal. A backslash needs an E string, as its meaning in a plain one depends on the server."""
         return "E" + super().text(text).replace("\\", "\\\\") if "\\" in text else super().text(text)
 
     def number(self, number: float) -> str:
-        """Every literal is an exact decimal here, which becomes a double where it meets one."""
+        """A literal. PostgreSQL reads it as an exact decimal, which becomes a double where it meets one."""
         return repr(float(number) + 0.0)
 
     def result(self, expression: str) -> str:

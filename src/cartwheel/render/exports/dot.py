@@ -56,6 +56,6 @@ def _node_words(view: TreeView, node: int) -> list[str]:
 
 
 def _label(lines: Iterable[str]) -> str:
-    """Graphviz reads backslash escapes and HTML entities even in a plain string."""
+    """The lines as a DOT label, escaped, since Graphviz reads backslashes and HTML entities even in strings."""
     text = "\n".join(map(printable, lines))
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;").replace("\n", "\\n") + '"'

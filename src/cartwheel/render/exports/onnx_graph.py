@@ -36,7 +36,7 @@ class Graph:
     """Collects nodes and constants. Its methods take and return the names of tensors."""
 
     def __init__(self, schema: Schema, axis: int = 1) -> None:
-        """Matrices have the columns along `axis`, and the rows along the other."""
+        """Matrices will have their columns along `axis`, and their rows along the other."""
         if "" in schema.names:
             raise CartwheelError("ONNX cannot name an input after a column whose name is empty. Rename the column.")
         self.schema = schema
@@ -76,7 +76,7 @@ class Graph:
         self._outputs.append((self._unused(name), value, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), width))
 
     def model(self, width: int) -> ModelProto:
-        """`width` is about the most values that any step holds for a row."""
+        """The finished model. `width` is about the most values that any step holds for a row."""
         kinds = {"text": TensorProto.STRING}
         inputs = [
             helper.make_tensor_value_info(
@@ -161,7 +161,7 @@ class Graph:
         return self.add("Unsqueeze", self.add("Cast", codes, to=TensorProto.DOUBLE), self._across)
 
     def _respelled(self, texts: str, lookup: LevelLookup) -> str:
-        """The codes of texts that are no level as they stand."""
+        """The tensor of codes for texts that match a level only once they are normalised."""
         codes = self.add("Expand", UNSEEN, self.add("Shape", texts))
         for group in key_patterns(lookup.respelled):
             # A match says only yes or no, so each finds one bit of the key's number in its group, counted from 1.

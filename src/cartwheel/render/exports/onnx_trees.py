@@ -113,7 +113,7 @@ def _cuts(tree: Tree, is_text: Mask) -> tuple[Integers, Floats]:
 
 
 def _top_bits(numbers: Integers) -> Integers:
-    """The greatest power of two that is at most each, or 0."""
+    """For each number, the greatest power of two that does not exceed it, or 0."""
     return (1 << np.frexp(numbers)[1]) >> 1
 
 

@@ -41,7 +41,7 @@ class CellReader(ABC):
 
     @abstractmethod
     def number(self, text: str) -> str:
-        """A double, or NULL."""
+        """SQL for the text as a double, or NULL."""
 
     @abstractmethod
     def moment(self, text: str) -> str:
@@ -59,22 +59,22 @@ class CellReader(ABC):
 
     @abstractmethod
     def lower(self, text: str) -> str:
-        """Right for ASCII letters, at least."""
+        """SQL for the text in lower case. It is right at least for ASCII letters."""
 
     @abstractmethod
     def composed(self, text: str, letters: str) -> str:
-        """With accents composed, at least where that gives one of `letters`."""
+        """SQL for the text with accents composed, at least where that gives one of `letters`."""
 
     @abstractmethod
     def decimal_key(self, text: str) -> str: ...
 
     @abstractmethod
     def word_key(self, text: str, letters: str) -> str:
-        """Right at least where the key has no characters but `letters`."""
+        """SQL for the text's lookup key. It is right at least where the key has only `letters`."""
 
 
 class _WithPatterns(CellReader):
-    """For the engines that have regular expressions."""
+    """Reads cells in the engines that have regular expressions."""
 
     space: str  # a pattern for one of SPACES
     normalized: str
@@ -132,7 +132,7 @@ class _DuckDB(_WithPatterns):
     space, normalized = r"[\t-\r\x85\pZ]", "nfc_normalize({})"
 
     def is_among(self, text: str, texts: Collection[str]) -> str:
-        """DuckDB would make a join of a long IN list, and so compute `text` for every row."""
+        """SQL for whether the text is one of `texts`. DuckDB would make a long IN list a join, run on every row."""
         return f"list_contains([{', '.join(map(self.dialect.text, texts))}], {text})"
 
     def matches(self, text: str, pattern: str) -> str:
@@ -155,7 +155,7 @@ class _DuckDB(_WithPatterns):
         return f"TRY_CAST({text} AS DOUBLE)"
 
     def lower(self, text: str) -> str:
-        """DuckDB alone would make an ASCII i of the Turkish dotted capital."""
+        """SQL for lower case that keeps DuckDB from making an ASCII i of the Turkish dotted capital."""
         return f"lower(replace({text}, chr(304), chr(305)))"
 
 
@@ -196,7 +196,7 @@ class _SQLite(CellReader):
         return f"(SELECT {body('t')} FROM (SELECT {value} AS t {self.dialect.fence}))"
 
     def as_text(self, cell: str, levels: Collection[str] = ()) -> str:
-        """SQLite's own cast keeps 15 digits."""
+        """SQL for the cell as text, with all its digits. SQLite's own cast keeps 15."""
         whens = "".join(
             f" WHEN {self.dialect.threshold(float(level))} THEN '{level}'" for level in levels if _is_long_float(level)
         )
@@ -234,7 +234,7 @@ class _SQLite(CellReader):
         )
 
     def floor(self, number: str) -> str:
-        """Not every build has floor()."""
+        """SQL for the floor, without floor(), which some builds lack."""
         return self.applied(number, lambda t: f"1.0 * CAST({t} AS INTEGER) - ({t} < CAST({t} AS INTEGER))")
 
     def stripped(self, text: str) -> str:

@@ -61,29 +61,29 @@ class _Cases:
                 self._nesting[node] = max(first, second) + (first == second)
 
     def case(self, outcome: Outcome) -> str:
-        pieces: list[str] = []
-        self._write(0, 1, outcome, pieces)
-        return "".join(pieces)
+        fragments: list[str] = []
+        self._write(0, 1, outcome, fragments)
+        return "".join(fragments)
 
-    def _write(self, node: int, depth: int, outcome: Outcome, pieces: list[str]) -> None:
+    def _write(self, node: int, depth: int, outcome: Outcome, fragments: list[str]) -> None:
         indent = "\n" + "  " * depth
         if not self._lefts[node]:
-            pieces.append(outcome(node, indent))
+            fragments.append(outcome(node, indent))
             return
-        pieces.append("CASE")
-        last = self._write_whens(node, "", depth + 1, outcome, pieces)
-        pieces.append(f"{indent}  ELSE {outcome(last, indent + '  ')}{indent}END")
+        fragments.append("CASE")
+        last = self._write_whens(node, "", depth + 1, outcome, fragments)
+        fragments.append(f"{indent}  ELSE {outcome(last, indent + '  ')}{indent}END")
 
-    def _write_whens(self, node: int, given: str, depth: int, outcome: Outcome, pieces: list[str]) -> int:
+    def _write_whens(self, node: int, given: str, depth: int, outcome: Outcome, fragments: list[str]) -> int:
         """Returns the leaf of the rows that no WHEN takes."""
         indent = "\n" + "  " * depth
         while left := self._lefts[node]:
             side = left if self._nesting[left] <= self._nesting[left + 1] else left + 1
             condition, node = given + self._condition(node, side == left), 2 * left + 1 - side
             if depth + self._nesting[side] > _DEEPEST + 1:
-                side = self._write_whens(side, condition + " AND ", depth, outcome, pieces)
-            pieces.append(f"{indent}WHEN {condition} THEN ")
-            self._write(side, depth, outcome, pieces)
+                side = self._write_whens(side, condition + " AND ", depth, outcome, fragments)
+            fragments.append(f"{indent}WHEN {condition} THEN ")
+            self._write(side, depth, outcome, fragments)
         return node
 
     def _condition(self, node: int, is_left: bool) -> str:

@@ -9,23 +9,23 @@ from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.space import NUMBER
 from cartwheel.data.schema import Column
 from cartwheel.data.threads import spans
-from cartwheel.render.geometry.rulers import Ruler, jitter, places_of, shuffled_rows
+from cartwheel.render.geometry.rulers import Ruler, feature_indices, jitter, shuffled_rows
 
 _SAMPLE_CELLS = 2_000_000  # from which the components are found
 _CHUNK_CELLS = 1 << 18
 
 
 class Plane(NamedTuple):
-    rulers: list[Ruler]  # each with the places of the rows
+    rulers: list[Ruler]  # each with the positions of the rows
     centres: Floats  # clusters by the two rulers
 
 
 def plane_for(model: ClusterModel, matrix: Array, columns: Any) -> Plane:
-    """`matrix` holds encoded rows, and may have none."""
+    """The plane to draw the encoded rows of `matrix`, (n_rows, n_features), on. There may be no rows."""
     used = np.unique(model.space.feature).tolist()
     if columns is None and (len(used) > 2 or 1 < len(model.space) != len(used)):
         return _principal_plane(model, matrix)
-    features = used if columns is None else places_of(columns, model.schema.names, 2)
+    features = used if columns is None else feature_indices(columns, model.schema.names, 2)
     rulers, centres = map(list, zip(*(_along(model, matrix, feature) for feature in features), strict=True))
     if len(rulers) == 1:  # the rows are spread out only to be seen
         rulers.append(Ruler(Column(""), jitter(len(matrix), 1), np.array([-1.0, 1.0])))
@@ -34,7 +34,7 @@ def plane_for(model: ClusterModel, matrix: Array, columns: Any) -> Plane:
 
 
 def _along(model: ClusterModel, matrix: Array, feature: int) -> tuple[Ruler, Floats]:
-    """A centre stands at its mean or, for text, at its commonest level."""
+    """A column's ruler, and the centres on it, (n_clusters,): their means or, for text, their commonest levels."""
     axes = np.flatnonzero(model.space.feature == feature)
     column, values = model.schema[feature], matrix[:, feature]
     if not len(axes):  # the model does not use the column
@@ -53,18 +53,20 @@ def _principal_plane(model: ClusterModel, matrix: Array) -> Plane:
     sample = space.coordinates(matrix[rows]).astype(float) if len(matrix) > 2 else model.centres
     mean = sample.mean(axis=0)
     directions, shares = _components(sample - mean)
-    places = np.empty((len(matrix), 2))
+    positions = np.empty((len(matrix), 2))
     for span in spans(len(matrix), max(64, _CHUNK_CELLS // width)):
-        places[span] = (space.coordinates(matrix[span]) - mean) @ directions
+        positions[span] = (space.coordinates(matrix[span]) - mean) @ directions
     centres = (model.centres - mean) @ directions
-    names = [f"principal component {place + 1} ({share:.0%} of variance)" for place, share in enumerate(shares)]
-    return Plane([Ruler(Column(name), places[:, axis], centres[:, axis]) for axis, name in enumerate(names)], centres)
+    names = [f"principal component {index + 1} ({share:.0%} of variance)" for index, share in enumerate(shares)]
+    return Plane(
+        [Ruler(Column(name), positions[:, axis], centres[:, axis]) for axis, name in enumerate(names)], centres
+    )
 
 
 def _components(centred: Floats) -> tuple[Floats, Floats]:
-    """The two directions of most variance, and its share along each. A wide table works on its rows' products."""
+    """The first two principal directions, (n_axes, 2), and their shares of the variance, (2,)."""
     centred = np.pad(centred / (np.abs(centred).max() or 1), ((0, 1), (0, 0)))
-    is_wide = centred.shape[1] > len(centred)
+    is_wide = centred.shape[1] > len(centred)  # the rows' Gram matrix is then the smaller one
     variances, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
     directions = centred.T @ vectors[:, :-3:-1] if is_wide else vectors[:, :-3:-1]
     lengths = np.linalg.norm(directions, axis=0)
@@ -73,11 +75,12 @@ def _components(centred: Floats) -> tuple[Floats, Floats]:
 
 
 def central_rows(plane: Plane, clusters: Integers) -> Floats:
-    places = np.column_stack([ruler.places for ruler in plane.rulers])
+    """(n_clusters, 2): the position of the row nearest to each centre, or NaN for a cluster with no rows."""
+    positions = np.column_stack([ruler.positions for ruler in plane.rulers])
     spans = [np.ptp(ruler.limits) for ruler in plane.rulers]
-    squares = np.nan_to_num((((places - plane.centres[clusters]) / spans) ** 2).sum(axis=1), nan=np.inf)
+    squares = np.nan_to_num((((positions - plane.centres[clusters]) / spans) ** 2).sum(axis=1), nan=np.inf)
     least = np.full(len(plane.centres), np.inf)
     np.minimum.at(least, clusters, squares)
-    marks, nearest = np.full_like(plane.centres, np.nan), squares == least[clusters]
-    marks[clusters[nearest]] = places[nearest]
-    return marks
+    central, nearest = np.full_like(plane.centres, np.nan), squares == least[clusters]
+    central[clusters[nearest]] = positions[nearest]
+    return central

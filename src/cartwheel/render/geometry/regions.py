@@ -34,7 +34,7 @@ class Regions(NamedTuple):
 
 
 def regions_of(model: TreeModel, matrix: Array, features: list[int]) -> Regions:
-    """Other columns are held at their median or commonest value."""
+    """The tree's regions over two features, with the others held at their median or commonest value."""
     rulers = [Ruler(model.schema[feature], matrix[:, feature]) for feature in features]
     edges = [_edges_along(model, feature, ruler) for feature, ruler in zip(features, rulers, strict=True)]
     return Regions(rulers, edges, *_cell_predictions(model, matrix, features, rulers, edges))
@@ -54,11 +54,11 @@ def _cell_predictions(
     line = np.tile(_typical_row(matrix, model.schema), (len(across), 1))
     line[:, features[0]] = across
     leaves, values = np.empty((len(up), len(across)), np.int64), np.zeros((len(up), len(across)))
-    for place, value in enumerate(up):
+    for index, value in enumerate(up):
         line[:, features[1]] = value
-        leaves[place] = leaves_of(model.tree, line)
+        leaves[index] = leaves_of(model.tree, line)
         if not model.loss.predicts_classes:
-            values[place] = model.predictions_at(line, leaves[place])
+            values[index] = model.predictions_at(line, leaves[index])
     return leaves, values
 
 
@@ -73,7 +73,7 @@ def _typical_row(matrix: Array, schema: Schema) -> Floats:
 
 
 def _borders(leaves: Integers, across: Floats, up: Floats) -> Floats:
-    """The upright lines between cells of different leaves, each as long as it runs."""
+    """The end points of the vertical borders between different leaves, with adjoining borders merged."""
     differs = np.pad(leaves[:, 1:] != leaves[:, :-1], ((1, 1), (0, 0))).T
     lines, turns = np.nonzero(differs[:, 1:] != differs[:, :-1])
     return np.column_stack([across[lines + 1], up[turns]]).reshape(-1, 2, 2)

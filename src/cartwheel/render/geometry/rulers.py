@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
-from cartwheel.data.encoding import places_named
+from cartwheel.data.encoding import indices_named
 from cartwheel.data.schema import DAY, UNSEEN, Column
 from cartwheel.errors import CartwheelError
 from cartwheel.render.view.captions import short
@@ -22,24 +22,24 @@ class Ruler:
     """One column along an axis. Levels stand at 0, 1, 2, ...; dates are in days, as matplotlib's are."""
 
     def __init__(self, column: Column, values: Array, others: Array | None = None) -> None:
-        """The limits take in `others` too."""
+        """`values`, (n_rows,), are encoded. The limits also cover `others`."""
         if column.omitted_levels:
             values = np.where(values == UNSEEN, len(column.levels), values)
             column = replace(column, levels=(*column.levels, "(others)"))
         self.column, self.label = column, short(column.name, 48)
         self.unit = float(DAY) if column.kind == "datetime" else 1.0
-        self.levels: Integers | None = None  # the codes that have a place
-        self.places = np.asarray(values, float) / self.unit  # of the rows; NaN where they have none
+        self.levels: Integers | None = None  # the codes that are shown
+        self.positions = np.asarray(values, float) / self.unit  # of the rows; NaN where they have none
         if column.kind in ("text", "boolean"):
-            codes = np.nan_to_num(self.places, nan=-1).clip(-1, len(column.levels) or 1).astype(np.intp)
+            codes = np.nan_to_num(self.positions, nan=-1).clip(-1, len(column.levels) or 1).astype(np.intp)
             counts = np.bincount(codes + 1, minlength=(len(column.levels) or 2) + 1)[1:]
             self.levels = np.sort(np.argsort(-counts, kind="stable")[:_MOST_LEVELS])
             if len(counts) > _MOST_LEVELS:
                 self.label += f" (the {_MOST_LEVELS} commonest of {len(counts):,} levels)"
-            place_of = np.full(len(counts) + 1, np.nan)
-            place_of[self.levels] = np.arange(len(self.levels))
-            self.places = place_of[codes] + jitter(len(codes), 0.28, seed=sum(map(ord, column.name)))
-        shown = self.places if others is None else np.append(self.places, others / self.unit)
+            position_of = np.full(len(counts) + 1, np.nan)
+            position_of[self.levels] = np.arange(len(self.levels))
+            self.positions = position_of[codes] + jitter(len(codes), 0.28, seed=sum(map(ord, column.name)))
+        shown = self.positions if others is None else np.append(self.positions, others / self.unit)
         if np.isnan(shown).all():
             raise CartwheelError(f"Column {column.name!r} has no values to plot.")
         self.limits = limits_of(shown) if self.levels is None else (-0.5, len(self.levels) - 0.5)
@@ -53,8 +53,10 @@ class Ruler:
     def level_names(self) -> list[str]:
         return [] if self.levels is None else [(self.column.levels or ("false", "true"))[code] for code in self.levels]
 
-    def encoded(self, places: Floats) -> Floats:
-        return places * self.unit if self.levels is None else self.levels[places.round().astype(int)].astype(float)
+    def encoded(self, positions: Floats) -> Floats:
+        return (
+            positions * self.unit if self.levels is None else self.levels[positions.round().astype(int)].astype(float)
+        )
 
 
 def limits_of(*arrays: Array) -> Limits:
@@ -68,14 +70,14 @@ def jitter(count: int, reach: float, seed: int = 0) -> Floats:
 
 
 def shuffled_rows(count: int, most: int) -> Integers:
-    """All rows or a sample of them, always the same, in random order."""
+    """The indices of at most `most` of `count` rows, shuffled with a fixed seed."""
     return np.random.default_rng(0).choice(count, min(count, most), replace=False)
 
 
-def places_of(chosen: Any, names: Sequence[str], count: int | None = None) -> list[int]:
-    """The places of the columns that a user gave by name or by place."""
+def feature_indices(chosen: Any, names: Sequence[str], count: int | None = None) -> list[int]:
+    """The indices of the columns that a user gave by name or by position."""
     items = list(chosen) if np.iterable(chosen) and not isinstance(chosen, str) else [chosen]
-    places = places_named(items, names, "The model has no column {!r}.")
-    if count is not None and not len(places) == len(set(places)) == count:
+    indices = indices_named(items, names, "The model has no column {!r}.")
+    if count is not None and not len(indices) == len(set(indices)) == count:
         raise CartwheelError(f"This plot takes {counted(count, 'column', 'different columns')}, not {chosen!r}.")
-    return places
+    return indices

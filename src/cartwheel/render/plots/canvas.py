@@ -68,7 +68,7 @@ def figure_bytes(drawn: Axes | Figure, format: str = "png", dpi: float = 150) ->
 
 
 def _pixels(figure: Figure, dpi: float) -> Image.Image:
-    """In one pass, where `savefig` would draw the figure twice and keep an alpha channel."""
+    """The figure as an image, in one pass. `savefig` would draw it twice and keep an alpha channel."""
     own_dpi, figure.dpi = figure.dpi, dpi
     try:
         size = int(figure.bbox.width + 1e-6), int(figure.bbox.height + 1e-6)

@@ -12,16 +12,16 @@ from cartwheel.cluster.choosing.evidence import adjusted_rand
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.cluster.profiles import TrainingSample
 from cartwheel.data.columns import values_of
-from cartwheel.data.encoding import column_places, encode
+from cartwheel.data.encoding import column_indices, encode
 from cartwheel.data.frames import as_column, frame_of
 from cartwheel.data.limits import MOST_CLASSES, refuse_past
 from cartwheel.data.schema import Column
 from cartwheel.data.targets import target_name
 from cartwheel.errors import CartwheelError
 from cartwheel.render.geometry.plane import Plane, central_rows, plane_for
-from cartwheel.render.geometry.rulers import places_of
+from cartwheel.render.geometry.rulers import feature_indices
 from cartwheel.render.plots.canvas import figure_of, panel, panels
-from cartwheel.render.plots.marks import dots, mark
+from cartwheel.render.plots.scatter import dots, label_axis
 from cartwheel.render.plots.style import dot_key, finish, frame, legend
 from cartwheel.render.view.captions import short
 from cartwheel.render.view.colours import INK, OTHER, PALETTE, cluster_colours, rgb
@@ -33,12 +33,12 @@ _MOST_NUMBERED = 60
 def plot_clusters(
     model: ClusterModel, X: Any = None, labels: Any = None, *, columns: Any = None, ax: Any = None
 ) -> Axes | Figure:
-    """With true `labels`, a second panel shows those; `ax` is then a pair, and the figure is returned.
+    """A scatter of the rows by cluster. True `labels` add a panel: `ax` is then a pair, and the figure is returned.
 
     Without `X`, it draws the sample of training rows that a model keeps in memory, or else only the centres.
     """
     if X is not None and columns is not None:
-        model = _with_levels_of(X, model, places_of(columns, model.schema.names))
+        model = _with_levels_of(X, model, feature_indices(columns, model.schema.names))
     matrix, clusters = _rows(model, X, labels)
     truth = None if labels is None else label_codes(labels, len(matrix))
     plane, colours = plane_for(model, matrix, columns), cluster_colours(model.centres)
@@ -73,7 +73,7 @@ def plot_clusters(
 def _with_levels_of(X: Any, model: ClusterModel, features: list[int]) -> ClusterModel:
     """The model with the levels that X has in those of `features` that it does not use, for the axes to name."""
     table, columns = frame_of(X), list(model.schema.columns)
-    indices = column_places(table, model.schema) or range(len(columns))
+    indices = column_indices(table, model.schema) or range(len(columns))
     for feature in features:
         if (column := columns[feature]).omitted_levels and not column.used:
             labels = values_of(table.column(indices[feature]), column.name).as_text().labels
@@ -112,7 +112,7 @@ def label_codes(labels: Any, row_count: int) -> tuple[list[str], Integers]:
 
 
 def _matched_colours(codes: Integers, count: int, clusters: Integers, colours: Floats) -> Floats:
-    """Each label takes the colour of the cluster that it pairs with, so that only disagreement catches the eye."""
+    """A colour for each label: that of the cluster it pairs with, so that only disagreement stands out."""
     known = codes >= 0
     overlaps = np.bincount(codes[known] * len(colours) + clusters[known], minlength=count * len(colours))
     from scipy.optimize import linear_sum_assignment  # slow to import
@@ -140,9 +140,9 @@ def _even_scales(plane: Plane, ax: Axes) -> None:
 def _scatter(ax: Axes, plane: Plane, colours: Floats, groups: Integers) -> str:
     across, up = plane.rulers
     frame(ax, grid=None)
-    drawn = dots(ax, across.places, up.places, (across.limits, up.limits), colours, groups)
-    mark(ax.xaxis, across)
-    mark(ax.yaxis, up)
+    drawn = dots(ax, across.positions, up.positions, (across.limits, up.limits), colours, groups)
+    label_axis(ax.xaxis, across)
+    label_axis(ax.yaxis, up)
     if not up.label:
         ax.yaxis.set_visible(False)
         ax.spines["left"].set_visible(False)

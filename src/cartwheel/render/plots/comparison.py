@@ -12,7 +12,7 @@ from cartwheel.render.geometry.slices import fitted_curves
 from cartwheel.render.plots.canvas import figure_of, panels
 from cartwheel.render.plots.diagnostics import against_actual
 from cartwheel.render.plots.fit import draw_curve
-from cartwheel.render.plots.marks import dots, mark
+from cartwheel.render.plots.scatter import dots, label_axis
 from cartwheel.render.plots.style import finish, frame
 from cartwheel.render.text.scores import score_text
 from cartwheel.render.view.captions import short
@@ -28,7 +28,7 @@ def plot_comparison(
     *,
     ax: Any = None,
 ) -> Figure:
-    """A panel a model: its fit to the one column, or else predicted against actual, on shared scales.
+    """A figure with a panel for each model: its fit to the one column, or else predicted against actual.
 
     Each outcome is a model, the rows that it was scored on, and the predictions that were scored.
     """
@@ -39,11 +39,11 @@ def plot_comparison(
     for each, (name, (model, _, predicted)) in zip(axes, outcomes.items(), strict=True):
         if len(model.schema) == 1:
             ruler = Ruler(model.schema[0], rows.matrix[:, 0])
-            places, curves = fitted_curves(model, rows.matrix, 0, ruler)
+            positions, curves = fitted_curves(model, rows.matrix, 0, ruler)
             frame(each, y_label=target)
-            dots(each, ruler.places, rows.target, (ruler.limits, limits), tint(BLUE, 0.75))
-            draw_curve(each, places, curves[:, 0], ACCENT, joined=ruler.levels is None)
-            mark(each.xaxis, ruler)
+            dots(each, ruler.positions, rows.target, (ruler.limits, limits), tint(BLUE, 0.75))
+            draw_curve(each, positions, curves[:, 0], ACCENT, joined=ruler.levels is None)
+            label_axis(each.xaxis, ruler)
         else:
             against_actual(each, rows.target, predicted, limits, target)
         if each is not axes[0]:

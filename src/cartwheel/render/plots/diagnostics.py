@@ -12,7 +12,7 @@ from cartwheel.errors import require_integer
 from cartwheel.render.geometry.rulers import Limits, limits_of
 from cartwheel.render.geometry.ticks import Figures
 from cartwheel.render.plots.canvas import panel
-from cartwheel.render.plots.marks import dots, name_ticks
+from cartwheel.render.plots.scatter import dots, name_ticks
 from cartwheel.render.plots.style import finish, frame, legend, points_across
 from cartwheel.render.view.captions import short
 from cartwheel.render.view.colours import ACCENT, BLUE, INK, MUTED, RULE, ink_on, tint
@@ -45,9 +45,9 @@ def _confusion(model: TreeModel, truth: Integers, predicted: Integers, *, ax: Ax
     kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
     names = [str(label) for label in model.classes[kept]]
     names += ["(other)"] * bool(len(kept) < len(sizes) or truth.min() < 0)
-    place = np.full(len(sizes) + 1, len(kept))
-    place[kept] = np.arange(len(kept))
-    counts = np.bincount(place[truth] * len(names) + place[predicted], minlength=len(names) ** 2).reshape(
+    index_of = np.full(len(sizes) + 1, len(kept))
+    index_of[kept] = np.arange(len(kept))
+    counts = np.bincount(index_of[truth] * len(names) + index_of[predicted], minlength=len(names) ** 2).reshape(
         len(names), -1
     )
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -61,8 +61,8 @@ def _confusion(model: TreeModel, truth: Integers, predicted: Integers, *, ax: Ax
     frame(ax, f"predicted {target}", f"actual {target}", grid=None)
     edges = np.arange(len(names) + 1) - 0.5
     ax.pcolormesh(edges, edges, fills, edgecolors="white", linewidth=1.5)
-    room = points_across(ax) / len(names)
-    size = min(11, 1.2 * room / len(f"{counts.max():,}"))
+    cell_width = points_across(ax) / len(names)
+    size = min(11, 1.2 * cell_width / len(f"{counts.max():,}"))
     for (row, column), count in np.ndenumerate(counts):
         if count or len(names) <= 6:
             colour = ink_on(fills[row, column]) if count else MUTED
@@ -105,7 +105,7 @@ def plot_pruning(model: TreeModel, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_importances(model: TreeModel, *, max_columns: int = 15, ax: Axes | None = None) -> Axes:
-    """The columns that remove the most error."""
+    """A bar chart of the columns that remove the most error."""
     require_integer("max_columns", max_columns, 1, 200)
     shares = model.importances
     used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]

@@ -1,4 +1,4 @@
-"""The rows along one column, with the steps or line pieces that a tree fits to them."""
+"""The rows along one column, with the steps or line segments that a tree fits to them."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ from cartwheel.render.geometry.slices import (
     uses_others,
 )
 from cartwheel.render.plots.canvas import panel
-from cartwheel.render.plots.marks import dots, mark
+from cartwheel.render.plots.scatter import dots, label_axis
 from cartwheel.render.plots.style import finish, frame, legend
 from cartwheel.render.view.captions import short
 from cartwheel.render.view.colours import ACCENT, BLUE, tint
@@ -30,18 +30,18 @@ _MOST_JUMPS = 100  # more upright lines would hide the rows
 
 
 def plot_fit(model: TreeModel, rows: Rows, column: str | int | None = None, *, ax: Axes | None = None) -> Axes:
-    """Where the tree uses other columns too, the line is its average over the rows' values of those."""
+    """The rows and the tree's prediction along one column, averaged over any other columns that it uses."""
     [feature] = chosen_features(model, column, 1)
     assert rows.target is not None
     ruler, target = Ruler(model.schema[feature], rows.matrix[:, feature]), short(model.target, 40)
-    places, curves = fitted_curves(model, rows.matrix, feature, ruler)
+    positions, curves = fitted_curves(model, rows.matrix, feature, ruler)
     ax = panel(ax)
     if not model.loss.predicts_classes:
         frame(ax, y_label=target)
         drawn = dots(
-            ax, ruler.places, rows.target, (ruler.limits, limits_of(rows.target, curves)), tuple(tint(BLUE, 0.75))
+            ax, ruler.positions, rows.target, (ruler.limits, limits_of(rows.target, curves)), tuple(tint(BLUE, 0.75))
         )
-        draw_curve(ax, places, curves[:, 0], ACCENT, joined=ruler.levels is None)
+        draw_curve(ax, positions, curves[:, 0], ACCENT, joined=ruler.levels is None)
     else:
         frame(ax, y_label="predicted probability")
         groups, codes, ticks = (
@@ -51,24 +51,31 @@ def plot_fit(model: TreeModel, rows: Rows, column: str | int | None = None, *, a
         )
         heights = class_lanes(groups, codes, top := max(ticks))
         drawn = dots(
-            ax, ruler.places, heights, (ruler.limits, (heights.min() - 0.03 * top, 1.04 * top)), groups.colours, codes
+            ax,
+            ruler.positions,
+            heights,
+            (ruler.limits, (heights.min() - 0.03 * top, 1.04 * top)),
+            groups.colours,
+            codes,
         )
         drawn += ", by class below the curves"
         ax.set_yticks(list(ticks), list(ticks.values()))
         for group in groups.coloured:
-            draw_curve(ax, places, curves[:, group], groups.colours[group], joined=ruler.levels is None)
+            draw_curve(ax, positions, curves[:, group], groups.colours[group], joined=ruler.levels is None)
         legend(ax, [(name, Line2D([], [], color=colour, linewidth=2)) for name, colour in groups.key], target)
-    mark(ax.xaxis, ruler)
+    label_axis(ax.xaxis, ruler)
     size = counted(len(model.tree.leaves), "leaf", "leaves")
     averaged = ", averaged over its other columns" * uses_others(model, [feature])
     return finish(ax, f"{target} by {short(ruler.column.name, 40)}", f"{drawn}. Line: the tree of {size}{averaged}.")
 
 
-def draw_curve(ax: Axes, places: Floats, values: Floats, colour: Any, joined: bool = True) -> None:
-    """Bold pieces, with a thin line at each jump. Unjoined, each pair of places is a piece."""
-    breaks = np.flatnonzero(np.diff(places) == 0) + 1 if joined else np.arange(2, len(places), 2)
-    pieces = np.insert(places, breaks, np.nan), np.insert(values, breaks, np.nan)
-    [line] = ax.plot(*pieces, color=colour, linewidth=2.2, solid_capstyle="butt", zorder=3, scalex=False, scaley=False)
+def draw_curve(ax: Axes, positions: Floats, values: Floats, colour: Any, joined: bool = True) -> None:
+    """Draw bold segments, with a thin line at each jump. Unless `joined`, each pair of points is a segment."""
+    breaks = np.flatnonzero(np.diff(positions) == 0) + 1 if joined else np.arange(2, len(positions), 2)
+    segments = np.insert(positions, breaks, np.nan), np.insert(values, breaks, np.nan)
+    [line] = ax.plot(
+        *segments, color=colour, linewidth=2.2, solid_capstyle="butt", zorder=3, scalex=False, scaley=False
+    )
     line.set_path_effects([withStroke(linewidth=3.8, foreground="white", alpha=0.7)])
     if joined and len(breaks) <= _MOST_JUMPS:
-        ax.plot(places, values, color=colour, linewidth=0.7, zorder=3, scalex=False, scaley=False)
+        ax.plot(positions, values, color=colour, linewidth=0.7, zorder=3, scalex=False, scaley=False)

@@ -12,11 +12,11 @@ from rich.cells import cell_len
 from cartwheel.render.view.captions import wrapped
 
 
-def fitted(text: str, room: float, size: float, bold: bool = False) -> list[str]:
-    """Lines of at most about `room` points."""
-    if (width := text_width(text, size, bold)) <= room:
+def fitted(text: str, max_width: float, size: float, bold: bool = False) -> list[str]:
+    """The text wrapped into lines of at most about `max_width` points."""
+    if (width := text_width(text, size, bold)) <= max_width:
         return [text] if text else []
-    return wrapped(text, int(0.96 * cell_len(text) * room / width))
+    return wrapped(text, int(0.96 * cell_len(text) * max_width / width))
 
 
 def as_text(text: str) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def as_text(text: str) -> dict[str, Any]:
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
-    """In points, and a little over, since letters widen as they snap to pixels."""
+    """The text's width in points, rounded up, since letters widen as they snap to pixels."""
     return 1.04 * exact_width(text, size, bold)
 
 

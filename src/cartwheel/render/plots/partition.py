@@ -13,7 +13,7 @@ from cartwheel.render.geometry.regions import regions_of
 from cartwheel.render.geometry.rulers import limits_of, shuffled_rows
 from cartwheel.render.geometry.slices import chosen_features, class_groups, uses_others
 from cartwheel.render.plots.canvas import panel
-from cartwheel.render.plots.marks import mark
+from cartwheel.render.plots.scatter import label_axis
 from cartwheel.render.plots.style import SHADES, dot_key, finish, frame, keep_as_text, legend
 from cartwheel.render.view.captions import short
 from cartwheel.render.view.colours import INK, MUTED, tint
@@ -24,12 +24,12 @@ _MOST_DOTS = 1_500  # more would hide the regions
 
 
 def plot_partition(model: TreeModel, table: Rows, columns: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Where the tree uses other columns too, they are held at their median or commonest value."""
+    """The tree's regions over two columns, with any others held at their median or commonest value."""
     features = chosen_features(model, columns, 2)
     matrix, truth = table.matrix, table.target
     rulers, edges, leaves, values = regions = regions_of(model, matrix, features)
-    placed = np.flatnonzero(~np.isnan(rulers[0].places + rulers[1].places))
-    rows, target = placed[shuffled_rows(len(placed), _MOST_DOTS)], short(model.target, 40)
+    visible = np.flatnonzero(~np.isnan(rulers[0].positions + rulers[1].positions))
+    rows, target = visible[shuffled_rows(len(visible), _MOST_DOTS)], short(model.target, 40)
 
     ax = panel(ax, (6.8, 5))
     frame(ax, grid=None)
@@ -54,9 +54,11 @@ def plot_partition(model: TreeModel, table: Rows, columns: Any = None, *, ax: Ax
     borders = list(regions.borders)
     ax.add_collection(LineCollection(borders, colors=INK, linewidths=0.8 if len(borders) < 200 else 0.3, zorder=2))
     size = np.interp(len(rows), (100, _MOST_DOTS), (28, 11))
-    ax.scatter(rulers[0].places[rows], rulers[1].places[rows], size, colours, edgecolors=rim, linewidths=0.35, zorder=3)
-    mark(ax.xaxis, rulers[0])
-    mark(ax.yaxis, rulers[1])
+    ax.scatter(
+        rulers[0].positions[rows], rulers[1].positions[rows], size, colours, edgecolors=rim, linewidths=0.35, zorder=3
+    )
+    label_axis(ax.xaxis, rulers[0])
+    label_axis(ax.yaxis, rulers[1])
     drawn = (f"{len(rows):,} of " if len(rows) < len(matrix) else "") + counted(len(matrix), "row")
     held = " Other columns are held at their median or commonest value." * uses_others(model, features)
     return finish(ax, f"Regions of predicted {target}", f"Dots: {drawn}.{held}")

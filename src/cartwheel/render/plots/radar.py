@@ -66,12 +66,12 @@ def _chosen_clusters(model: ClusterModel, clusters: Sequence[int] | None) -> lis
 
 
 def _radar(ax: Axes, names: list[str], values: Floats, looks: list[dict[str, Any]]) -> None:
-    """Drawn in the axes' own frame, so that it needs no polar axes."""
+    """Draw a radar chart in axes coordinates, so that it needs no polar axes."""
     rings = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(min(values.min(), -0.5), max(values.max(), 0.5)))
     hub = rings[0] - (rings[1] - rings[0]) / 2
     angles = 2 * np.pi * np.arange(len(names)) / len(names)
     spokes = np.column_stack([np.sin(angles), np.cos(angles)])
-    placed: dict[str, Any] = {
+    in_axes: dict[str, Any] = {
         "transform": Affine2D().scale(0.42 * _SHAPE, 0.42).translate(0.5, 0.49) + ax.transAxes,
         "clip_on": False,
     }
@@ -86,19 +86,19 @@ def _radar(ax: Axes, names: list[str], values: Floats, looks: list[dict[str, Any
         look: dict[str, Any] = (
             {"color": MUTED, "linestyle": (0, (3, 2))} if ring == 0 else {"color": RULE, "alpha": 0.6}
         )
-        ax.add_artist(_line(outline(ring), linewidth=0.8, **look, **placed))
+        ax.add_artist(_line(outline(ring), linewidth=0.8, **look, **in_axes))
         x, y = outline(ring)[-2:].mean(axis=0)
         label = f"{ring:+g}".replace("-", "−") if ring else "0"
         backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
-        ax.text(x, y, label, size=8, color=MUTED, ha="center", va="center", bbox=backing, zorder=4, **placed)
+        ax.text(x, y, label, size=8, color=MUTED, ha="center", va="center", bbox=backing, zorder=4, **in_axes)
     for name, (x, y) in zip(names, spokes, strict=True):
-        ax.add_artist(Line2D([0, x], [0, y], color=GRID, linewidth=0.8, zorder=1, **placed))
+        ax.add_artist(Line2D([0, x], [0, y], color=GRID, linewidth=0.8, zorder=1, **in_axes))
         across = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
         up = "center" if abs(y) < 0.4 else "bottom" if y > 0 else "top"
-        ax.text(1.06 * x, 1.06 * y, "\n".join(wrapped(name, 18)), size=9, color=INK, ha=across, va=up, **placed)
+        ax.text(1.06 * x, 1.06 * y, "\n".join(wrapped(name, 18)), size=9, color=INK, ha=across, va=up, **in_axes)
     for centre, look in zip(values, looks, strict=True):
-        ax.add_artist(Polygon(outline(centre), facecolor=look["color"], alpha=0.25 / max(len(looks), 2), **placed))
-        ax.add_artist(_line(outline(centre), zorder=3, **look, **placed))
+        ax.add_artist(Polygon(outline(centre), facecolor=look["color"], alpha=0.25 / max(len(looks), 2), **in_axes))
+        ax.add_artist(_line(outline(centre), zorder=3, **look, **in_axes))
 
 
 def _line(points: Floats, **look: Any) -> Line2D:

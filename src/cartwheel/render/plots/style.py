@@ -19,16 +19,16 @@ from cartwheel.render.view.colours import GRID, INK, MUTED, RAMP, RULE
 SHADES = LinearSegmentedColormap.from_list("shades", RAMP)
 
 
-class _Roomy(MaxNLocator):
-    """As many ticks along x as their labels have room for."""
+class _SpacedLocator(MaxNLocator):
+    """Gives as many ticks along x as fit without their labels colliding."""
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        room = points_across(self.axis.axes)  # type: ignore[union-attr]
+        available = points_across(self.axis.axes)  # type: ignore[union-attr]
         for count in range(8, 0, -1):
             self.set_params(nbins=count, steps=[1, 2, 5, 10], min_n_ticks=min(count, 2))
             values = super().tick_values(vmin, vmax)
             widest = max(map(len, Figures().format_ticks(list(values))))
-            if room * abs(values[1] - values[0]) >= (5.8 * widest + 14) * abs(vmax - vmin):
+            if available * abs(values[1] - values[0]) >= (5.8 * widest + 14) * abs(vmax - vmin):
                 break
         return values
 
@@ -38,14 +38,14 @@ def dot_key(colour: Any, marker: str = "o") -> Line2D:
 
 
 def legend(ax: Axes, entries: Sequence[tuple[str, Artist]], title: str | None = None, below: bool = False) -> None:
-    """Outside the panel, where it can cover no data."""
+    """Add a legend outside the panel, where it can cover no data."""
     labels, handles = zip(*entries, strict=True)
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.4}
+    anchor: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.4}
     if below:
         needed = sum(text_width(label, 9) + 30 for label in labels)
         per_line = math.ceil(len(labels) / math.ceil(needed / points_across(ax)))
         drop = 4 if ax.axison else 0.5  # past the ticks and their label
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": drop, "ncols": per_line}
+        anchor = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": drop, "ncols": per_line}
     look: dict[str, Any] = {
         "frameon": False,
         "fontsize": 9,
@@ -54,20 +54,20 @@ def legend(ax: Axes, entries: Sequence[tuple[str, Artist]], title: str | None = 
         "alignment": "left",
     }
     made = ax.legend(
-        handles, labels, title=title, handlelength=1.4, handletextpad=0.5, columnspacing=1.4, **place, **look
+        handles, labels, title=title, handlelength=1.4, handletextpad=0.5, columnspacing=1.4, **anchor, **look
     )
     made.get_title().set_color(MUTED)
 
 
 def frame(ax: Axes, x_label: str = "", y_label: str = "", grid: str | None = "y") -> None:
-    """Quiet axes. Call it first: a plot may then set its own ticks."""
+    """Style and label the axes. Call it first: a plot may then set its own ticks."""
     for side, spine in ax.spines.items():
         spine.set(visible=side in ("left", "bottom"), color=RULE)
     ax.tick_params(which="both", color=RULE, labelcolor=MUTED, labelsize=9)
     for axis, label in ((ax.xaxis, x_label), (ax.yaxis, y_label)):
         axis.set_label_text(label, color=INK, fontsize=10)
         axis.set_major_formatter(Figures())
-    ax.xaxis.set_major_locator(_Roomy())
+    ax.xaxis.set_major_locator(_SpacedLocator())
     ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     ax.grid(False)
     if grid:
@@ -78,12 +78,12 @@ def frame(ax: Axes, x_label: str = "", y_label: str = "", grid: str | None = "y"
 def finish(ax: Axes, title: str, note: str = "") -> Axes:
     """Add the heading, and make all of the panel's text literal. Call it last."""
     labels = max((text_width(label.get_text(), 9) for label in ax.get_yticklabels()), default=0)
-    room = max(120, min(points_across(ax), points_across(ax.figure) - labels - 45))
-    lines, title = fitted(note, room, 9), "\n".join(fitted(title, room, 11.5, bold=True))
+    available = max(120, min(points_across(ax), points_across(ax.figure) - labels - 45))
+    lines, title = fitted(note, available, 9), "\n".join(fitted(title, available, 11.5, bold=True))
     ax.set_title(title, loc="left", color=INK, fontsize=11.5, fontweight="bold", pad=10 + 12 * len(lines), y=1)
     if lines:
-        place: dict[str, Any] = {"xycoords": "axes fraction", "xytext": (0, 7), "textcoords": "offset points"}
-        ax.annotate("\n".join(lines), (0, 1), color=MUTED, fontsize=9, va="bottom", in_layout=False, **place)
+        anchor: dict[str, Any] = {"xycoords": "axes fraction", "xytext": (0, 7), "textcoords": "offset points"}
+        ax.annotate("\n".join(lines), (0, 1), color=MUTED, fontsize=9, va="bottom", in_layout=False, **anchor)
     keep_as_text(ax)
     return ax
 

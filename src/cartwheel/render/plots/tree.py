@@ -23,7 +23,7 @@ from cartwheel.tree.model import TreeModel
 
 MOST_LEAVES = 256
 _USUAL_LEAVES, _USUAL_EQUATIONS = 16, 12
-_PAGE = (1150.0, 1000.0)  # the room that a tree may take unasked
+_PAGE = (1150.0, 1000.0)  # the largest size of a tree by default, in points
 _SMALLEST_SCALE = 0.7  # of the text, before leaves are given up to fit the caller's axes
 _MARGIN = 16.0
 _THICKEST_BRANCH = 13.0
@@ -31,7 +31,7 @@ _THICKEST_BRANCH = 13.0
 
 class _Plan(NamedTuple):
     cards: dict[int, Card]
-    places: dict[int, tuple[float, float]]
+    positions: dict[int, tuple[float, float]]
     width: float
     height: float
     maker: Cards
@@ -47,7 +47,7 @@ class _ScaledText(Text):
         self._overhang = exact_width(line.text, line.size, line.bold) / 2 if line.align == "center" else 0.0
 
     def draw(self, renderer: RendererBase) -> None:
-        """Without matplotlib's measuring of the text, which costs half as much again as drawing it."""
+        """Draw the text without matplotlib's measuring, which would add half to the time."""
         if not self.get_visible():
             return
         transform, (x, y) = self.get_transform(), self.get_position()
@@ -67,8 +67,8 @@ def plot_tree(
     """The tree, or its strongest splits. With no limit given, as many as stay legible."""
     view, is_own = TreeView(model), ax is None
     if max_leaves is None and max_depth is None:
-        room = _PAGE if ax is None else tuple(np.array(panel(ax).bbox.size) * 72 / ax.figure.dpi / _SMALLEST_SCALE)
-        plan = _plan_within(view, room)
+        max_size = _PAGE if ax is None else tuple(np.array(panel(ax).bbox.size) * 72 / ax.figure.dpi / _SMALLEST_SCALE)
+        plan = _plan_within(view, max_size)
     else:
         plan = _plan(view, max_leaves, max_depth)
 
@@ -94,10 +94,12 @@ def plot_tree(
     return ax
 
 
-def _plan_within(view: TreeView, room: tuple[float, ...]) -> _Plan:
+def _plan_within(view: TreeView, max_size: tuple[float, ...]) -> _Plan:
     tree = view.model.tree
     most = min(len(tree.leaves), _USUAL_EQUATIONS if view.model.leaf_model.has_equations else _USUAL_LEAVES)
-    while (plan := _plan(view, most, None)) and most > 2 and (plan.width > room[0] or plan.height + 80 > room[1]):
+    while (
+        (plan := _plan(view, most, None)) and most > 2 and (plan.width > max_size[0] or plan.height + 80 > max_size[1])
+    ):
         most -= 1
     return plan
 
@@ -117,9 +119,9 @@ def _plan(view: TreeView, max_leaves: int | None, max_depth: int | None) -> _Pla
         for card in (cards[left], cards[left + 1]):
             card.lower(max(cards[left].top, cards[left + 1].top) - card.top)
     sizes = {node: (max(card.width, card.label_width), card.height + 6 * card.is_cut) for node, card in cards.items()}
-    places = arrange(sizes, lefts)
-    width = max(places[node][0] + sizes[node][0] / 2 for node in shown)
-    return _Plan(cards, places, width, max(places[node][1] + sizes[node][1] for node in shown), maker)
+    positions = arrange(sizes, lefts)
+    width = max(positions[node][0] + sizes[node][0] / 2 for node in shown)
+    return _Plan(cards, positions, width, max(positions[node][1] + sizes[node][1] for node in shown), maker)
 
 
 def _heading(title: str, plan: _Plan, width: float, patches: list[Patch]) -> tuple[list[Line], float]:
@@ -141,14 +143,14 @@ def _heading(title: str, plan: _Plan, width: float, patches: list[Patch]) -> tup
 
 
 def _add_nodes(view: TreeView, plan: _Plan, left: float, top: float, patches: list[Patch], lines: list[Line]) -> None:
-    places = {node: (x + left, y + top) for node, (x, y) in plan.places.items()}
+    positions = {node: (x + left, y + top) for node, (x, y) in plan.positions.items()}
     for node, card in plan.cards.items():
-        x, y = places[node]
+        x, y = positions[node]
         if node:
             parent = view.parents[node]
             thickness, whole = (_THICKEST_BRANCH * view.counts[each] / view.counts[0] for each in (node, parent))
             aside = (whole - thickness) / 2 * (-1 if node == view.lefts[parent] else 1)
-            start = places[parent][0] + aside, places[parent][1] + plan.cards[parent].height
+            start = positions[parent][0] + aside, positions[parent][1] + plan.cards[parent].height
             patches.append(_branch(start, (x, y + card.lowered - 2), thickness + 0.8))
         for offset in (6, 3, 0) if card.is_cut else (0,):
             corner, size = (

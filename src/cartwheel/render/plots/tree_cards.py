@@ -55,13 +55,13 @@ class Card:
         self.height += distance
 
     def write_table(self, rows: list[tuple[str, str]], size: float, colour: str) -> None:
-        """A column of numbers, and one of names."""
+        """Add two columns to the card: numbers, and their names."""
         numbers, names = (max(text_width(text, size) for text in column) for column in zip(*rows, strict=True))
         left = -(numbers + names + 3) / 2
         for row in rows:
             y = self.height + size * _LEADING / 2
-            places = zip(row, (left, left + numbers + 3), strict=True)
-            self.lines += [Line(text, x, y, size, colour, align="left") for text, x in places if text]
+            cells = zip(row, (left, left + numbers + 3), strict=True)
+            self.lines += [Line(text, x, y, size, colour, align="left") for text, x in cells if text]
             self.height += size * _LEADING
         self.width = max(self.width, numbers + names + 3 + 2 * PAD)
 

@@ -29,8 +29,8 @@ def arrange(sizes: dict[int, tuple[float, float]], lefts: dict[int, int]) -> dic
         branches = (-reach, reach, height, down)
         shifted = first + np.array([-reach, -reach, down, down]), second + np.array([reach, reach, down, down])
         covered[node] = np.vstack([own, branches, *shifted])
-    places = {0: (-float(covered[0][:, 0].min()), 0.0)}
+    positions = {0: (-float(covered[0][:, 0].min()), 0.0)}
     for node, (reach, down) in reversed(steps.items()):
-        x, y = places[node]
-        places[lefts[node]], places[lefts[node] + 1] = (x - reach, y + down), (x + reach, y + down)
-    return places
+        x, y = positions[node]
+        positions[lefts[node]], positions[lefts[node] + 1] = (x - reach, y + down), (x + reach, y + down)
+    return positions

@@ -49,7 +49,7 @@ class Picture(NamedTuple):
 
     @property
     def width(self) -> int:
-        """On the page. All pictures are at one scale, so that their text is of one size."""
+        """The width on the page. All pictures have one scale, so that their text has one size."""
         return round(int.from_bytes(self.png[16:20]) * _SHOWN_DPI / _DRAWN_DPI)
 
     @property
@@ -75,7 +75,7 @@ class Report:
     tree: EmbeddedTree | None = None
 
     def html(self) -> str:
-        """Should the page outgrow its limit, the last pictures go."""
+        """The whole page. The last pictures are dropped until it fits the size limit."""
         page = _page(self.title, self, self.tree)
         if len(page.encode()) <= _MOST_BYTES or not self.pictures:
             return page
@@ -87,7 +87,7 @@ class Report:
 
 
 def picture(caption: str, plot: Callable[..., Any], *data: Any, is_wide: bool = False) -> Iterator[Picture]:
-    """A plot as pixels, from which no row can be read back. Nothing, if the data gives it nothing to show."""
+    """Yield the plot as a bitmap, from which no row can be read back, or nothing if it has nothing to show."""
     from cartwheel.render.plots import figure_bytes  # a notebook's view does without matplotlib
 
     with suppress(CartwheelError):
@@ -111,7 +111,7 @@ def embedded_tree(
 
 
 def notebook_html(model: TreeModel) -> str:
-    """In a frame of its own, so that neither the notebook nor another view can disturb it.
+    """The tree as an iframe, so that neither the notebook nor another view can disturb it.
 
     A notebook that is not trusted drops frames and styles, and so shows the rules.
     """

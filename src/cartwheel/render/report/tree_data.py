@@ -8,7 +8,7 @@ import numpy as np
 from cartwheel.arrays import Integers, Mask
 from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.render.view.captions import branch_words
-from cartwheel.render.view.colours import Groups, hex_colours, shades_at, tint
+from cartwheel.render.view.colours import ClassColours, hex_colours, shades_at, tint
 from cartwheel.render.view.conditions import Condition
 from cartwheel.render.view.equations import Equation
 from cartwheel.render.view.tree import TreeView
@@ -27,7 +27,7 @@ def tree_data(
     keys: Integers | None = None,
     origin: str = "held-out",
 ) -> dict[str, Any]:
-    """The nodes as far as `splits` reach, parents first. `keys` name them in place of their own numbers.
+    """JSON data of the nodes that `splits` reach, parents first. `keys`, if given, replace their numbers.
 
     `origin` is what to call the rows of `held_out`.
     """
@@ -37,7 +37,7 @@ def tree_data(
     ranks = np.zeros(len(tree), int)
     ranks[splits_by_strength(tree)] = np.arange(len(tree) // 2)
     training, leaf_counts = NodeLosses.in_training(model), view.leaf_counts
-    lowest, highest = (order[place] for place in (tree.values[order, 0].argmin(), tree.values[order, 0].argmax()))
+    lowest, highest = (order[index] for index in (tree.values[order, 0].argmin(), tree.values[order, 0].argmax()))
     low, span = tree.values[lowest, 0], tree.values[highest, 0] - tree.values[lowest, 0]
 
     nodes, conditions = [], dict(zip(order[1:], view.conditions(order[1:]), strict=True))
@@ -54,7 +54,7 @@ def tree_data(
         if view.model.loss.predicts_classes:
             shares = view.shares[node]
             largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES].tolist()
-            item["shares"] = [(place, round(shares.item(place), 4)) for place in largest if shares[place]]
+            item["shares"] = [(index, round(shares.item(index), 4)) for index in largest if shares[index]]
         else:
             item["tone"] = round((len(_TONES) - 1) * ((tree.values[node, 0] - low) / span if span else 0.4))
         if equation := view.equation(node):
@@ -64,7 +64,9 @@ def tree_data(
         nodes.append(item)
     return {
         "target": printable(model.target),
-        "classes": named_colours(Groups(view.class_names, view.shares[0])) if view.model.loss.predicts_classes else [],
+        "classes": named_colours(ClassColours(view.class_names, view.shares[0]))
+        if view.model.loss.predicts_classes
+        else [],
         "tones": _TONES,
         "range": [view.outcome(lowest), view.outcome(highest)],
         "errorName": capitalised(model.loss.error_name),
@@ -73,7 +75,7 @@ def tree_data(
     }
 
 
-def named_colours(groups: Groups) -> list[dict[str, str]]:
+def named_colours(groups: ClassColours) -> list[dict[str, str]]:
     pairs = zip(groups.names, hex_colours(groups.colours), strict=False)
     return [{"name": name, "colour": colour} for name, colour in pairs]
 
@@ -83,7 +85,7 @@ def error_text(error: float, classifies: bool) -> str:
 
 
 def _branch_label(condition: Condition) -> str:
-    """Without the column's name, which stands on the node above, and with as many levels as there is room for."""
+    """A branch's short label: its condition without the column's name, and with as many levels as fit."""
     name = f"{printable(condition.column.name)} "
     for most in range(min(len(condition.levels), 8) + 1, 0, -1):
         if len(label := branch_words(condition, most).removeprefix(name)) <= _LABEL_LENGTH:

@@ -56,7 +56,7 @@ def tree_report(model: TreeModel, evaluation: Evaluation | None = None, notes: S
 
 
 def score_cells(scores: Scores) -> tuple[list[str], list[list[str]]]:
-    """The headings, and a row a model."""
+    """The headings of a table of scores, and one row of cells for each model."""
     keys = list(next(iter(scores.values())))
     rows = [[capitalised(name), *(score_text(key, figures[key]) for key in keys)] for name, figures in scores.items()]
     return ["Model", *(capitalised(LABELS[key]) for key in keys)], rows
@@ -69,8 +69,8 @@ def _what_it_does(view: TreeView) -> str:
     if len(model.tree) == 1:
         return f"This tree has no split: it {predicts} for all {counted(view.counts[0], 'row')}."
     shares = model.importances
-    leading = [place for place in np.argsort(-shares, kind="stable")[:3].tolist() if shares[place] >= 0.005]
-    names = [f"{printable(model.schema[place].name)} ({shares[place]:.0%})" for place in leading]
+    leading = [index for index in np.argsort(-shares, kind="stable")[:3].tolist() if shares[index] >= 0.005]
+    names = [f"{printable(model.schema[index].name)} ({shares[index]:.0%})" for index in leading]
     text = f"This tree sorts {view.counts[0]:,} rows into {len(model.tree.leaves):,} groups, and {predicts} in each."
     if len(model.schema) > 1 and names:
         text += f" Most of what it explains comes from {listed(names)}."

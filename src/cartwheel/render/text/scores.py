@@ -34,7 +34,7 @@ def agreement_text(index: float | None) -> str:
 
 
 def score_table(scores: Mapping[str, Mapping[str, float | None]]) -> str:
-    """One line a model."""
+    """A text table of scores, with one line for each model."""
     keys = list(next(iter(scores.values())))
     lines = [[name, *(score_text(key, figures[key]) for key in keys)] for name, figures in scores.items()]
     return aligned([["", *(LABELS[key] for key in keys)], *lines])

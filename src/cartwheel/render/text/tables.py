@@ -12,7 +12,7 @@ from cartwheel.tree.model import TreeModel
 
 
 def leaf_table(model: TreeModel) -> pl.DataFrame:
-    """One row a leaf, from left to right."""
+    """A DataFrame with one row for each leaf, from left to right."""
     view, tree = TreeView(model), model.tree
     order = np.array(view.walk(tree.is_split))
     leaves = order[~tree.is_split[order]]
@@ -31,9 +31,9 @@ def leaf_table(model: TreeModel) -> pl.DataFrame:
     if equations := [equation for leaf in leaves if (equation := view.equation(leaf))]:
         columns["equation"] = [equation.text for equation in equations]
         columns["intercept"] = [equation.intercept for equation in equations]
-        for place, equation in enumerate(equations):
+        for index, equation in enumerate(equations):
             for coefficient, name in equation.terms:
-                columns.setdefault(f"coefficient[{name}]", [0.0] * len(leaves))[place] = coefficient
+                columns.setdefault(f"coefficient[{name}]", [0.0] * len(leaves))[index] = coefficient
     return pl.DataFrame(columns)
 
 
@@ -51,8 +51,8 @@ def explanation_table(model: TreeModel, X: Any, n_jobs: int | None = None) -> pl
     found = explain(model, encode(X, model.schema, n_jobs=n_jobs), n_jobs)
     is_reached = np.bincount(found.leaves) > 0
     paths = pl.Series(TreeView(model).rules(np.flatnonzero(is_reached).tolist()), dtype=pl.String)
-    places = (np.cumsum(is_reached) - 1).astype(np.uint32).take(found.leaves)
-    columns: dict[str, Any] = {"leaf": found.leaves, "path": paths.gather(places)}
+    path_indices = (np.cumsum(is_reached) - 1).astype(np.uint32).take(found.leaves)
+    columns: dict[str, Any] = {"leaf": found.leaves, "path": paths.gather(path_indices)}
     if not model.loss.predicts_classes:
         columns["prediction"] = found.explained
     else:

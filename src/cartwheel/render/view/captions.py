@@ -13,7 +13,7 @@ from cartwheel.render.words import counted, printable, rounded
 
 
 def short(text: str, most: int = 32) -> str:
-    """Cut in the middle, since similar names differ at their ends. Wide characters count twice."""
+    """The text cut to `most` cells, in the middle, since similar names differ at their ends."""
     text = printable(text)
     if 2 * len(text) <= most or cell_len(text) <= most:
         return text

@@ -119,7 +119,7 @@ class Profile(Sequence[ClusterProfile]):
 
     @property
     def table(self) -> "pl.DataFrame":
-        """A row a cluster."""
+        """The profiles as a DataFrame with one row for each cluster."""
         import polars as pl
 
         plain = ("cluster", "size", "share", "rule", "precision", "recall")
@@ -141,7 +141,7 @@ class Profile(Sequence[ClusterProfile]):
         return "\n\n".join(blocks)
 
     def centre_table(self) -> str:
-        """The centres in the columns' own units, a line an axis."""
+        """A text table of the centres in the columns' own units, with one line for each axis."""
         centres = self.model.centres_in_units
         rows = [["Centres", *map(str, range(len(self))), "all"]]
         for axis, name in enumerate(self.model.space.names(self.model.schema)):
@@ -188,7 +188,7 @@ class Profile(Sequence[ClusterProfile]):
 
 
 def level_notes(schema: Schema) -> list[Note]:
-    """Which text columns have levels with no indicator."""
+    """Notes that name the text columns in which some or all levels have no indicator."""
     reduced, notes = [column for column in schema.columns if column.omitted_levels], []
     if names := [column.name for column in reduced if column.used]:
         notes.append(Note(f"Only the common levels are told apart in {quoted_list(names)}."))

@@ -26,7 +26,7 @@ def hex_colours(colours: Any) -> list[str]:
 
 
 def shades_at(shares: Floats) -> Floats:
-    """Colours from 0 to 1 of the way along the ramp."""
+    """The ramp's colour at each of `shares`, which run from 0 to 1."""
     ramp, stops = np.array([rgb(colour) for colour in RAMP]), np.linspace(0, 1, len(RAMP))
     return np.column_stack([np.interp(shares, stops, channel) for channel in ramp.T])
 
@@ -40,7 +40,7 @@ def ink_on(colour: Any) -> str:
     return INK if np.dot(rgb(colour) ** 2.2, (0.2126, 0.7152, 0.0722)) > 0.22 else "#ffffff"
 
 
-class Groups:
+class ClassColours:
     """Colours for classes. Where there are too many to tell apart, the smallest share a grey."""
 
     def __init__(self, names: Sequence[str], sizes: Array) -> None:
@@ -57,14 +57,14 @@ class Groups:
 
 
 class NodeColours:
-    """A node has the colour of its class, or a shade for its mean among the nodes that are shown.
+    """The colours of nodes: that of the class, or a shade for the mean among the nodes that are shown.
 
     Fills are always pale enough for dark text, and paler behind a bar of classes or the small print of an equation.
     """
 
     def __init__(self, view: TreeView, shown: list[int]) -> None:
         model, values = view.model, view.model.unweighted.values
-        self.groups = Groups(view.class_names, values[0]) if view.model.loss.predicts_classes else None
+        self.groups = ClassColours(view.class_names, values[0]) if view.model.loss.predicts_classes else None
         if self.groups:
             edges = self.groups.colours[model.node_classes[shown]]
             fills = tint(edges, 0.2)
@@ -76,7 +76,7 @@ class NodeColours:
 
 
 def cluster_colours(centres: Floats) -> Floats:
-    """Past the palette's end, each cluster takes the colour whose nearest other use is the farthest away."""
+    """A colour for each cluster. Past the palette's end, each reuses the one whose nearest use is farthest away."""
     chosen = np.arange(len(centres))
     for cluster in range(len(PALETTE), len(centres)):
         nearest = np.full(len(PALETTE), np.inf)

@@ -62,7 +62,7 @@ class Condition:
         return f"{words} or missing" if self.takes_missing and self.says_missing else words
 
     def clause(self, most_levels: int | None = None) -> str:
-        """The words as one part of a longer rule."""
+        """The condition's text, fit to be joined to others with "and"."""
         return f"({self.words(most_levels)})" if self.has_alternative else self.words(most_levels)
 
     def _level_words(self, most: int | None) -> str:

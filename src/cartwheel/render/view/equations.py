@@ -58,7 +58,7 @@ def equation_of(model: TreeModel, node: int) -> Equation:
 
 
 def input_text(column: Column, term: Term) -> str:
-    """Square brackets are 1 where they hold, and else 0."""
+    """The text of what a term's coefficient multiplies. A condition in square brackets is 1 if it holds, else 0."""
     name = printable(column.name)
     if term.level == MISSING_TERM:
         return f"[{name} is missing]"

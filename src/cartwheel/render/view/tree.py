@@ -16,7 +16,7 @@ from cartwheel.tree.pruning import strongest_splits
 
 
 class TreeView:
-    """Nodes are numbered as `apply` numbers them. The lists have one item a node, and are made when first read."""
+    """A tree's facts for display, by node, numbered as in `apply`. Each is computed when first read."""
 
     def __init__(self, model: TreeModel) -> None:
         self.model, self._nodes = model, model.tree.nodes
@@ -24,7 +24,7 @@ class TreeView:
 
     @cached_property
     def lefts(self) -> list[int]:
-        """0 at a leaf. The right child follows the left."""
+        """Each node's left child, or 0 at a leaf. The right child is the next node."""
         return self._nodes["left"].tolist()
 
     @cached_property
@@ -37,7 +37,7 @@ class TreeView:
 
     @cached_property
     def errors(self) -> Floats:
-        """On the training rows: the RMSE, or the share of them that the node gets wrong."""
+        """(n_nodes,) training errors: the RMSE, or the error rate."""
         return NodeLosses.in_training(self.model).as_leaves
 
     @property
@@ -47,7 +47,7 @@ class TreeView:
 
     @cached_property
     def digits(self) -> int:
-        """How many tell the nodes' means apart."""
+        """The number of significant digits that tells the nodes' means apart."""
         return digits_for(self.model.tree.values[0, 0], self.errors[0])
 
     @cached_property
@@ -65,15 +65,15 @@ class TreeView:
         return f"{model.settings.kind.capitalize()} tree for {printable(model.target)}: {size}"
 
     def conditions(self, nodes: Sequence[int]) -> list[Condition]:
-        """What the branch into each node asks. The root has none."""
+        """The condition on the branch into each of `nodes`, which must not include the root."""
         tree, columns, counts = self.model.tree, self.model.schema.columns, self._nodes["count"]
         splits = self._nodes.take(tree.parents[np.array(nodes, int)])
         lefts, missing_left = splits["left"], splits["missing_left"]
         is_left, by_levels = lefts == np.array(nodes, int), splits["level_stop"] > splits["level_start"]
         own_columns = [columns[feature] for feature in splits["feature"].tolist()]
         levels: list[tuple[int, ...]] = [()] * len(splits)
-        for place in np.flatnonzero(by_levels).tolist():
-            levels[place] = tuple(tree.left_levels(tree.parents[nodes[place]]).tolist())
+        for index in np.flatnonzero(by_levels).tolist():
+            levels[index] = tuple(tree.left_levels(tree.parents[nodes[index]]).tolist())
         # Unless training had missing values, they go with most rows, and one footnote says so.
         says = missing_left != (counts[lefts] > counts[lefts + 1])
         says |= np.array([column.has_missing for column in own_columns], bool)
@@ -83,7 +83,7 @@ class TreeView:
         return list(map(Condition, own_columns, lows, highs, levels, *flags))
 
     def paths(self, nodes: Sequence[int]) -> list[Collection[Condition]]:
-        """For each node, all that its path asks, with one condition a column."""
+        """For each of `nodes`, the conditions on its path from the root, merged into one for each column."""
         parent_of, parents = self.model.tree.parents.item, {0: -1}
         for node in nodes:
             while node not in parents:
@@ -110,7 +110,7 @@ class TreeView:
         return f"{self.class_names[best]} ({shares})"
 
     def weighted_share(self, node: int) -> str:
-        """The share by which a node chose its class, where class weights make it another than that of its rows."""
+        """The text of the weighted share of a node's class, where it differs from the share of rows."""
         if self.model.class_weights is None:
             return ""
         return f"{percent(self.model.tree.values.item(node, self.model.node_classes.item(node)))} weighted"
@@ -124,7 +124,7 @@ class TreeView:
         return equation_of(self.model, node) if self.model.leaf_model.has_equations else None
 
     def top(self, most_leaves: int | None = None, max_depth: int | None = None) -> Mask:
-        """The splits to show where there is no room for all: the strongest."""
+        """(n_nodes,) mask of the strongest splits that fit the limits."""
         for name, limit in (("max_leaves", most_leaves), ("max_depth", max_depth)):
             if limit is not None:
                 require_integer(name, limit, 1)
@@ -133,7 +133,7 @@ class TreeView:
         return splits if max_depth is None else splits & (tree.nodes["depth"] < max_depth)
 
     def walk(self, splits: Mask) -> list[int]:
-        """Each node before its children, and left before right, as far as `splits` reach."""
+        """The nodes in preorder, descending only through the mask `splits`."""
         lefts, waiting, order = (self._nodes["left"] * splits).tolist(), [0], []
         while waiting:
             order.append(node := waiting.pop())

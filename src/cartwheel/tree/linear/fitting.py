@@ -8,7 +8,7 @@ from cartwheel import progress
 from cartwheel.arrays import Mask
 from cartwheel.data.binning import bins_of, sample_columns
 from cartwheel.data.blocks import Blocks, LocalBlocks
-from cartwheel.data.encoding import chosen_places
+from cartwheel.data.encoding import chosen_indices
 from cartwheel.data.schema import Schema
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
@@ -104,5 +104,5 @@ def _start(training: Training, settings: TreeSettings) -> tuple[Blocks[GroupedRo
 
 def _chosen(setting: str, value: Any, schema: Schema) -> Mask:
     chosen = np.full(len(schema), value is None)
-    chosen[sorted(chosen_places(setting, value, schema.names))] = True
+    chosen[sorted(chosen_indices(setting, value, schema.names))] = True
     return chosen

@@ -34,7 +34,7 @@ class DistributedPredictions(Predictions):
         self._require_rows()
 
     def write_parts(self, folder: PathLike) -> None:
-        """A file for each partition, in its own format. No row passes through this process."""
+        """Have the workers write one file for each partition, in that partition's format."""
         with new_folder(folder) as draft:
             written = on_partitions(_written, self._partitions, *self._job, draft).results()
             for partition, (count, notes) in zip(self._partitions, written, strict=True):

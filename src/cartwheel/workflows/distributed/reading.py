@@ -23,7 +23,7 @@ from cartwheel.files.reading.cells import Cells, joined
 from cartwheel.files.reading.names import find_column, named_columns, quoted
 from cartwheel.files.reading.totals import typed_without_totals
 from cartwheel.files.reading.types.columns import typed
-from cartwheel.files.reading.types.marks import notation_of
+from cartwheel.files.reading.types.na_values import notation_of
 from cartwheel.files.tables import no_rows, origin_for, without_empty_columns
 from cartwheel.notes import Note, RowsLeftOut
 from cartwheel.workflows.matching import features_of
@@ -70,7 +70,7 @@ class Shown(NamedTuple):
 
 @dataclass
 class DistributedTable:
-    """Its `parts`, which are the features, the target and the weights, are read when a fit asks for them."""
+    """A table in partitions. Its `parts` (features, target, weights) are read when a fit asks for them."""
 
     files: ManyFiles
     partitions: list[FilePartition]
@@ -88,7 +88,7 @@ class DistributedTable:
         return notation_of(self.files.origin)
 
     def for_testing(self, path: PathLike) -> "DistributedTable":
-        """Other files with the same columns."""
+        """The table at `path`, read with this one's columns and types."""
         schema = Schema(tuple(map(Column, self.plan.features)), notation=self.notation)
         partitions = partitions_of(path, self.files.origin.options, schema)
         plan = self.plan._replace(conventions=conventions_of(partitions, self.plan.known))
@@ -111,7 +111,7 @@ class DistributedTable:
 
 
 def on_partitions(function: Any, partitions: Sequence[FilePartition], *args: Any) -> DaskBlocks[Any]:
-    return DaskBlocks.made(current_runner(), function, [(partition,) for partition in partitions], *args)
+    return DaskBlocks.from_calls(current_runner(), function, [(partition,) for partition in partitions], *args)
 
 
 def partitions_of(path: PathLike, options: ReadOptions, schema: Schema | None = None) -> list[FilePartition]:

@@ -17,7 +17,7 @@ from cartwheel.workflows.trees import TEST, Experiment, Labelled, encoded_traini
 
 @dataclass(frozen=True)
 class DistributedTrainingFile:
-    """Stands in for a `TrainingFile`."""
+    """A `TrainingFile` whose rows stay on the workers."""
 
     source: DistributedTable
 

@@ -12,7 +12,7 @@ import polars as pl
 from cartwheel.data.columns import unnamed
 from cartwheel.data.threads import Threads
 from cartwheel.files.reading.cells import Cells, first_values
-from cartwheel.files.reading.types.marks import without_marked_text
+from cartwheel.files.reading.types.na_values import nullify_na_text
 from cartwheel.files.reading.types.numbers import GAPS
 from cartwheel.files.reading.types.words import FEW_LEVELS, distinct_cells
 
@@ -41,7 +41,7 @@ def probe_columns(cells: Cells) -> dict[str, ColumnProbe]:
     """A probe of each column of text, by name. Its cells are stripped, and null if empty or given to --missing."""
     threads = Threads(1 if cells.table.height < _THREADED_ROWS else None)
     texts = {
-        column.name: without_marked_text(unnamed(column), cells.origin)
+        column.name: nullify_na_text(unnamed(column), cells.origin)
         for column in cells.table.get_columns()
         if column.dtype == pl.String
     }

@@ -18,7 +18,7 @@ from cartwheel.files.reading.names import quoted
 from cartwheel.files.reading.types.column_probe import ColumnProbe, probe_columns
 from cartwheel.files.reading.types.conventions import Candidate, adopt_conventions, cell_error, chosen_reading
 from cartwheel.files.reading.types.dates import date_if_possible, date_readings
-from cartwheel.files.reading.types.marks import notation_of, without_marked_text, without_marked_values
+from cartwheel.files.reading.types.na_values import notation_of, nullify_na_text, nullify_na_values
 from cartwheel.files.reading.types.numbers import GAPS, number_readings, starts_with_fractions, whole_if_possible
 from cartwheel.files.reading.types.words import (
     BOOLEANS,
@@ -84,7 +84,7 @@ def typed(cells: Cells, known: Mapping[str, Column] | None = None) -> Typed:
     if origin.options.missing:
         notation = notation_of(origin)
         for name, values in columns.items():
-            columns[name] = _narrowed(without_marked_values(unnamed(values), notation))
+            columns[name] = _narrowed(nullify_na_values(unnamed(values), notation))
     levels = {name: found.distinct for name, found in probes.items() if 0 < len(found.distinct) < FEW_LEVELS}
     return Typed({name: column.alias(name) for name, column in columns.items()}, faults, levels)
 
@@ -95,10 +95,10 @@ def _stored(column: pl.Series, as_text: bool, origin: Origin, model: Column | No
     column = unnamed(column if model and model.kind == "number" else without_extension(column))
     dtype = column.dtype
     if dtype in (pl.Categorical, pl.Enum) or (as_text and not dtype.is_nested()):
-        text = without_marked_text(column.cast(pl.String).replace("", None), origin)
+        text = nullify_na_text(column.cast(pl.String).replace("", None), origin)
         return text if dtype == pl.Categorical and not as_text else as_written(text)
     if is_categorical or (dtype == pl.Float32 and model and model.kind == "text"):
-        return without_marked_text(as_level_names(column), origin)
+        return nullify_na_text(as_level_names(column), origin)
     if dtype.is_float() or dtype in (pl.Decimal, pl.Null):
         return _narrowed(column.cast(pl.Float64))
     if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128):

@@ -20,7 +20,7 @@ from cartwheel.notes import Guess, Note, Remedy
 def distinct_cells(columns: Sequence[pl.Series]) -> list[list[str]]:
     """The first FEW_LEVELS distinct cells of each column. The columns have one length, and share a call to polars."""
     found: dict[str, list[str]] = {}
-    table = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])
+    table = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
     firsts = pl.all().gather(pl.all().hash().arg_unique().head(FEW_LEVELS + 1)).drop_nulls().head(FEW_LEVELS)
     # Names and codes show enough different cells in their first rows.
     for rows in [table.head(2 * FEW_LEVELS)] * (table.height > 20 * FEW_LEVELS) + [table]:

@@ -34,8 +34,8 @@ export class Camera {
 
   /** Pan as little as brings a box of the sheet into the frame. */
   include(left, top, right, bottom) {
-    const shifted = (offset, low, high, room) =>
-      Math.max(Math.min(offset, room - MARGIN / 2 - high * this.zoom), MARGIN / 2 - low * this.zoom);
+    const shifted = (offset, low, high, extent) =>
+      Math.max(Math.min(offset, extent - MARGIN / 2 - high * this.zoom), MARGIN / 2 - low * this.zoom);
     const x = shifted(this.x, left, right, this.frame.clientWidth);
     const y = shifted(this.y, top, bottom, this.frame.clientHeight);
     if (x !== this.x || y !== this.y) this.move(x, y);

@@ -47,7 +47,7 @@ export function nodeParts(node, isOpen, data) {
   return [label, html("div", { class: "face answer", style },
     html("b", {}, outcome),
     html("small", {}, size),
-    node.shares && html("span", { class: "shares" }, node.shares.map(([place, share]) =>
-      html("i", { style: { width: `${100 * share}%`, background: data.classes[place].colour } }))),
+    node.shares && html("span", { class: "shares" }, node.shares.map(([index, share]) =>
+      html("i", { style: { width: `${100 * share}%`, background: data.classes[index].colour } }))),
     more && html("small", node.leaves > 1 ? { class: "fold", title: "Open" } : { class: "brief" }, more))];
 }

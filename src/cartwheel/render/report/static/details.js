@@ -31,8 +31,8 @@ export function nodeDetails(node, data, actions = null) {
       !isLeaf && html("small", {}, counted(node.leaves, "leaf", "leaves"))),
     html("ul", { class: "rule" }, (node.above ? ruleOf(node) : ["all rows"]).map((text) => html("li", {}, text))),
     html("dl", { class: "facts" }, node.shares
-      ? node.shares.map(([place, share]) =>
-        fact([swatch(data.classes[place].colour), data.classes[place].name], `${(100 * share).toFixed(1)}%`))
+      ? node.shares.map(([index, share]) =>
+        fact([swatch(data.classes[index].colour), data.classes[index].name], `${(100 * share).toFixed(1)}%`))
       : fact(`Mean ${data.target}`, node.outcome)),
     html("table", { class: "errors" },
       html("thead", {}, html("tr", {}, html("th", {}, !isLeaf && data.errorName), html("th", {}, "Rows"),

@@ -43,11 +43,11 @@ export function layOut(root, isOpen, widthOf) {
 
   const { left, right } = outlines.get(root);
   const start = -left.reduce((a, b) => Math.min(a, b));
-  const places = new Map();
+  const positions = new Map();
   for (const node of order) {
-    const above = places.get(node.above);
+    const above = positions.get(node.above);
     const side = node === node.above?.children[0] ? -1 : 1;
-    places.set(node, above ? { x: above.x + side * spreads.get(node.above), y: above.y + LEVEL } : { x: start, y: 0 });
+    positions.set(node, above ? { x: above.x + side * spreads.get(node.above), y: above.y + LEVEL } : { x: start, y: 0 });
   }
-  return { places, width: start + right.reduce((a, b) => Math.max(a, b)), height: (left.length - 2) * LEVEL + CARD_HEIGHT };
+  return { positions, width: start + right.reduce((a, b) => Math.max(a, b)), height: (left.length - 2) * LEVEL + CARD_HEIGHT };
 }

@@ -10,11 +10,11 @@ export function sortable(table) {
   const headings = [...table.tHead.rows[0].cells];
   const [body] = table.tBodies;
   const words = new Intl.Collator("en", { numeric: true });
-  headings.forEach((heading, place) => {
+  headings.forEach((heading, index) => {
     const onclick = () => {
       const sign = heading.ariaSort === "ascending" ? -1 : 1;
       for (const other of headings) other.ariaSort = other !== heading ? null : sign > 0 ? "ascending" : "descending";
-      const rows = [...body.rows].map((row) => ({ row, text: row.cells[place].textContent }));
+      const rows = [...body.rows].map((row) => ({ row, text: row.cells[index].textContent }));
       rows.sort((a, b) => (a.text === "-") - (b.text === "-")
         || sign * (figureIn(a.text) - figureIn(b.text) || words.compare(a.text, b.text)));
       fill(body, rows.map(({ row }) => row));

@@ -86,7 +86,7 @@ export class TreeView {
     this.selected = this.nodes.get(key);
     for (const step of pathTo(this.selected.above)) if (!this.isOpen(step)) this.choices.set(step.key, true);
     this.draw();
-    const { x, y } = this.layout.places.get(this.selected);
+    const { x, y } = this.layout.positions.get(this.selected);
     this.camera.include(x - 60, y - 16, x + 60, y + CARD_HEIGHT);
     this.onSelect(this.selected);
   }
@@ -100,10 +100,10 @@ export class TreeView {
   toggle(node) {
     if (node.leaves === 1) return;
     this.choices.set(node.key, !this.isOpen(node));
-    const before = this.layout.places.get(node);
+    const before = this.layout.positions.get(node);
     this.select(node.key);
     const { camera } = this;
-    const after = this.layout.places.get(node);
+    const after = this.layout.positions.get(node);
     if (!camera.isMoved && camera.zoom < BARELY_LEGIBLE) {
       camera.zoomBy(LEGIBLE / camera.zoom, camera.x + after.x * camera.zoom, camera.y + after.y * camera.zoom);
     } else if (camera.isMoved) camera.move(camera.x + (before.x - after.x) * camera.zoom, camera.y);
@@ -136,15 +136,15 @@ export class TreeView {
   draw() {
     this.layout = this.laidOut((node) => this.isOpen(node));
     const path = new Set(pathTo(this.selected));
-    const current = [...path].findLast((node) => this.layout.places.has(node));
+    const current = [...path].findLast((node) => this.layout.positions.has(node));
     const leftOver = this.drawn;
     this.drawn = new Map();
-    for (const [node, place] of this.layout.places) {
+    for (const [node, position] of this.layout.positions) {
       const parts = leftOver.get(node.key) ?? this.newParts(node.key);
       leftOver.delete(node.key);
       this.drawn.set(node.key, parts);
-      this.drawCard(parts, node, place, node === current);
-      if (node.above) this.drawBranch(parts.branch, node, place);
+      this.drawCard(parts, node, position, node === current);
+      if (node.above) this.drawBranch(parts.branch, node, position);
       for (const part of [parts.card, parts.branch]) part.classList.toggle("on-path", path.has(node));
     }
     for (const { card, branch } of leftOver.values()) [card, branch].forEach((part) => part.remove());
@@ -178,7 +178,7 @@ export class TreeView {
   }
 
   drawBranch(branch, node, to) {
-    const from = this.layout.places.get(node.above);
+    const from = this.layout.positions.get(node.above);
     const [top, bottom] = [from.y + QUESTION_HEIGHT - 2, to.y - 16];
     const middle = (top + bottom) / 2;
     branch.setAttribute("d", `M${from.x} ${top}C${from.x} ${middle + 3} ${to.x} ${middle - 5} ${to.x} ${bottom}`);
@@ -189,7 +189,7 @@ export class TreeView {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const node = this.nodes.get(Number(event.target.dataset.key)) ?? this.selected;
     const beside = (step) => {
-      const level = [...this.layout.places].filter(([, place]) => place.y === this.layout.places.get(node)?.y);
+      const level = [...this.layout.positions].filter(([, position]) => position.y === this.layout.positions.get(node)?.y);
       return level[level.findIndex(([other]) => other === node) + step]?.[0];
     };
     const go = (next) => {

@@ -16,7 +16,7 @@ from cartwheel.files.reading.types.numbers import number_readings
 
 def notation_of(origin: Origin) -> Notation:
     """How the file is written, as far as it has been read."""
-    na_values = sorted(_na_values(origin) | origin.mark_spellings)
+    na_values = sorted(_na_values(origin) | origin.na_spellings)
     decimal, dates = origin.conventions.get("decimal"), origin.conventions.get("dates")
     numbers, moments = set(), set()
     for na_value in na_values:
@@ -46,7 +46,7 @@ def notation_for(options: ReadOptions) -> Notation:
     return notation_of(Origin("", options, conventions={name: value for name, value in stated.items() if value}))
 
 
-def without_marked_text(text: pl.Series, origin: Origin) -> pl.Series:
+def nullify_na_text(text: pl.Series, origin: Origin) -> pl.Series:
     """The text with null for each value given with --missing, which for a word holds in any letter case."""
     if not origin.options.missing:
         return text
@@ -55,12 +55,12 @@ def without_marked_text(text: pl.Series, origin: Origin) -> pl.Series:
     lowered = pl.Series([word.lower() for word in words | _na_values(origin)], dtype=pl.String).implode()
     bare = cells.str.strip_chars().str.to_lowercase()
     alike = cells.filter(bare.is_in(lowered) | bare.str.strip_suffix(".").is_in(lowered))
-    marked = [cell for cell in alike if word_of(cell) in words]
-    origin.mark_spellings.update(cell.strip() for cell in marked)
-    return text.set(text.is_in(marked), None) if marked else text
+    matches = [cell for cell in alike if word_of(cell) in words]
+    origin.na_spellings.update(cell.strip() for cell in matches)
+    return text.set(text.is_in(matches), None) if matches else text
 
 
-def without_marked_values(column: pl.Series, notation: Notation) -> pl.Series:
+def nullify_na_values(column: pl.Series, notation: Notation) -> pl.Series:
     """A typed column, with null for each number or moment that was given with --missing."""
     if column.dtype.is_numeric():
         values, na_values = column.cast(pl.Float64), list(notation.missing_numbers)

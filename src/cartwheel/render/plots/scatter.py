@@ -20,7 +20,7 @@ MOST_DOTS = 10_000  # more rows are drawn as an image of their density
 _PIXELS = (330, 240)
 
 
-def mark(axis: Axis, ruler: Ruler) -> None:
+def label_axis(axis: Axis, ruler: Ruler) -> None:
     axis.set_label_text(ruler.label)
     axis.axes.set(**{f"{axis.axis_name}lim": ruler.limits})  # type: ignore[attr-defined]
     if ruler.levels is not None:
@@ -31,7 +31,7 @@ def mark(axis: Axis, ruler: Ruler) -> None:
 
 
 def name_ticks(axis: Axis, names: Sequence[str]) -> None:
-    """Names at 0, 1, 2, ..., slanted if they would collide."""
+    """Label the ticks at 0, 1, 2, ... with `names`, slanted if they would collide."""
     labels = [short(name, 22) for name in names]
     needed = (max(text_width(label, 9) for label in labels) + 6) * len(labels)
     crowded = axis is axis.axes.xaxis and needed > 0.85 * points_across(axis.axes)
@@ -61,7 +61,7 @@ def dots(ax: Axes, x: Floats, y: Floats, limits: tuple[Limits, Limits], colours:
 
 
 def _density(x: Floats, y: Floats, limits: tuple[Limits, Limits], table: Floats, groups: Integers) -> Floats:
-    """Each pixel has its rows' mean colour. One row alone still shows, so that no outlier is lost."""
+    """An RGBA image in which each pixel has its rows' mean colour. A lone row still shows."""
     across, up = (
         ((values - low) * (size / (high - low))).astype(np.intp).clip(0, size - 1)
         for values, (low, high), size in zip((x, y), limits, _PIXELS, strict=True)
