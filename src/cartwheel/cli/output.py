@@ -11,6 +11,7 @@ from typing import Any
 
 from cartwheel import progress
 from cartwheel.errors import CartwheelError
+from cartwheel.escapes import printable
 
 _QUIET_SECONDS = 0.7
 
@@ -56,17 +57,13 @@ def check_report(report: str | None, *others: str | None) -> None:
 
 
 def note(*lines: object) -> None:
-    from cartwheel.render.words import printable
-
     with suppress(OSError):  # a note that nobody can read is no reason to lose the result
         for line in lines:
             print(printable(str(line)), file=sys.stderr)
 
 
 def show(blocks: Iterable[str]) -> None:
-    from cartwheel.render.words import printable_lines
-
-    print(printable_lines("\n\n".join(block for block in blocks if block)))
+    print(printable("\n\n".join(filter(None, blocks)), keep="\n"))
 
 
 def show_json(result: dict[str, Any]) -> None:

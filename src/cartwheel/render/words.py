@@ -13,23 +13,10 @@ import numpy as np
 
 from cartwheel.data.schema import Column
 from cartwheel.errors import counted as counted
+from cartwheel.escapes import printable as printable
 
-# Control characters, line separators and the marks that reverse the direction of text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NEEDS_QUOTES = re.compile(r'[,{}"]|^\s|\s$|^$|^not |\bmissing\b| and | or ')
 _ASCII_SIGNS = {"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "…": "...", "±": "+/-", "²": "^2"}
-
-
-def printable(text: str) -> str:
-    """A user's text, with whatever could steer a terminal or break a line written as an escape."""
-    if text.isprintable():
-        return text
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def printable_lines(text: str) -> str:
-    """As `printable`, but line breaks stay."""
-    return "\n".join(map(printable, text.split("\n")))
 
 
 def encodable(text: str) -> str:

@@ -11,6 +11,7 @@ from cartwheel.cli import options as shared
 from cartwheel.cli.options import command, given, option
 from cartwheel.cli.output import note
 from cartwheel.errors import CartwheelError, require_choice
+from cartwheel.escapes import printable
 
 _PICTURES = ("png", "svg", "pdf")
 _BINARY = ("onnx", "png", "pdf")
@@ -57,14 +58,12 @@ def export(
 
 def _write(content: bytes, format: str, stream: BinaryIO, is_terminal: bool) -> None:
     """Write the exact bytes to a file or a pipe, and to a terminal with control characters escaped."""
-    from cartwheel.render.words import printable_lines
-
     if not is_terminal:
         stream.write(content)
         return
     if format in _BINARY:
         raise CartwheelError(f"{format.upper()} is not text. Name a file for it, as in: -o model.{format}")
-    stream.write(shown := printable_lines(content.decode()).encode())
+    stream.write(shown := printable(content.decode(), keep="\n").encode())
     if shown != content:
         note("Control characters are shown here as escapes. For the exact text, add -o FILE.")
 

@@ -1,7 +1,6 @@
 """Writing rows as CSV, TSV, xlsx or Parquet, a batch at a time."""
 
 import gzip
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -15,6 +14,7 @@ import polars as pl
 from cartwheel.data.arrow import without_extension
 from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
+from cartwheel.escapes import printable
 from cartwheel.files.atomic import PathLike, replacing
 from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.formats import parquet
@@ -22,7 +22,6 @@ from cartwheel.files.reading.names import quoted
 from cartwheel.files.writing.values import durations_as_seconds, refuse_nested
 from cartwheel.notes import Note
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRITABLE = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".feather", ".arrow", ".bz2", ".xz", ".zst"}
 
 
@@ -101,7 +100,7 @@ def _write_text(batches: Iterable[Batch], stream: IO[bytes], separator: str) -> 
             if table is not None:
                 text = table.write_csv(separator=separator, include_header=False)
                 if stream.isatty():
-                    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+                    text = printable(text, keep="\t\n")
                 stream.write(text.encode())
 
 
