@@ -61,13 +61,7 @@ def compare(
     with progress_bar():
         _, scores, scored_on = compare_models(experiment, trees)
     if as_json:
-        show_json(
-            {
-                "target": target,
-                "scores": scores,
-                "scored_on": scored_on,
-                "notes": list(map(str, [*source.notes, *experiment.notes])),
-            }
-        )
+        notes = list(map(str, [*source.notes, *experiment.notes]))
+        show_json({"target": target, "scores": scores, "scored_on": scored_on, "notes": notes})
     else:
         show([f"Scores on {scored_on}:\n{score_table(scores)}"])

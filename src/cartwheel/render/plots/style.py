@@ -33,8 +33,8 @@ class _SpacedLocator(MaxNLocator):
         return values
 
 
-def dot_key(colour: Any, marker: str = "o") -> Line2D:
-    return Line2D([], [], color=colour, marker=marker, markersize=6, linestyle="")
+def dot_key(colour: Any) -> Line2D:
+    return Line2D([], [], color=colour, marker="o", markersize=6, linestyle="")
 
 
 def legend(ax: Axes, entries: Sequence[tuple[str, Artist]], title: str | None = None, below: bool = False) -> None:
