@@ -1,9 +1,12 @@
 """Progress reports from long-running work, for a progress bar or the explorer."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import NamedTuple
+
+from cartwheel.notes import Note
 
 Listener = Callable[[str, float], None]
 
@@ -16,6 +19,7 @@ class _Stage(NamedTuple):
 
 
 _stage: ContextVar[_Stage | None] = ContextVar("cartwheel_progress", default=None)
+_compile_listeners: list[Callable[[Note], None]] = []  # not a context variable, since any thread may compile
 
 
 @contextmanager
@@ -44,3 +48,20 @@ def report(share: float) -> None:
     """Say how much of the current stage is done."""
     if current := _stage.get():
         current.listener(current.label, current.start + share * current.width)
+
+
+@contextmanager
+def on_compiling(listener: Callable[[Note], None]) -> Iterator[None]:
+    """Call `listener` with a note for the user, if this process starts to compile kernels meanwhile."""
+    _compile_listeners.append(listener)
+    try:
+        yield
+    finally:
+        _compile_listeners.remove(listener)
+
+
+def report_compiling(how_often: str) -> None:
+    note = Note(f"Compiling for this machine. This happens {how_often}.")
+    logging.getLogger("cartwheel").info(note.fact)
+    for listener in list(_compile_listeners):
+        listener(note)

@@ -4,6 +4,7 @@ import sys
 
 from cartwheel.explorer.compiling import compiling_ahead, fit_one_of_each
 from cartwheel.explorer.tabs import Tab
+from cartwheel.progress import report_compiling
 
 
 def test_every_kind_of_model_is_fitted(monkeypatch):
@@ -14,15 +15,14 @@ def test_every_kind_of_model_is_fitted(monkeypatch):
 
 
 def test_one_process_starts_with_compilation_and_ends_with_the_explorer():
-    logger = logging.getLogger("cartwheel")
-    with compiling_ahead():
-        helper = logger.handlers[-1]
-        assert helper.process is None
-        logger.warning("Compiling")
-        process = helper.process
-        logger.warning("Compiling")
-        assert helper.process is process and process.poll() is None
-    assert process.poll() is not None and helper not in logger.handlers
+    with compiling_ahead() as started:
+        logging.getLogger("cartwheel").warning("Compiling")
+        assert not started
+        report_compiling("once")
+        [process] = started
+        assert process.poll() is None
+    report_compiling("once")
+    assert process.poll() is not None and started == [process]
 
 
 def test_a_panel_needs_no_figure_or_template():

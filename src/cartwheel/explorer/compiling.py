@@ -1,36 +1,31 @@
 """After an install, a second process compiles what the page will ask for next, so that no control waits for it."""
 
-import logging
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-
-class _CompilerStarter(logging.Handler):
-    """Starts the second process when Cartwheel logs that it is compiling."""
-
-    process: subprocess.Popen[bytes] | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if self.process is None:
-            quiet = subprocess.DEVNULL
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet
-            )
+from cartwheel.notes import Note
+from cartwheel.progress import on_compiling
 
 
 @contextmanager
-def compiling_ahead() -> Iterator[None]:
-    logging.getLogger("cartwheel").addHandler(helper := _CompilerStarter())
+def compiling_ahead() -> Iterator[list[subprocess.Popen[bytes]]]:
+    """Start the second process if this one has to compile, and end it on leaving. Yields a list that will hold it."""
+    started: list[subprocess.Popen[bytes]] = []
+
+    def start(_: Note) -> None:
+        command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+        started.append(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet))
+
     try:
-        yield
+        with on_compiling(start):
+            yield started
     finally:
-        logging.getLogger("cartwheel").removeHandler(helper)
-        if helper.process is not None:
-            helper.process.kill()
-            helper.process.wait()
+        for process in started:
+            process.kill()
+            process.wait()
 
 
 def fit_one_of_each() -> None:

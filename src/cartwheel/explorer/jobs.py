@@ -17,6 +17,7 @@ from starlette.responses import StreamingResponse
 from cartwheel import progress
 from cartwheel.errors import CartwheelError
 from cartwheel.explorer.forms import mistake
+from cartwheel.notes import Note
 
 _REPORT_SECONDS = 0.1
 
@@ -25,18 +26,17 @@ class _Cancelled(BaseException):
     pass
 
 
-class _Job(logging.Handler):
-    """What Cartwheel logs, such as that it is compiling, is shown with the progress."""
+class _Job:
+    """Work on a thread, with its progress, and an `aside` if it has to compile."""
 
     def __init__(self, work: Callable[[], Any]) -> None:
-        super().__init__()
         self.aside = ""
         self.label, self.share, self.is_cancelled = "", 0.0, False
         self.last_line: Future[str] = Future()
         threading.Thread(target=self._run, args=[work], name="explorer job", daemon=True).start()
 
-    def emit(self, record: logging.LogRecord) -> None:
-        self.aside = record.getMessage()
+    def _note(self, note: Note) -> None:
+        self.aside = note.fact
 
     def _listen(self, label: str, share: float) -> None:
         if self.is_cancelled:
@@ -44,9 +44,8 @@ class _Job(logging.Handler):
         self.label, self.share = label or self.label, max(share, self.share)
 
     def _run(self, work: Callable[[], Any]) -> None:
-        logging.getLogger("cartwheel").addHandler(self)
         try:
-            with progress.listening(self._listen):
+            with progress.listening(self._listen), progress.on_compiling(self._note):
                 line = _line(result=work())
         except _Cancelled:
             line = ""
@@ -57,7 +56,6 @@ class _Job(logging.Handler):
         except BaseException as error:  # a panic in polars is no Exception
             logging.getLogger("uvicorn.error").exception("A fault in Cartwheel")
             line = _line(error={"message": f"A fault in Cartwheel ({type(error).__name__}). The terminal has details."})
-        logging.getLogger("cartwheel").removeHandler(self)
         self.last_line.set_result(line)
 
 

@@ -1,7 +1,6 @@
 """The one way that a loop is compiled: without the GIL, and with a disk cache that cannot go stale."""
 
 import gc
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
@@ -9,6 +8,7 @@ import numba
 from numba.core import event
 
 from cartwheel.kernels.cache import cache_folder, enable_cache
+from cartwheel.progress import report_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -62,7 +62,7 @@ class _WhileCompiling(event.Listener):
             self.has_logged = True
             uncached = "on every run until NUMBA_CACHE_DIR names a writable folder"
             when = "once per install" if cache_folder() else uncached
-            logging.getLogger("cartwheel").info("Compiling for this machine. This happens %s.", when)
+            report_compiling(when)
 
     def on_end(self, event: Any) -> None:
         if self.was_collecting and self.was_collecting.pop():
