@@ -6,7 +6,7 @@ import pytest
 from cartwheel import CartwheelError
 from cartwheel.data.schema import Column, Schema
 from cartwheel.files.read_options import ReadOptions
-from cartwheel.workflows.reading import find_column, read_for_model, read_training
+from cartwheel.workflows.reading import class_column, find_column, read_for_model, read_training
 
 PLAIN = ReadOptions()
 HOUSES = ",HouseId,owner,year,grid,notes,Sale Price\n" + "".join(
@@ -19,7 +19,7 @@ def test_identifiers_are_set_aside_and_rows_without_a_target_counted(save):
     assert reading.features.columns == ["year", "grid"]
     assert reading.target.name == "Sale Price"
     assert len(reading.features) == len(reading.target) == 27
-    notes = " ".join(reading.notes)
+    notes = " ".join(map(str, reading.notes))
     for fact in ("30 rows", "comma-separated", "'x0', 'HouseId', 'owner' (--keep", "empty: 'notes'", "Dropped 3 rows"):
         assert fact in notes
 
@@ -65,7 +65,7 @@ SCHEMA = Schema((Column("code", "text", ("01", "1", "North")), Column("size")))
     "text", ["code,size,y\n1,,07\nnorth,,7\n", "Y,other,SIZE,Code\n07,x,NA,1\n7,x,,North\n", "1,,07\nNorth,,7\n"]
 )
 def test_held_out_rows_are_read_by_the_schema(save, text):
-    reading = read_for_model(save(text), PLAIN, SCHEMA, "y", np.array(["07", "7"]))
+    reading = read_for_model(save(text), PLAIN, SCHEMA, "y", class_column(np.array(["07", "7"])))
     assert reading.features.to_dict(as_series=False) == {"code": ["1", "North"], "size": [None, None]}
     assert reading.target.to_list() == ["07", "7"]
 
@@ -113,3 +113,29 @@ def test_a_path_may_start_at_the_home_folder(save, tmp_path, monkeypatch, path):
     if path.endswith("parquet"):
         reading.features.with_columns(reading.target).write_parquet(tmp_path / "table.parquet")
     assert read_training(path, PLAIN).target.equals(reading.target)
+
+
+def test_keeping_an_unnamed_pandas_index_is_refused(save):
+    path = save("__index_level_0__,a,y\n7,1,2\n3,4,5\n5,2,2\n")
+    assert read_training(path, PLAIN).features.columns == ["a"]
+    with pytest.raises(CartwheelError, match="row index with no name"):
+        read_training(path, PLAIN, keep=["__index_level_0__"])
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "count"),
+    [("email", "p{}@example.org", 60), ("contact", "p{}@example.org", 5), ("user_id", "u{}x", 5), ("who", "u{}x", 51)],
+)
+def test_repeating_text_that_names_people_is_no_default_target(cartwheel, save, tmp_path, name, pattern, count):
+    path = save(
+        f"a,y,{name}\n" + "".join(f"{row % 7},{row % 7},{pattern.format(row // 10)}\n" for row in range(10 * count))
+    )
+    code, output, notes = cartwheel("fit", path, "-o", model := tmp_path / "model.json")
+    assert code == 0 and "The target is 'y'" in notes
+    assert not any(pattern.format(person) in output + notes + model.read_text() for person in range(count))
+    assert read_training(path, PLAIN, name).target.name == name
+
+
+def test_fifty_classes_can_be_the_default_target(save):
+    path = save("a,state\n" + "".join(f"{row % 7},s{row // 10}x\n" for row in range(500)))
+    assert read_training(path, PLAIN).target.name == "state"

@@ -46,17 +46,18 @@ class ClusterEstimator(
         fit = fit_clusters(X, ClusterSettings(kind=self._kind, **self._setting_values()), sample_weight, self.n_jobs)
         if fit.shortfall:
             warnings.warn(fit.shortfall, ConvergenceWarning, stacklevel=2)
-        self.labels_, self.notes_ = fit.labels, [*fit.notes, *level_notes(fit.model.schema)]
+        self.labels_, self._notes = fit.labels, [*fit.notes, *level_notes(fit.model.schema)]
+        self.notes_ = [note.for_python() for note in self._notes]
         self.choice_ = fit.choice and KChoice(**vars(fit.choice))
         self._fitted_init = self.init
         return self._adopt(fit.model)
 
     def predict(self, X: Any) -> Integers:
-        """Each row's cluster. A table's columns are matched by name."""
+        """Each row's cluster, of shape (n_rows,). A table's columns are matched by name."""
         return self._model.predict(X, self.n_jobs)
 
     def transform(self, X: Any) -> Floats:
-        """Each row's distance to each centre, after any scaling."""
+        """Each row's distance to each centre after any scaling, of shape (n_rows, n_clusters)."""
         return self._model.transform(X, self.n_jobs)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -71,7 +72,7 @@ class ClusterEstimator(
         """Write one offline HTML page: a summary, the profiles, the centres and plots. `y` may hold known labels."""
         from cartwheel.workflows.reporting import cluster_report_on_rows
 
-        cluster_report_on_rows(self._model, X, y, getattr(self, "choice_", None), getattr(self, "notes_", ())).save(
+        cluster_report_on_rows(self._model, X, y, getattr(self, "choice_", None), getattr(self, "_notes", ())).save(
             path
         )
 
@@ -84,7 +85,7 @@ class ClusterEstimator(
         return super()._adopt(model)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without what holds training rows: the starting centres of the fit, and lazy labels with their table."""
+        """The state to pickle, less what holds training rows: the starting centres, and lazy labels."""
         state = dict(super().__getstate__())
         if "_fitted_init" in state and state.pop("_fitted_init") is self.init and not isinstance(self.init, str):
             state |= {"init": self.model_.settings.init, "n_clusters": self.model_.settings.n_clusters}

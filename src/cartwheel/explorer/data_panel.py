@@ -11,7 +11,7 @@ import polars as pl
 from cartwheel import progress
 from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
-from cartwheel.explorer.forms import Form, blaming, for_the_page
+from cartwheel.explorer.forms import Form, blaming, note_texts
 from cartwheel.explorer.sources import Sources
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.cells import Cells
@@ -60,7 +60,7 @@ class TableChoice:
         )
 
 
-class Table:
+class LoadedTable:
     def __init__(self, choice: TableChoice, read: Callable[[Path, ReadOptions], tuple[Cells, Typed]]) -> None:
         self.choice = choice
         with progress.stage("Reading the file", 0, 0), blaming("table"):
@@ -77,7 +77,7 @@ class Table:
             "size": f"{counted(reading.cells.table.height, 'row')} × {counted(reading.cells.table.width, 'column')}",
             "names": reading.cells.table.columns,
             "target": None if target is None else target.name,
-            "notes": [for_the_page(note) for note in reading.notes],
+            "notes": note_texts(reading.notes),
         }
 
     @cached_property
@@ -98,7 +98,7 @@ class Table:
 
 
 def unread_description(choice: TableChoice) -> dict[str, Any]:
-    """As much as can be shown of a file that has a fault, so that the user can put it right."""
+    """The description of a file that has a fault, as far as it can be read, so that the user can mend it."""
     empty: dict[str, Any] = {
         "name": choice.path.name,
         "names": [],

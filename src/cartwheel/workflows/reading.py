@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from cartwheel.arrays import Array
+from cartwheel.data.arrow import is_unnamed_index
 from cartwheel.data.columns import level_name, unnamed
 from cartwheel.data.schema import Column, Kind, Notation, Schema
 from cartwheel.errors import CartwheelError, counted, suggestion
@@ -18,23 +19,27 @@ from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.names import find_column, folded, named_columns, quoted, quoted_list
 from cartwheel.files.reading.totals import typed_without_totals
 from cartwheel.files.reading.types.columns import Typed
-from cartwheel.files.reading.types.marks import notation_of
+from cartwheel.files.reading.types.na_values import notation_of
 from cartwheel.files.tables import read_cells, row_index, without_empty_columns
 from cartwheel.files.writing.tables import extended, write_table
+from cartwheel.notes import KEEP_COLUMN, Note, Remedy
 from cartwheel.workflows.matching import features_of, is_numbered, known_columns, matched
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|(row)?[\W_]?(index|idx|no|nr|num|number|names?)\.?|row|obs|#|.*[\W_](no|nr)\.?|"
     r"(row|customer|user|record|order|item|product|serial|case|sample)[\W_]?(id|no|nr|number)\.?)|.*[a-z]I[dD]|.*(编号|序号)"
 )
+_EMAIL = r"[^@\s]+@[^@\s]+\.\w"
 _LEAST_IDENTIFIER_ROWS = 20
+_MOST_DEFAULT_CLASSES = 50
+NUMERIC_TARGET = Column("", "number")
 
 
 @dataclass(frozen=True)
 class Reading:
     features: pl.DataFrame
     target: pl.Series | None
-    notes: list[str]
+    notes: list[Note]
     cells: Cells  # the same rows with all the file's columns, as text if it was read verbatim
     columns: Mapping[str, pl.Series]  # those of its columns that were given a type
 
@@ -84,6 +89,11 @@ def chosen_columns(
     """The names of the features, and of the target."""
     origin, columns, faults = cells.origin, table.columns, table.faults
     dropped, kept = named_columns(drop, columns), named_columns(keep, columns)
+    if unnamed_indices := sorted(filter(is_unnamed_index, kept)):
+        raise CartwheelError(
+            f"{quoted(unnamed_indices[0])} is a row index with no name, which a model never uses, even with --keep. "
+            "Give the column a name in the file."
+        )
     empty = [name for name, column in columns.items() if column.null_count() == len(column) and name not in faults]
     if target is not None:
         target = find_column(target, columns)
@@ -101,18 +111,18 @@ def chosen_columns(
                 f"{quoted_list(reversed(usable))}. Name one with --target."
             )
         last = "the last column" if target == cells.table.columns[-1] else "the last usable column"
-        origin.note(f"The target is {quoted(target)}, {last} (--target names another).")
+        origin.note(Note(f"The target is {quoted(target)}, {last}.", Remedy("target", "names another")))
 
     names = [name for name in columns if name != target and name not in dropped]
     if vacant := [name for name in names if name in empty and name not in kept]:
-        origin.note(f"Set aside as empty: {quoted_list(vacant)}.")
+        origin.note(Note(f"Set aside as empty: {quoted_list(vacant)}."))
     names = [name for name in names if name not in vacant]
     row_numbers = row_index(cells, columns)
     identifiers = [
         name for name in names if name not in kept and (name in row_numbers or _identifies(columns[name], table))
     ]
     if identifiers and len(identifiers) < len(names):
-        origin.note(f"Set aside as naming the rows: {quoted_list(identifiers)} (--keep uses a column anyway).")
+        origin.note(Note(f"Set aside as naming the rows: {quoted_list(identifiers)}.", KEEP_COLUMN))
         names = [name for name in names if name not in identifiers]
     if not names:
         raise CartwheelError(
@@ -127,7 +137,7 @@ def read_for_model(
     options: ReadOptions,
     schema: Schema,
     target_name: str | None = None,
-    classes: Array | None = None,
+    target_column: Column = NUMERIC_TARGET,
 ) -> Reading:
     """Held-out rows, with the model's columns and a target, which is the last other column if it has no name."""
     refuse_too_large(path)
@@ -147,7 +157,7 @@ def read_for_model(
         raise CartwheelError(
             f"{cells.origin.name} has no target column {quoted(target_name)}.{suggestion(target_name, others)}"
         )
-    known = known_columns(schema, sources) | {target: _target_column(classes)}
+    known = known_columns(schema, sources) | {target: target_column}
     cells, table = typed_without_totals(cells, known)
     return _reading(cells, table, sources, target, supervised=True, schema=schema)
 
@@ -168,23 +178,30 @@ def _reading(
     if supervised and values is not None and values.has_nulls():
         if values.null_count() == len(values):
             raise CartwheelError(f"The target {quoted(values.name)} is missing in every row of {origin.name}.")
-        origin.note(f"Dropped {counted(values.null_count(), 'row')} with no target.")
+        origin.note(Note(f"Dropped {counted(values.null_count(), 'row')} with no target."))
         present = unnamed(values).is_not_null()
         cells, features, values = cells.filter(present), features.filter(present), values.filter(present)
         columns = {name: column.filter(present) for name, column in columns.items()}
-    return Reading(features, values, [f"{summary} from {origin.described}.", *origin.notes], cells, columns)
+    return Reading(features, values, [Note(f"{summary} from {origin.described}."), *origin.notes], cells, columns)
 
 
 def _names_rows(column: pl.Series, table: Typed) -> bool:
-    """Whether a column is unfit to be the default target. As classes, its values would each have a row or two."""
+    """Whether a column is unfit to be the default target. Its values would be classes, which are printed and saved."""
     if column.dtype not in (pl.String, pl.Enum, pl.Date, pl.Datetime):
         return _identifies(column, table)
-    count, distinct = column.count(), unnamed(column).drop_nulls().n_unique()
+    values = unnamed(column).drop_nulls().unique()
+    count, distinct = column.count(), len(values)
+    if column.dtype in (pl.String, pl.Enum) and (
+        distinct > _MOST_DEFAULT_CLASSES
+        or _IDENTIFIER.fullmatch(column.name)
+        or values.cast(pl.String).str.contains(_EMAIL).any()
+    ):
+        return True
     return distinct == count > 2 or (count >= _LEAST_IDENTIFIER_ROWS and 2 * distinct > count)
 
 
 def _identifies(column: pl.Series, table: Typed) -> bool:
-    """Text that hardly repeats, or whole numbers that never do and have a name like `id`."""
+    """Whether a column is an identifier: text that hardly repeats, or distinct whole numbers named like `id`."""
     is_named = _IDENTIFIER.fullmatch(column.name) is not None
     count = len(column) - column.null_count()
     if column.dtype in (pl.String, pl.Enum) and (is_named or count >= _LEAST_IDENTIFIER_ROWS):
@@ -193,8 +210,9 @@ def _identifies(column: pl.Series, table: Typed) -> bool:
     return is_named and column.dtype == pl.Int64 and unnamed(column).drop_nulls().n_unique() == count > 2
 
 
-def _target_column(classes: Array | None) -> Column:
+def class_column(classes: Array) -> Column:
+    """The column as which a target with these classes is read."""
     kinds: dict[str, Kind] = {"b": "boolean", "i": "number", "u": "number", "f": "number", "M": "date"}
-    if classes is None or classes.dtype.kind in kinds:
-        return Column("", "number" if classes is None else kinds[classes.dtype.kind])
+    if classes.dtype.kind in kinds:
+        return Column("", kinds[classes.dtype.kind])
     return Column("", "text", tuple(map(level_name, classes)))

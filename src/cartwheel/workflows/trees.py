@@ -21,7 +21,7 @@ from cartwheel.evaluation.holding_out import can_spare_rows, divisions, held_out
 from cartwheel.evaluation.scores import Predictor, Scores, scores_on
 from cartwheel.fitting.trees import TreeFit, fit_tree
 from cartwheel.fitting.wild_rows import counted_from_one, fences_for, wild_row_notes
-from cartwheel.notes import Note
+from cartwheel.notes import Note, Remedy
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeKind, TreeSettings
 from cartwheel.tree.training import Training, class_totals, prepare
@@ -58,7 +58,7 @@ class Experiment:
     held_out: Blocks[Rows] | None = None  # None to score by cross-validation
     wording: str = _FOLDS
     shown: Labelled | None = None  # the held-out rows, or else the training rows, unless they lie on a cluster
-    notes: Sequence[Any] = ()
+    notes: Sequence[Note] = ()
 
     @classmethod
     def of(cls, training: Training, settings: TreeSettings) -> "Experiment":
@@ -129,7 +129,7 @@ class Experiment:
 class FitResult:
     model: TreeModel
     grown: TreeModel  # before pruning
-    notes: list[Any]
+    notes: list[Note]
     experiment: Experiment
     tests: list[Test]  # this fit on the held-out rows, or those of cross-validation
     scores: dict[str, Scores]  # of "tree", then of each baseline
@@ -137,7 +137,7 @@ class FitResult:
 
 
 def default_kind(target: pl.Series) -> TreeKind:
-    """Two whole numbers, such as 0 and 1, are classes."""
+    """The kind of tree for a target. One of two whole numbers, such as 0 and 1, is classified."""
     if not target.dtype.is_numeric():
         return "classification"
     values = unnamed(target).drop_nulls().to_numpy()
@@ -148,7 +148,7 @@ def default_kind(target: pl.Series) -> TreeKind:
 
 
 def two_values_note(target: pl.Series) -> Note:
-    return Note(f"Took the two values of {target.name!r} as classes (--kind model takes them as numbers).")
+    return Note(f"Took the two values of {target.name!r} as classes.", Remedy("kind", "takes them as numbers", "model"))
 
 
 def experiment_on(
@@ -159,7 +159,7 @@ def experiment_on(
     notation: Notation = NO_NOTATION,
     name_row: Callable[[int], str] = counted_from_one,
 ) -> Experiment:
-    """A fifth of the rows is held out, unless `all_rows` or a small table forbids it.
+    """An experiment that holds out a fifth of the rows, unless `all_rows` is set or the table is small.
 
     The table is divided before it is encoded, so that the model is the one that its training rows alone give.
     """
@@ -188,7 +188,7 @@ def experiment_on(
 def encoded_training(
     table: tuple[Any, Any, Any], settings: TreeSettings, threads: Threads, notation: Notation = NO_NOTATION
 ) -> Training:
-    """`notation` is that of the file that the table was read from, which models remember."""
+    """The table encoded for fitting, with the `notation` of its file in the schema."""
     training = prepare(*table, settings, threads)
     return replace(training, schema=replace(training.schema, notation=notation))
 

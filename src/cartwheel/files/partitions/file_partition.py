@@ -21,8 +21,8 @@ from cartwheel.files.reading.formats.parquet_pages import row_group_sizes
 from cartwheel.files.reading.formats.shape import find_shape
 from cartwheel.files.reading.formats.sources import disk_path, last_record_end, opened, text_blocks
 from cartwheel.files.reading.names import folded, quoted_list
-from cartwheel.files.reading.notes import RowsLeftOut
 from cartwheel.files.reading.totals import typed_without_totals, without_footnotes
+from cartwheel.notes import RowsLeftOut
 
 PARTITION_BYTES = 1 << 26  # of text
 PARTITION_CELLS = 1 << 23  # of Parquet
@@ -119,12 +119,12 @@ class FilePartition:
                 f"Of {first_file.name} and {self.name}, only one is Parquet. Give a pattern for one kind."
             )
         if names != first_file.columns:
-            by_name = {folded(name): name for name in cells.pick(cells.used_places()).table.columns}
+            by_name = {folded(name): name for name in cells.pick(cells.used_indices()).table.columns}
             by_name |= {name: name for name in names}
             found = {name: by_name.get(name, by_name.get(folded(name))) for name in first_file.columns}
             if absent := [name for name, own in found.items() if own is None]:
                 raise CartwheelError(f"{self.name} lacks {quoted_list(absent)}, which {first_file.name} has.")
-            if extra := [names[index] for index in cells.used_places() if names[index] not in found.values()]:
+            if extra := [names[index] for index in cells.used_indices() if names[index] not in found.values()]:
                 raise CartwheelError(f"{self.name} has {quoted_list(extra)}, which {first_file.name} lacks.")
             cells = replace(
                 cells, table=pl.DataFrame([cells.table[str(own)].alias(name) for name, own in found.items()])

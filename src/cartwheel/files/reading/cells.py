@@ -16,6 +16,7 @@ from cartwheel.errors import CartwheelError
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.files.reading.names import matches
+from cartwheel.notes import Note
 
 LINES_PER_FILE = 1 << 40  # in a table of many files, a row's line also tells its file
 
@@ -32,9 +33,9 @@ class Origin:
     conventions: dict[str, str] = field(default_factory=dict)  # what the file has shown for "decimal" and "dates"
     assumed: dict[str, str | None] = field(default_factory=dict)  # what it left in doubt, and how that was read
     other_decimal: set[str] = field(default_factory=set)  # the columns that have the other decimal mark
-    mark_spellings: set[str] = field(default_factory=set)  # the --missing values, as the file spells them
+    na_spellings: set[str] = field(default_factory=set)  # the --missing values, as the file spells them
     pandas: PandasRoles = field(default_factory=PandasRoles)  # what a Parquet file says of its columns
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     label: str = ""  # of one file of many
     files: Sequence[str] = ()  # the labels, where `path` stands for many
 
@@ -52,9 +53,14 @@ class Origin:
         """A copy to type some rows with, whose notes and guesses do not bind this one."""
         return replace(self, notes=[], conventions=dict(self.conventions), assumed={}, other_decimal=set())
 
-    def note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def note(self, note: Note) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def note_once(self, note: Note) -> None:
+        """Add the note, unless there is one on its topic."""
+        if all(note.topic != earlier.topic for earlier in self.notes):
+            self.notes.append(note)
 
     def at(self, line: int) -> str:
         return f"{'line' if self.separator else 'row'} {line % LINES_PER_FILE}" + (
@@ -100,7 +106,7 @@ class Cells:
         filled[empty.to_numpy()] = False
         return pl.Series(filled)
 
-    def used_places(self) -> list[int]:
+    def used_indices(self) -> list[int]:
         """The indices of the columns that have a name or a value."""
         return [index for index, column in enumerate(self.table) if not (self.is_unnamed(index) and is_empty(column))]
 

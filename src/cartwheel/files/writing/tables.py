@@ -1,7 +1,6 @@
 """Writing rows as CSV, TSV, xlsx or Parquet, a batch at a time."""
 
 import gzip
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -15,13 +14,14 @@ import polars as pl
 from cartwheel.data.arrow import without_extension
 from cartwheel.data.columns import unnamed
 from cartwheel.errors import CartwheelError
+from cartwheel.escapes import printable
 from cartwheel.files.atomic import PathLike, replacing
 from cartwheel.files.reading.cells import Cells
 from cartwheel.files.reading.formats import parquet
 from cartwheel.files.reading.names import quoted
 from cartwheel.files.writing.values import durations_as_seconds, refuse_nested
+from cartwheel.notes import Note
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNWRITABLE = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".feather", ".arrow", ".bz2", ".xz", ".zst"}
 
 
@@ -43,7 +43,7 @@ def extended(cells: Cells, columns: Mapping[str, pl.Series], added: Mapping[str,
         while name in names:
             name = f"{wanted}_{(number := number + 1)}"
         if name != wanted:
-            cells.origin.note(f"There is a column {quoted(wanted)} already, so the new one is {quoted(name)}.")
+            cells.origin.note(Note(f"There is a column {quoted(wanted)} already, so the new one is {quoted(name)}."))
         names = [*names, name]
         new.append(pl.Series(name, values.tolist() if getattr(values, "dtype", None) == "O" else values))
     typed = [
@@ -100,7 +100,7 @@ def _write_text(batches: Iterable[Batch], stream: IO[bytes], separator: str) -> 
             if table is not None:
                 text = table.write_csv(separator=separator, include_header=False)
                 if stream.isatty():
-                    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+                    text = printable(text, keep="\t\n")
                 stream.write(text.encode())
 
 

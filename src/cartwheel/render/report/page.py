@@ -14,15 +14,15 @@ from typing import Any, NamedTuple
 import jinja2
 from jinja2.utils import htmlsafe_json_dumps
 
-from cartwheel import __version__
 from cartwheel.errors import CartwheelError
 from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.files.atomic import PathLike, write_text
+from cartwheel.notes import Note
 from cartwheel.render.report.tree_data import tree_data
 from cartwheel.render.text.rules import rules
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import without_options
 from cartwheel.tree.model import TreeModel
+from cartwheel.version import __version__
 
 STATIC = Path(__file__).with_name("static")
 
@@ -49,7 +49,7 @@ class Picture(NamedTuple):
 
     @property
     def width(self) -> int:
-        """On the page. All pictures are at one scale, so that their text is of one size."""
+        """The width on the page. All pictures have one scale, so that their text has one size."""
         return round(int.from_bytes(self.png[16:20]) * _SHOWN_DPI / _DRAWN_DPI)
 
     @property
@@ -71,15 +71,15 @@ class Report:
     headlines: dict[str, str]
     tables: list[Table]
     pictures: list[Picture]
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     tree: EmbeddedTree | None = None
 
     def html(self) -> str:
-        """Should the page outgrow its limit, the last pictures go."""
+        """The whole page. The last pictures are dropped until it fits the size limit."""
         page = _page(self.title, self, self.tree)
         if len(page.encode()) <= _MOST_BYTES or not self.pictures:
             return page
-        note = f"Left out to keep this page small: {self.pictures[-1].caption}"
+        note = Note(f"Left out to keep this page small: {self.pictures[-1].caption}")
         return replace(self, pictures=self.pictures[:-1], notes=[*self.notes, note]).html()
 
     def save(self, path: PathLike) -> None:
@@ -87,7 +87,7 @@ class Report:
 
 
 def picture(caption: str, plot: Callable[..., Any], *data: Any, is_wide: bool = False) -> Iterator[Picture]:
-    """A plot as pixels, from which no row can be read back. Nothing, if the data gives it nothing to show."""
+    """Yield the plot as a bitmap, from which no row can be read back, or nothing if it has nothing to show."""
     from cartwheel.render.plots import figure_bytes  # a notebook's view does without matplotlib
 
     with suppress(CartwheelError):
@@ -111,7 +111,7 @@ def embedded_tree(
 
 
 def notebook_html(model: TreeModel) -> str:
-    """In a frame of its own, so that neither the notebook nor another view can disturb it.
+    """The tree as an iframe, so that neither the notebook nor another view can disturb it.
 
     A notebook that is not trusted drops frames and styles, and so shows the rules.
     """
@@ -138,7 +138,6 @@ def _template() -> jinja2.Template:
         "script_hash": f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}",
         "style": "\n".join((STATIC / f"{name}.css").read_text("utf-8") for name in _STYLES),
         "version": __version__,
-        "without_options": without_options,
     }
     loader = jinja2.PackageLoader("cartwheel.render.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)

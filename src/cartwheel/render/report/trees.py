@@ -1,12 +1,13 @@
 """The report of a tree."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cartwheel.data.blocks import Rows
 from cartwheel.evaluation.node_errors import NodeLosses
+from cartwheel.notes import Note
 from cartwheel.render import plots
 from cartwheel.render.report.page import Picture, Report, Table, embedded_tree, picture
 from cartwheel.render.text.scores import LABELS, brief_score, score_text
@@ -33,7 +34,7 @@ class Evaluation(NamedTuple):
     origin: RowsOrigin
 
 
-def tree_report(model: TreeModel, evaluation: Evaluation | None = None, notes: Sequence[Any] = ()) -> Report:
+def tree_report(model: TreeModel, evaluation: Evaluation | None = None, notes: Sequence[Note] = ()) -> Report:
     view, origin = TreeView(model), evaluation.origin if evaluation else "training"
     held_out = NodeLosses.on(model, evaluation.rows) if evaluation and origin != "training" else None
     summary, headlines, tables = [_what_it_does(view), _notable_groups(view)], {}, []
@@ -56,7 +57,7 @@ def tree_report(model: TreeModel, evaluation: Evaluation | None = None, notes: S
 
 
 def score_cells(scores: Scores) -> tuple[list[str], list[list[str]]]:
-    """The headings, and a row a model."""
+    """The headings of a table of scores, and one row of cells for each model."""
     keys = list(next(iter(scores.values())))
     rows = [[capitalised(name), *(score_text(key, figures[key]) for key in keys)] for name, figures in scores.items()]
     return ["Model", *(capitalised(LABELS[key]) for key in keys)], rows
@@ -69,8 +70,8 @@ def _what_it_does(view: TreeView) -> str:
     if len(model.tree) == 1:
         return f"This tree has no split: it {predicts} for all {counted(view.counts[0], 'row')}."
     shares = model.importances
-    leading = [place for place in np.argsort(-shares, kind="stable")[:3].tolist() if shares[place] >= 0.005]
-    names = [f"{printable(model.schema[place].name)} ({shares[place]:.0%})" for place in leading]
+    leading = [index for index in np.argsort(-shares, kind="stable")[:3].tolist() if shares[index] >= 0.005]
+    names = [f"{printable(model.schema[index].name)} ({shares[index]:.0%})" for index in leading]
     text = f"This tree sorts {view.counts[0]:,} rows into {len(model.tree.leaves):,} groups, and {predicts} in each."
     if len(model.schema) > 1 and names:
         text += f" Most of what it explains comes from {listed(names)}."

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from cartwheel import progress
-from cartwheel.data.distributed.learning import encode_distributed
 from cartwheel.data.threads import Threads
 from cartwheel.evaluation.holding_out import can_spare_rows, divisions
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.read_options import ReadOptions
 from cartwheel.fitting.wild_rows import wild_row_notes
+from cartwheel.notes import Note
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.workflows.distributed.reading import DistributedTable, read_distributed
 from cartwheel.workflows.trees import TEST, Experiment, Labelled, encoded_training
@@ -18,7 +17,7 @@ from cartwheel.workflows.trees import TEST, Experiment, Labelled, encoded_traini
 
 @dataclass(frozen=True)
 class DistributedTrainingFile:
-    """Stands in for a `TrainingFile`."""
+    """A `TrainingFile` whose rows stay on the workers."""
 
     source: DistributedTable
 
@@ -27,7 +26,7 @@ class DistributedTrainingFile:
         return self.source.sample
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return self.source.notes
 
     @classmethod
@@ -49,7 +48,7 @@ class DistributedTrainingFile:
         test_source = None if test is None else source.for_testing(test)
         with progress.stage("Reading", 0, 0):
             whole = encoded_training(source.parts, settings, threads, source.notation)
-        notes: list[Any] = source.later_notes()
+        notes = source.later_notes()
         if test_source is not None or all_rows or not can_spare_rows(whole.row_count):
             experiment = Experiment.of(whole, settings)
         else:
@@ -57,7 +56,6 @@ class DistributedTrainingFile:
             experiment = Experiment.of(training, settings).holding_out(held_out)
         notes += wild_row_notes(whole, whole.blocks, experiment.fences)
         if test_source is not None:
-            classes = whole.classes if whole.loss.predicts_classes else None
-            rows = encode_distributed(*test_source.parts, whole.schema, classes)
+            rows = whole.blocks_of(*test_source.parts)
             experiment, notes = replace(experiment, held_out=rows, wording=TEST), notes + test_source.later_notes()
         return replace(experiment, notes=notes)
