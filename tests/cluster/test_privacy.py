@@ -18,6 +18,7 @@ import cartwheel as cw
 from cartwheel.explorer.forms import Form
 from cartwheel.explorer.sources import Sources, Start
 from cartwheel.explorer.tabs import Tab
+from cartwheel.kernels.tree.level_sets import new_scratch
 from tests.cluster import naive
 from tests.render.engines import ENGINES, assert_same
 
@@ -172,3 +173,17 @@ def test_the_explorer_takes_no_default_label_that_names_rows(emails, tmp_path):
             assert b"@example.org" not in written
     finally:
         sources.close()
+
+
+def test_the_search_for_rules_has_room_for_hidden_levels_beside_missing_ones(monkeypatch):
+    sizes = []
+
+    def recording(*shape):
+        sizes.append(len((scratch := new_scratch(*shape)).groups))
+        return scratch
+
+    monkeypatch.setattr("cartwheel.tree.cart.exact.new_scratch", recording)
+    cities = ["Oslo"] * 40 + ["Rome"] * 40 + [None] * 40 + ["Lund", "Bern"] + [f"town {n}" for n in range(12)]
+    table = pl.DataFrame({"city": cities, "size": np.arange(len(cities)) % 7})
+    [column, _] = cw.KMeans(3).fit(table).to_dict()["columns"]
+    assert column["levels"] == ["Oslo", "Rome"] and min(sizes) >= 4

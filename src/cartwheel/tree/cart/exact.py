@@ -67,7 +67,8 @@ class ExactGrower:
             renumbered=np.empty_like(table_row),
         )
         self._column_count = len(columns.entries)
-        self._most_levels = int(problem.level_counts.max())
+        # A clustering's rows may hold the code of an unseen level too, which needs a group of its own.
+        self._most_levels = int(problem.level_counts.max()) + bool(problem.level_counts.any())
         cells = columns.entries.size
         self._most_rows_alone = min(max(cells // 5, _LEAST_SHARED), _MOST_PER_TASK) // self._column_count
         self._rows_per_task = min(max(cells // 64, _LEAST_PER_TASK), _MOST_PER_TASK) // self._column_count + 1
