@@ -42,6 +42,11 @@ class Column:
     def codes(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels)}
 
+    def with_use(self, used: bool) -> "Column":
+        """A copy. `replace` would take a third as long as a whole fit to a small table."""
+        vars(column := object.__new__(Column)).update(vars(self), used=used)
+        return column
+
     def lookup(self, na_values: tuple[str, ...] = ()) -> LevelLookup:
         """What turns text into the column's codes, where the user has called `na_values` missing."""
         lookup = LevelLookup(self.codes, self.any_spelling, self.verbatim, na_values)
@@ -112,7 +117,7 @@ class Schema:
             return self
         columns = list(self.columns)
         for feature in changed:
-            columns[feature] = replace(columns[feature], used=not columns[feature].used)
+            columns[feature] = columns[feature].with_use(not columns[feature].used)
         return replace(self, columns=tuple(columns))
 
     def reduced_to(self, needed: Mapping[int, Integers]) -> "Schema":
