@@ -24,7 +24,7 @@ import cartwheel as cw
 from cartwheel.errors import import_extra
 from tests.tree.tables import friedman
 
-TREES = [cw.RegressionTree(), cw.ClassificationTree(), cw.ModelTree()]
+TREES = [cw.RegressionTree(), cw.ClassificationTree(), cw.ModelTree(), cw.LogisticTree()]
 every_estimator = pytest.mark.parametrize("estimator", [*TREES, cw.KMeans(3), cw.KernelKMeans(3)], ids=repr)
 every_regressor = pytest.mark.parametrize("kind", [cw.RegressionTree, cw.ModelTree])
 
@@ -34,7 +34,10 @@ def expected_failures(estimator):
     return {"check_sample_weight_equivalence_on_dense_data": reason}
 
 
-@parametrize_with_checks(TREES, expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    [*TREES, cw.ModelTree(criterion="poisson"), cw.RegressionTree(criterion="gamma")],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)

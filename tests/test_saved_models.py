@@ -36,7 +36,10 @@ def test_a_saved_model_opens_whole_and_survives_another_save(tmp_path, path):
     model.save(tmp_path / "again.json")
     rows, expected = cw.read_table(FOLDER / "rows.csv"), json.loads(path.with_name("predictions.json").read_text())
     for opened in model, cw.load(tmp_path / "again.json"):
-        np.testing.assert_array_equal(opened.predict(rows), expected[path.stem])
+        if path.stem.endswith("poisson"):  # an exponential's last bit depends on the machine
+            np.testing.assert_allclose(opened.predict(rows), expected[path.stem], rtol=1e-14)
+        else:
+            np.testing.assert_array_equal(opened.predict(rows), expected[path.stem])
         assert str(opened) == str(model)
     again = model.to_dict()
     assert contents(saved).items() <= contents(again).items()

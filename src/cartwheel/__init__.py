@@ -11,6 +11,7 @@ _HOMES = {
     "ClassificationTree": "estimators.cart",
     "KMeans": "estimators.clusters",
     "KernelKMeans": "estimators.clusters",
+    "LogisticTree": "estimators.model_tree",
     "ModelTree": "estimators.model_tree",
     "RegressionTree": "estimators.cart",
     "choose_k": "estimators.cluster_checks",
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from cartwheel.estimators.clusters import KernelKMeans as KernelKMeans
     from cartwheel.estimators.clusters import KMeans as KMeans
     from cartwheel.estimators.loading import load as load
+    from cartwheel.estimators.model_tree import LogisticTree as LogisticTree
     from cartwheel.estimators.model_tree import ModelTree as ModelTree
     from cartwheel.files.tables import read_table as read_table
     from cartwheel.workflows.comparing import compare as compare

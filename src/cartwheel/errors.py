@@ -7,7 +7,9 @@ from importlib import import_module
 from numbers import Integral, Real
 from types import ModuleType
 
-ON_WORKERS = "fit, cluster and predict can work on it a part at a time: add --workers N, or --scheduler ADDRESS for a cluster."
+ON_WORKERS = (
+    "fit, cluster and predict can work on it a part at a time: add --workers N, or --scheduler ADDRESS for a cluster."
+)
 
 
 class CartwheelError(ValueError):

@@ -13,7 +13,7 @@ from tests.tree.tables import awkward_table, friedman
 
 def lines(estimator):
     tree = estimator.model_.tree
-    return [(tree.nodes["intercept"][leaf], *tree.terms_of(leaf)["coefficient"]) for leaf in tree.leaves]
+    return [(tree.equations["intercept"][leaf, 0], *tree.terms_of(leaf)["coefficient"]) for leaf in tree.leaves]
 
 
 def test_exp2(book):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import cartwheel as cw
-from cartwheel.render.exports import sql_trees
+from cartwheel.render.exports import sql_cases
 from tests.render.engines import ENGINES, assert_same
 from tests.render.tables import mixed, strangers
 
@@ -67,7 +67,7 @@ def test_a_tree_deeper_than_any_engine_nests(engine):
 
 
 def test_a_tree_too_bushy_to_nest(engine, trees, monkeypatch):
-    monkeypatch.setattr(sql_trees, "_DEEPEST", 2)
+    monkeypatch.setattr(sql_cases, "_DEEPEST", 2)
     assert " AND " in trees["regression"].to_sql()
     assert_same(engine, trees["regression"], strangers())
 

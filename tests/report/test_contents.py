@@ -30,12 +30,12 @@ def concrete(examples):
 
 def test_the_command_reports_the_scores_that_it_prints(examples, tmp_path, capsys):
     path = tmp_path / "out.html"
-    assert run(["fit", str(examples / "penguins.csv"), "--report", str(path), "--json"]) == 0
+    assert run(["fit", str(examples / "penguins.csv"), "--max-depth=9", "--report", str(path), "--json"]) == 0
     printed, words = json.loads(capsys.readouterr().out), words_of(path)
     for name, scores in printed["scores"].items():
-        assert f"{name.capitalize()} {scores['accuracy']:.4f} {scores['balanced_accuracy']:.4f}" in words
+        assert f"{name.capitalize()} {' '.join(f'{score:.4f}' for score in scores.values())}" in words
     assert printed["scored_on"] in words
-    assert path.read_text("utf-8").count("data:image/png") == 4
+    assert path.read_text("utf-8").count("data:image/png") == 5
 
 
 @pytest.mark.parametrize("other", ["table.csv", "model.json"])

@@ -131,3 +131,17 @@ def test_a_notebook_shows_the_same_view_twice_over(page, fitted, tmp_path):
     assert "all rows" not in page.locator("body").inner_text()
     page.evaluate("document.querySelectorAll('iframe, style').forEach(tag => tag.remove())")  # as if not trusted
     assert "all rows" in page.locator("body").inner_text()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "card"),
+    [
+        (cw.ClassificationTree(max_depth=0, class_weight={"b": 9}), "b 25% of 400"),
+        (cw.LogisticTree(max_depth=0), "a 75% of 400 1 term"),
+    ],
+)
+def test_a_card_shows_its_class_with_the_share_of_its_rows(page, tmp_path, estimator, card):
+    x = np.arange(400.0)
+    estimator.fit(pl.DataFrame({"x": x}), np.where((x % 2 == 0) & (x >= 200), "b", "a")).report(tmp_path / "tree.html")
+    page.goto((tmp_path / "tree.html").as_uri())
+    assert page.locator(".node").inner_text().split() == card.split()

@@ -28,6 +28,11 @@ def numeric_target(y: Any, row_count: int) -> Floats:
     return _numbers(values, _subject(y), advice)
 
 
+def refuse_targets(y: Any, is_faulty: Array, fault: str, advice: str) -> None:
+    if is_faulty.any():
+        raise _in_rows(f"{_subject(y)} is {fault} in", is_faulty, f". {advice}")
+
+
 def class_target(y: Any, row_count: int) -> tuple[Array, Floats]:
     """The classes, sorted and in the user's type, and each row's index among them, of shape (n_rows,)."""
     column, values = _target(y, row_count)
@@ -75,11 +80,11 @@ def row_weights(sample_weight: Any, row_count: int) -> Floats | None:
     return weights
 
 
-def unsigned_weights(sample_weight: Any, row_count: int) -> Floats:
+def unsigned_weights(sample_weight: Any, row_count: int, subject: str = "sample_weight") -> Floats:
     """Checked weights of shape (n_rows,). They may all be zero, as in one partition of a table."""
-    weights = _numbers(_checked(as_column(sample_weight), row_count, "sample_weight"), "sample_weight", "")
+    weights = _numbers(_checked(as_column(sample_weight), row_count, subject), subject, "")
     if weights.min() < 0:
-        raise _in_rows("sample_weight is negative in", weights < 0, ". Weights must be zero or more.")
+        raise _in_rows(f"{subject} is negative in", weights < 0, ". It must be zero or more.")
     return weights
 
 

@@ -1,24 +1,20 @@
 """Trees with a constant in each leaf."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
-
-from cartwheel.arrays import Array, Floats
-from cartwheel.estimators.tree_base import BlockwiseScoreMixin, TreeEstimator
+from cartwheel.estimators.targets import TreeClassifier, TreeRegressor
 from cartwheel.tree.settings import textbook_parameters
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class RegressionTree(BlockwiseScoreMixin, RegressorMixin, TreeEstimator):
-    """A CART tree that predicts the mean of each leaf. By default, cross-validation chooses its size."""
+class RegressionTree(TreeRegressor):
+    """A CART tree that predicts the mean of each leaf. By default, cross-validation chooses its size.
+
+    `criterion` is "squared_error", "poisson", "gamma" or "tweedie".
+    """
 
     _kind = "regression"
-
-    criterion: str = "squared_error"
 
     @classmethod
     def textbook(cls, tol_s: float = 1, tol_n: int = 4) -> Self:
@@ -27,7 +23,7 @@ class RegressionTree(BlockwiseScoreMixin, RegressorMixin, TreeEstimator):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ClassificationTree(BlockwiseScoreMixin, ClassifierMixin, TreeEstimator):
+class ClassificationTree(TreeClassifier):
     """A CART tree that predicts the commonest class of each leaf. By default, cross-validation chooses its size.
 
     `criterion` is "gini" or "entropy". `class_weight` is "balanced", or a weight for each class.
@@ -36,16 +32,3 @@ class ClassificationTree(BlockwiseScoreMixin, ClassifierMixin, TreeEstimator):
     _kind = "classification"
 
     criterion: str = "gini"
-    class_weight: Mapping[Any, float] | str | None = None
-
-    @property
-    def classes_(self) -> Array:
-        return self._model.classes
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Weighted class shares in each row's leaf, of shape (n_rows, n_classes), in the order of `classes_`."""
-        return self._model.predict_proba(X, self.n_jobs)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))

@@ -22,12 +22,14 @@ class Exports:
         *,
         keep: str | Sequence[str] = (),
         probabilities: bool = False,
+        reasons: int | None = None,
     ) -> str:
         """One SELECT, for "duckdb", "sqlite" or "postgresql", that gives each row of `table` its `prediction`.
 
-        `keep` names columns to return beside it, such as a key. `probabilities` adds a column for each class.
+        `keep` names columns to return beside it, such as a key. `probabilities` adds a column for each class,
+        and `reasons` so many of the columns that do most for each prediction.
         """
-        return exports.to_sql(self._model, dialect, table, keep, probabilities)
+        return exports.to_sql(self._model, dialect, table, keep, probabilities, reasons)
 
     def to_onnx(self) -> "ModelProto":
         """An ONNX model with one input a column, named after it: strings for text, and doubles for the rest."""

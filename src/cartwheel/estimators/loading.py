@@ -5,12 +5,13 @@ from typing import Any
 from cartwheel.estimators.base import Estimator
 from cartwheel.estimators.cart import ClassificationTree, RegressionTree
 from cartwheel.estimators.clusters import KernelKMeans, KMeans
-from cartwheel.estimators.model_tree import ModelTree
+from cartwheel.estimators.model_tree import LogisticTree, ModelTree
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.models import load_model
 
 _BY_KIND: dict[str, type[Estimator[Any]]] = {
     "model": ModelTree,
+    "logistic": LogisticTree,
     "regression": RegressionTree,
     "classification": ClassificationTree,
     "kmeans": KMeans,

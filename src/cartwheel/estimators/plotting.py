@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from cartwheel.data.blocks import Rows
 from cartwheel.data.encoding import encode
+from cartwheel.data.exposure import as_rates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,6 +42,14 @@ class TreePlots(_Plots):
     def plot_predictions(self, X: Any, y: Any, *, ax: "Axes | None" = None) -> "Axes":
         """Predicted against actual values. For classes, the confusion matrix."""
         return self._draw("plot_predictions", self._model.rows_of(X, y), ax=ax)
+
+    def plot_gains(self, X: Any, y: Any, *, exposure: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """How much of the positive class, or of the total, is found among the rows with the highest predictions."""
+        return self._draw("plot_gains", self._model.rows_of(X, *as_rates(y, None, exposure)), ax=ax)
+
+    def plot_calibration(self, X: Any, y: Any, *, exposure: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """Actual against expected, in ten groups of rows from the lowest predictions to the highest."""
+        return self._draw("plot_calibration", self._model.rows_of(X, *as_rates(y, None, exposure)), ax=ax)
 
     def plot_pruning(self, *, ax: "Axes | None" = None) -> "Axes":
         """The error of each size of tree, with this tree's size marked."""

@@ -61,6 +61,8 @@ def cross_validated_path(training: Training, settings: TreeSettings) -> tuple[Tr
     with progress.stage("Cross-validating", sorted_at, validated_at):
         are_apart = training.rows is not None and training.rows.matrix.size in _FOLD_PER_THREAD
         results = training.threads.map(scored, folds) if are_apart else list(map(scored, folds))
+    # A fold that holds out every count above 0 has an infinite deviance at any size, and so says nothing.
+    results = [result for result in results if np.isfinite(result.losses[0, 0])] or results
     with progress.stage("Growing", validated_at, 1):
         return (tree := grown(None)), _with_errors(pruning_path(tree), results)
 
@@ -78,7 +80,7 @@ def _held_out_losses(
 ) -> tuple[Floats, float, int]:
     held_out = fold.held_out(rows)
     weight = len(held_out) if rows.weight is None else rows.weight[held_out].sum()
-    return settings.leaf_model.node_losses(rows, tree, settings.loss, held_out, unit), weight, len(held_out)
+    return settings.leaf_model.node_losses(rows, tree, settings.loss, None, held_out, unit), weight, len(held_out)
 
 
 def _with_errors(path: PruningPath, folds: list[_FoldLosses]) -> PruningPath:

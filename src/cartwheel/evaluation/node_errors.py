@@ -7,7 +7,8 @@ import numpy as np
 
 from cartwheel.arrays import Floats, Integers
 from cartwheel.data.blocks import Blocks, Rows
-from cartwheel.evaluation.scores import Scores, accuracies
+from cartwheel.evaluation.class_scores import accuracies
+from cartwheel.evaluation.scores import Scores
 from cartwheel.kernels.tree.structure import keep_useful_splits
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.pruning import losses_by_size
@@ -85,4 +86,4 @@ def pruned_on(model: TreeModel, held_out: Blocks[Rows]) -> TreeModel:
 
 
 def _losses(rows: Rows, model: TreeModel) -> Floats:
-    return model.leaf_model.node_losses(rows, model.tree, model.loss)[:, 0].copy()
+    return model.leaf_model.node_losses(rows, model.tree, model.loss, model.node_classes)[:, 0].copy()

@@ -8,19 +8,18 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.data.blocks import Blocks, Rows, add
+from cartwheel.evaluation.class_scores import Classifier, accuracies, class_totals_on, probability_scores
+from cartwheel.kernels.tree.criteria import Criterion, deviances
 from cartwheel.tree.training import Task
 
 Scores = dict[str, float | None]  # None where the rows do not define a figure
 
 
-class Predictor(Protocol):
-    def predict_encoded(self, matrix: Array) -> Array:
-        """A number, or the code of a class, for each row."""
+class Predictor(Classifier, Protocol):
+    """Of classes, or of a number, which is then its one output."""
 
 
 class Outcomes(NamedTuple):
-    """Numbers, or class codes in which -1 is a class that the model does not know."""
-
     truth: Floats
     predicted: Array
     weight: Floats | None
@@ -31,11 +30,27 @@ def outcomes_of(rows: Rows, predictor: Predictor) -> Outcomes:
     return Outcomes(rows.target, predictor.predict_encoded(rows.matrix), rows.weight)
 
 
-def scores_on(task: Task, *tests: tuple[Predictor, Blocks[Rows]]) -> Scores:
-    """Those that suit the task's loss, over all the rows together, each as the predictor beside it has them."""
-    parts = [rows.map(outcomes_of, predictor) for predictor, rows in tests]
-    figures = _class_scores(parts, len(task.classes)) if task.loss.predicts_classes else _number_scores(parts)
-    return {name: figures[name] for name in task.loss.score_names}
+def scores_on(task: Task, *tests: tuple[Predictor, Blocks[Rows]], names: Sequence[str] = ()) -> Scores:
+    """Those named, or else those that suit the task's loss, over all the rows, each as its predictor has them."""
+    names = names or task.loss.score_names
+    if task.loss.predicts_classes:
+        figures = accuracies(*class_totals_on(tests, len(task.classes))[:2])
+        figures |= probability_scores(tests, len(task.classes)) if "log_loss" in names else {}
+    else:
+        figures = _number_scores(parts := [rows.map(outcomes_of, predictor) for predictor, rows in tests])
+        figures |= _deviance_scores(parts, task.loss.criterion) if "deviance" in names else {}
+    return {name: figures[name] for name in names}
+
+
+def _deviance_scores(parts: Sequence[Blocks[Outcomes]], criterion: Criterion) -> Scores:
+    """D² is the share of the mean's deviance that is gone, and the balance is the predicted total over the actual."""
+    weight, (actual, predicted) = _summed(parts, _sums, np.zeros(2))
+    deviance, of_mean = (_summed(parts, _deviance_sums, criterion, actual / weight) / weight).tolist()
+    return {
+        "d2": 1 - deviance / of_mean if of_mean else None,
+        "deviance": deviance,
+        "balance": float(predicted / actual) if actual else None,
+    }
 
 
 def _number_scores(parts: Sequence[Blocks[Outcomes]]) -> Scores:
@@ -49,18 +64,6 @@ def _number_scores(parts: Sequence[Blocks[Outcomes]]) -> Scores:
         "rmse": squared**0.5,
         "mae": absolute,
         "correlation": covariance / spreads if spreads else None,
-    }
-
-
-def _class_scores(parts: Sequence[Blocks[Outcomes]], class_count: int) -> Scores:
-    return accuracies(*_summed(parts, _class_sums, class_count))
-
-
-def accuracies(totals: Floats, right: Array) -> Scores:
-    """From the weight of each class's rows, and of those among them that were predicted rightly."""
-    return {
-        "accuracy": float(right.sum() / totals.sum()),
-        "balanced_accuracy": float(np.mean(right[totals > 0] / totals[totals > 0])),
     }
 
 
@@ -88,7 +91,7 @@ def _centred_sums(outcomes: Outcomes, origins: Floats, means: Floats) -> Floats:
     return np.array([_total(values, weight) for values in (errors**2, np.abs(errors), true**2, found**2, true * found)])
 
 
-def _class_sums(outcomes: Outcomes, class_count: int) -> Floats:
+def _deviance_sums(outcomes: Outcomes, criterion: Criterion, mean: float) -> Floats:
     truth, predicted, weight = outcomes
-    weight, classes = np.ones(len(truth)) if weight is None else weight, truth.astype(np.intp) + 1
-    return np.array([np.bincount(classes, by, class_count + 1) for by in (weight, weight * (truth == predicted))])
+    means = predicted, np.full(len(truth), mean)
+    return np.array([_total(deviances(criterion, truth, each), weight) for each in means])

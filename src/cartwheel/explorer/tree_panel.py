@@ -25,7 +25,8 @@ from cartwheel.tree.model import TreeModel
 from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings, textbook_parameters
 from cartwheel.workflows.pruning import Pruned, Pruner
-from cartwheel.workflows.trees import Labelled, default_kind, experiment_on
+from cartwheel.workflows.suiting import default_kind
+from cartwheel.workflows.trees import Labelled, experiment_on
 
 if TYPE_CHECKING:
     from cartwheel.render.report.page import Report

@@ -12,6 +12,7 @@ from cartwheel.fitting.trees import TreeFit, model_of, weighted_rows
 from cartwheel.tree.cart.refitting import fit_constants
 from cartwheel.tree.linear.fitting import fit_equations
 from cartwheel.tree.model import TreeModel
+from cartwheel.tree.monotony import monotone_params, monotone_splits
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import pruning_path, with_alphas
 from cartwheel.tree.routing import leaves_of
@@ -27,7 +28,11 @@ def refit_tree(model: TreeModel, training: Training) -> TreeFit:
     tree = fit_constants(structure.keeping((counts[lefts] > 0) & (counts[lefts] < counts)), training, settings)
     if settings.leaf_model.has_equations:
         tree = fit_equations(tree, training, settings)
+    else:
+        tree = tree.keeping(monotone_splits(tree, monotone_params(training, settings)))
     refitted = model_of(tree := with_alphas(tree), pruning_path(tree), training, settings, class_weights)
+    if model.decision is not None and np.array_equal(model.classes, training.classes):
+        refitted = replace(refitted, decision=model.decision)
     return TreeFit(refitted, refitted, fences, [])
 
 

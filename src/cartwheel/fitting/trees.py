@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 from cartwheel import progress
 from cartwheel.arrays import Floats
+from cartwheel.data.blocks import Rows
 from cartwheel.data.outliers import Fence
+from cartwheel.data.targets import target_subject
+from cartwheel.errors import CartwheelError
 from cartwheel.evaluation.cross_validation import chosen_size, cross_validated_path
 from cartwheel.fitting.wild_rows import fences_for, within_fences
 from cartwheel.notes import Note
@@ -50,6 +53,8 @@ def weighted_rows(training: Training, settings: TreeSettings) -> tuple[Training,
     training, class_weights = training.without_weightless(), None
     if settings.class_weight is not None:
         training, class_weights = apply_class_weights(training, settings.class_weight)
+    if settings.loss.link == "log" and not training.blocks.reduce(_has_amounts, merge=max):
+        raise CartwheelError(f"{target_subject(training.target)} is zero in every row that is fitted.")
     fences = fences_for(training, settings)
     return within_fences(training, fences), class_weights, fences
 
@@ -58,7 +63,13 @@ def model_of(
     tree: Tree, path: PruningPath, training: Training, settings: TreeSettings, class_weights: Floats | None
 ) -> TreeModel:
     task = training.schema.using(tree.used_features.tolist()), training.target, settings.loss, training.classes
-    return TreeModel(*task, tree, settings, path, class_weights, rare_levels(tree, training))
+    return TreeModel(
+        *task, tree, settings, path, class_weights, rare_levels(tree, training), exposure=training.exposure
+    )
+
+
+def _has_amounts(rows: Rows) -> bool:
+    return rows.target is not None and bool(rows.target.any())
 
 
 def _is_weak_learner(training: Training, settings: TreeSettings) -> bool:

@@ -21,13 +21,21 @@ def fences_for(training: Training, settings: TreeSettings) -> list[Fence]:
     """The target's, and then those of the inputs that have wild values. There are none for an exact algorithm."""
     if not settings.resists_wild_values:
         return []
+    fences = [] if settings.loss.predicts_classes else _target_fences(training, settings)
+    if not settings.leaf_model.has_equations:  # a split sees only the order of an input's values
+        return fences
+    numeric = np.flatnonzero([column.kind not in ("text", "boolean") for column in training.schema.columns])
+    return [*fences, *input_fences(training.blocks, training.row_count, numeric)]
+
+
+def _target_fences(training: Training, settings: TreeSettings) -> list[Fence]:
+    if training.exposure is not None:  # a brief exposure gives a huge rate, but little weight
+        return []
     fence = target_fence(training.blocks, training.row_count)
     if fence.wild_count >= _LEAST_GROUP_ROWS and _are_predictable(training, fence):
-        fence = Fence(TARGET, fence.median)
-    if not settings.leaf_model.has_equations:  # a split sees only the order of an input's values
-        return [fence]
-    numeric = np.flatnonzero([column.kind not in ("text", "boolean") for column in training.schema.columns])
-    return [fence, *input_fences(training.blocks, training.row_count, numeric)]
+        return [Fence(TARGET, fence.median)]
+    # Under a log link, a large amount counts in full, so that predictions balance.
+    return [fence._replace(dominant_beyond=np.inf, dominant_count=0) if settings.loss.link == "log" else fence]
 
 
 def within_fences(training: Training, fences: Sequence[Fence]) -> Training:

@@ -37,11 +37,6 @@ def step(function: Function) -> Function:
     return cast(Function, _dispatcher(function, no_cpython_wrapper=True, _nrt=False))
 
 
-def inlined(function: Function) -> Function:
-    """A step that LLVM must merge into its caller, however long it is."""
-    return cast(Function, _dispatcher(function, no_cpython_wrapper=True, _nrt=False, forceinline=True))
-
-
 def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 

@@ -26,8 +26,16 @@ NODE = np.dtype(
         ("cost", np.float64),  # total weighted error of the node's own model
         ("seen_low", np.float64),  # their range in the column that the parent splits
         ("seen_high", np.float64),
+        ("least_mean", np.float64),  # while it grows, the bounds that monotone splits above it set on its descendants
+        ("most_mean", np.float64),
         ("alpha", np.float64),  # the cost per leaf at which the node collapses
-        # A model tree's equation: intercept + terms, clipped to floor and ceiling.
+    ],
+    align=True,
+)
+
+# One of a node's equations: intercept + terms, clipped to floor and ceiling, and then through the loss's link.
+EQUATION = np.dtype(
+    [
         ("term_start", np.int32),
         ("term_stop", np.int32),
         ("intercept", np.float64),
@@ -61,7 +69,8 @@ TERM = np.dtype(
         ("feature", np.int32),
         ("level", np.int32),
         ("coefficient", np.float64),
-        ("origin", np.float64),  # 0, unless the column lies far from 0 for its spread, as dates do
+        ("origin", np.float64),  # 0 or, for a multiplier or a column far from 0 for its spread, a nearby value
+        ("step", np.float64),  # under a link, the change in the input that its multiplier is shown for; else 1
         ("fill", np.float64),
         ("low", np.float64),  # infinite where extrapolation is unbounded
         ("high", np.float64),

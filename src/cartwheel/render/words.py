@@ -16,7 +16,7 @@ from cartwheel.errors import counted as counted
 from cartwheel.escapes import printable as printable
 
 _NEEDS_QUOTES = re.compile(r'[,{}"]|^\s|\s$|^$|^not |\bmissing\b| and | or ')
-_ASCII_SIGNS = {"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "…": "...", "±": "+/-", "²": "^2"}
+_ASCII_SIGNS = {"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "…": "...", "±": "+/-", "²": "^2", "×": "x"}
 
 
 def encodable(text: str) -> str:

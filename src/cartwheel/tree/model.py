@@ -12,6 +12,7 @@ from cartwheel.data.distributed import is_distributed, lazily
 from cartwheel.data.encoding import Encoded, encode, encode_lazily
 from cartwheel.data.threads import Threads, spans
 from cartwheel.errors import require_integer
+from cartwheel.tree.decisions import MOST_PROBABLE, Decision
 from cartwheel.tree.leaf_models import LeafModel
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import PruningPath, strongest_splits, with_alphas
@@ -30,6 +31,7 @@ class TreeModel(Task):
     path: PruningPath  # of the tree as it was grown
     class_weights: Floats | None = None
     rare_levels: Mapping[int, Integers] = field(default_factory=dict)  # by feature: see `sharing`
+    decision: Decision | None = None
 
     @property
     def leaf_model(self) -> LeafModel:
@@ -57,15 +59,25 @@ class TreeModel(Task):
 
     def predictions_at(self, matrix: Array, nodes: Integers) -> Array:
         """Shape (rows,): the number, or the code of the class, that the given nodes predict."""
-        return self.node_classes.take(nodes) if self.loss.predicts_classes else self.outputs_at(matrix, nodes)[:, 0]
+        if self.loss.predicts_classes and not self.leaf_model.has_equations:
+            return self.node_classes.take(nodes)
+        outputs = self.outputs_at(matrix, nodes)
+        return self.decided(outputs) if self.loss.predicts_classes else outputs[:, 0]
+
+    def decided(self, probabilities: Floats) -> Integers:
+        """The code of the class to predict for each row."""
+        return (self.decision or MOST_PROBABLE).classes_for(probabilities)
+
+    def outputs_encoded(self, matrix: Array) -> Floats:
+        return self.outputs_at(matrix, leaves_of(self.tree, matrix))
 
     def predict_encoded(self, matrix: Array) -> Array:
         return self.predictions_at(matrix, leaves_of(self.tree, matrix))
 
     @cached_property
     def node_classes(self) -> Integers:
-        """The code of the class that each node predicts: the first of those with the largest weighted share."""
-        return self.tree.values.argmax(axis=1)
+        """The code of the class that each node's weighted shares lead to."""
+        return self.decided(self.tree.values)
 
     @cached_property
     def unweighted(self) -> Tree:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers, Mask
-from cartwheel.kernels.records import LEAF, NODE, ROUTE, TERM
+from cartwheel.kernels.records import EQUATION, LEAF, NODE, ROUTE, TERM
 from cartwheel.kernels.tree.structure import breadth_first
 
 NO_LEVELS = np.empty(0, np.int32)
-NO_TERMS = np.empty(0, TERM)
+NO_EQUATIONS, NO_TERMS = np.empty((0, 0), EQUATION), np.empty(0, TERM)
 _MOST_WORDS_PER_LEVEL = 4
 _NODE_BYTES = np.dtype((np.void, NODE.itemsize))
 _SPLIT_FIELDS = ("left", "threshold", "level_start", "level_stop", "missing_left", "saw_missing", "gain", "alpha")
@@ -23,6 +23,7 @@ class Tree:
     nodes: Array  # NODE records; the root is first
     values: Floats  # (nodes, width): the mean target, or the weighted share of each class
     levels: Array  # int32 codes that the level splits point into
+    equations: Array = field(default_factory=lambda: NO_EQUATIONS)  # (nodes, equations) EQUATION records, or none
     terms: Array = field(default_factory=lambda: NO_TERMS)  # TERM records that the equations point into
 
     def __len__(self) -> int:
@@ -69,7 +70,14 @@ class Tree:
     @property
     def term_nodes(self) -> Integers:
         """The node that each term belongs to."""
-        return np.repeat(np.arange(len(self)), self.nodes["term_stop"] - self.nodes["term_start"])
+        return self.term_equations // max(self.equations.shape[1], 1)
+
+    @property
+    def term_equations(self) -> Integers:
+        """The equation that each term belongs to, counted node after node."""
+        return np.repeat(
+            np.arange(self.equations.size), (self.equations["term_stop"] - self.equations["term_start"]).ravel()
+        )
 
     @property
     def leaf_terms(self) -> Array:
@@ -97,12 +105,12 @@ class Tree:
             return self
         named = [_pairs(self.level_features, self.levels), _pairs(leaf_terms["feature"], leaf_terms["level"])]
         is_hidden = is_level & ~np.isin(_pairs(terms["feature"], terms["level"]), np.concatenate(named))
-        means = np.bincount(self.term_nodes, is_hidden * terms["coefficient"] * terms["mean"], len(self))
-        tree = replace(self.with_field("intercept", self.nodes["intercept"] + means), terms=terms[~is_hidden])
-        kept_before = np.append(0, np.cumsum(~is_hidden))
+        equations, kept_before = self.equations.copy(), np.append(0, np.cumsum(~is_hidden))
+        means = np.bincount(self.term_equations, is_hidden * terms["coefficient"] * terms["mean"], equations.size)
+        equations["intercept"] += means.reshape(equations.shape)
         for name in "term_start", "term_stop":
-            tree.nodes[name] = kept_before[self.nodes[name]]
-        return tree
+            equations[name] = kept_before[equations[name]]
+        return replace(self, equations=equations, terms=terms[~is_hidden])
 
     def summed_up(self, amounts: Array) -> Floats:
         """For each node, the sum of `amounts`, of shape (nodes,), over the leaves at or below it."""
@@ -116,8 +124,9 @@ class Tree:
     def left_levels(self, node: int) -> Array:
         return self.levels[self.nodes["level_start"][node] : self.nodes["level_stop"][node]]
 
-    def terms_of(self, node: int) -> Array:
-        return self.terms[self.nodes["term_start"][node] : self.nodes["term_stop"][node]]
+    def terms_of(self, node: int, equation: int = 0) -> Array:
+        record = self.equations[node, equation]
+        return self.terms[record["term_start"] : record["term_stop"]]
 
     def reachable(self, splits: Mask) -> Integers:
         """The nodes that remain, breadth first, when only `splits` are kept."""
@@ -135,8 +144,9 @@ class Tree:
             nodes[name][cut] = 0
         nodes["left"] = np.where(kept, 2 * kept.cumsum() - 1, 0)
         levels = _compacted(self.levels, nodes["level_start"], nodes["level_stop"])
-        terms = _compacted(self.terms, nodes["term_start"], nodes["term_stop"])
-        return Tree(nodes, self.values.take(order, axis=0), levels, terms)
+        equations = self.equations.take(order, axis=0) if self.equations.size else self.equations
+        terms = _compacted(self.terms, equations.reshape(-1)["term_start"], equations.reshape(-1)["term_stop"])
+        return Tree(nodes, self.values.take(order, axis=0), levels, equations, terms)
 
     def grafted(self, subtrees: Sequence["Subtrees"]) -> "Tree":
         """A growing tree, which has no terms yet, with subtrees in place of some of its leaves."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -11,19 +12,14 @@ import numpy as np
 from cartwheel.data.binning import MOST_BINS
 from cartwheel.errors import CartwheelError, require_choice, require_integer, require_number
 from cartwheel.kernels.tree.criteria import SplitParams
-from cartwheel.tree.leaf_models import CONSTANT_LEAVES, LINEAR_LEAVES, LeafModel
-from cartwheel.tree.losses import CLASS_LOSSES, NUMBER_LOSSES, Loss
+from cartwheel.tree.leaf_models import ConstantLeaves, LeafModel, LinearLeaves
+from cartwheel.tree.losses import Entropy, Gini, LogLoss, Loss, number_losses
 
-TreeKind = Literal["regression", "classification", "model"]
+TreeKind = Literal["regression", "classification", "model", "logistic"]
 
 OF_MODEL_TREES = ("max_terms", "drop_terms", "split_features", "linear_features", "ridge", "extrapolation", "splitter")
 
-# What each kind of tree is made of: its leaf model, and the losses that it can be fitted by.
-_KINDS: dict[str, tuple[LeafModel, Mapping[str, Loss]]] = {
-    "model": (LINEAR_LEAVES, {"squared_error": NUMBER_LOSSES["squared_error"]}),
-    "regression": (CONSTANT_LEAVES, NUMBER_LOSSES),
-    "classification": (CONSTANT_LEAVES, CLASS_LOSSES),
-}
+KINDS: tuple[TreeKind, ...] = ("model", "regression", "classification", "logistic")
 _UNLIMITED = 1 << 62
 
 
@@ -45,6 +41,8 @@ class TreeSettings:
     class_weight: Mapping[Any, float] | str | None = None
     categorical_features: Any = None
     random_state: int = 0
+    tweedie_power: float = 1.5
+    monotonic_cst: Any = None
     # Of model trees only.
     max_terms: int | None = None
     drop_terms: bool = True
@@ -55,8 +53,11 @@ class TreeSettings:
     splitter: str = "screened"
 
     def __post_init__(self) -> None:
-        require_choice("kind", self.kind, _KINDS)
-        criteria = list(_KINDS[self.kind][1])
+        require_choice("kind", self.kind, KINDS)
+        require_number("tweedie_power", self.tweedie_power, 1)
+        if self.tweedie_power > 2:
+            raise CartwheelError(f"tweedie_power must be from 1 to 2, not {self.tweedie_power!r}.")
+        criteria = list(self._losses)
         object.__setattr__(self, "criterion", self.criterion or criteria[0])
         require_choice("criterion", self.criterion, criteria)
         require_choice("split_point", self.split_point, ("midpoint", "value"))
@@ -76,7 +77,7 @@ class TreeSettings:
         require_number("ccp_alpha", self.ccp_alpha, 0)
         require_integer("random_state", self.random_state, 0, 2**63)
         if self.class_weight is not None and not self.loss.predicts_classes:
-            raise CartwheelError("class_weight applies only to classification trees.")
+            raise CartwheelError("class_weight applies only to trees that predict classes.")
         if not isinstance(self.class_weight, Mapping):
             require_choice("class_weight", self.class_weight, ("balanced", None))
         self._check_equations()
@@ -92,13 +93,20 @@ class TreeSettings:
         if self.splitter == "exhaustive" and self.max_bins is not None:
             raise CartwheelError('splitter="exhaustive" tries every value, so it does not go with max_bins.')
 
-    @property
+    @cached_property
     def leaf_model(self) -> LeafModel:
-        return _KINDS[self.kind][0]
+        return LinearLeaves(self.loss.link) if self.kind in ("model", "logistic") else ConstantLeaves()
+
+    @cached_property
+    def loss(self) -> Loss:
+        return self._losses[self.criterion]
 
     @property
-    def loss(self) -> Loss:
-        return _KINDS[self.kind][1][self.criterion]
+    def _losses(self) -> dict[str, Loss]:
+        """Those that this kind of tree can be fitted by. The first is the default."""
+        if self.kind == "classification":
+            return {"gini": Gini(), "entropy": Entropy(), "log_loss": Entropy()}
+        return {"log_loss": LogLoss()} if self.kind == "logistic" else number_losses(self.tweedie_power)
 
     @property
     def chooses_size(self) -> bool:
@@ -108,8 +116,7 @@ class TreeSettings:
     @property
     def resists_wild_values(self) -> bool:
         """Unpruned CART, least squares and plain ridge regression are exact, and so take every row as it is."""
-        adapts = isinstance(self.ridge, str) if self.leaf_model.has_equations else self.chooses_size
-        return adapts and not self.loss.predicts_classes
+        return isinstance(self.ridge, str) if self.leaf_model.has_equations else self.chooses_size
 
     def split_params(self, row_count: int) -> SplitParams:
         # By default a leaf has 5 rows, or a twentieth of a table too small for that.

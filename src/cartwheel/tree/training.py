@@ -1,8 +1,9 @@
 """From a user's table, target and weights to the rows that a tree is fitted or scored on."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from cartwheel.data.encoding import encode, learn, relearn
 from cartwheel.data.schema import Schema
 from cartwheel.data.targets import class_codes, row_weights, target_name
 from cartwheel.data.threads import Threads
-from cartwheel.errors import CartwheelError, require_number
+from cartwheel.errors import CartwheelError, RowError, require_number
 from cartwheel.tree.losses import NO_CLASSES, Loss
 from cartwheel.tree.settings import TreeSettings
 
@@ -31,6 +32,7 @@ class Task:
     target: str
     loss: Loss
     classes: Array  # sorted; empty unless the loss predicts classes
+    exposure: str | None = field(default=None, kw_only=True)  # its name, where the target is a rate for one unit of it
 
     def rows_of(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         matrix = encode(X, self.schema)
@@ -101,6 +103,8 @@ def prepare(X: Any, y: Any, sample_weight: Any, settings: TreeSettings, threads:
             X, y, sample_weight, settings.categorical_features, kind
         )
         magnitudes = blocks.reduce(_magnitudes, merge=_greatest)
+        if loss.link == "log" and (errors := blocks.reduce(_range_errors, loss, name)):
+            raise errors[0].moved(0, sum(error.count for error in errors))
     else:
         schema, matrix = learn(X, settings.categorical_features, n_jobs=threads.count)
         count, name, weight = len(matrix), target_name(y), row_weights(sample_weight, len(matrix))
@@ -115,7 +119,8 @@ def prepare_again(task: Task, X: Any, y: Any, sample_weight: Any, threads: Threa
     schema, matrix = relearn(X, task.schema)
     classes, target = task.loss.learn_target(y, len(matrix))
     _refuse_magnitudes(_magnitudes(rows := Rows(matrix, target, row_weights(sample_weight, len(matrix)))))
-    return Training(schema, task.target, task.loss, classes, len(matrix), in_blocks(rows, threads), rows, threads)
+    blocks = in_blocks(rows, threads)
+    return Training(schema, task.target, task.loss, classes, len(matrix), blocks, rows, threads, exposure=task.exposure)
 
 
 def apply_class_weights(training: Training, setting: Mapping[Any, float] | str) -> tuple[Training, Floats]:
@@ -146,6 +151,15 @@ def refuse_weights(heaviest: float) -> None:
 def _class_totals(rows: Rows, class_count: int) -> Array:
     assert rows.target is not None
     return np.bincount(rows.target.astype(np.intp), rows.weight, class_count)
+
+
+def _range_errors(rows: Rows, loss: Loss, name: str | None) -> list[RowError]:
+    assert rows.target is not None
+    try:
+        loss.check_range(SimpleNamespace(name=name), rows.target)
+    except RowError as error:
+        return [error.moved(rows.first, error.count)]
+    return []
 
 
 def _has_weights(rows: Rows) -> bool:

@@ -124,7 +124,10 @@ def _assess(experiment: Experiment, settings: TreeSettings) -> tuple[Predicted, 
         tests = [(model, held_out)]
     parts = [part for fitted, rows in tests for part in rows.reduce(_predicted, fitted)]
     rows, predicted = joined([rows for rows, _ in parts]), np.concatenate([predicted for _, predicted in parts])
-    figures = scores_on(training, *tests) | {"leaves": len(model.tree.leaves), "seconds": seconds}
+    figures = scores_on(training, *tests, names=("r2", "rmse", "correlation")) | {
+        "leaves": len(model.tree.leaves),
+        "seconds": seconds,
+    }
     return Predicted(model, rows, predicted), {key: figures[key] for key in _COLUMNS}
 
 

@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from cartwheel.data.columns import level_name, unnamed
-from cartwheel.errors import CartwheelError
+from cartwheel.data.encoding import encode
+from cartwheel.data.exposure import as_totals
+from cartwheel.data.schema import Column, Schema
+from cartwheel.errors import CartwheelError, RowError
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.models import gives_probabilities
 from cartwheel.files.read_options import ReadOptions
@@ -16,6 +20,8 @@ from cartwheel.files.reading.types.columns import typed
 from cartwheel.files.tables import cell_batches, no_rows
 from cartwheel.files.writing.tables import Batch, extended
 from cartwheel.notes import Note
+from cartwheel.tree.explaining import strongest_reasons
+from cartwheel.tree.model import TreeModel
 from cartwheel.workflows.matching import features_of, known_columns, matched
 
 
@@ -29,18 +35,34 @@ class Predictions:
     probabilities: bool = False
     n_jobs: int | None = None
     column: str = "prediction"
+    reasons: int | None = None
+    exposure: str | None = None  # the name of a column, to predict totals over it
     row_count: int = 0
     notes: list[Note] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.probabilities and not gives_probabilities(self.model):
-            raise CartwheelError("--probabilities needs a classification tree, and this model is not one.")
+            raise CartwheelError(
+                "--probabilities needs a classification tree or a logistic tree, and this model is not one."
+            )
+        if self.reasons is not None and not isinstance(self.model, TreeModel):
+            raise CartwheelError("--reasons needs a tree, and this model is a clustering.")
+        if self.exposure is not None and (gives_probabilities(self.model) or not isinstance(self.model, TreeModel)):
+            raise CartwheelError("--exposure needs a tree that predicts a number, and this model is not one.")
+
+    @property
+    def schema(self) -> Schema:
+        """Of the columns to read: the model's, and last the exposure."""
+        schema: Schema = self.model.schema
+        if self.exposure is None or self.exposure in schema.names:
+            return schema
+        return replace(schema, columns=(*schema.columns, Column(self.exposure)))
 
     def __iter__(self) -> Iterator[Batch]:
-        return self.of(cell_batches(self.path, self.options, self.model.schema))
+        return self.of(cell_batches(self.path, self.options, self.schema))
 
     def of(self, batches: Iterable[Cells]) -> Iterator[Batch]:
-        schema = self.model.schema
+        schema = self.schema
         indices: list[int] = []
         for cells in _without_empty_end(batches):
             if not indices:
@@ -68,14 +90,26 @@ class Predictions:
 
     def _added_names(self) -> list[str]:
         classes = self.model.classes if self.probabilities else ()
-        return [self.column, *(f"probability_{level_name(name)}" for name in classes)]
+        reasons = (f"{name}_{rank + 1}" for rank in range(self.reasons or 0) for name in ("reason", "effect"))
+        return [self.column, *(f"probability_{level_name(name)}" for name in classes), *reasons]
 
     def _predicted(self, features: pl.DataFrame) -> dict[str, Any]:
-        if not self.probabilities:
-            return {self.column: self.model.predict(features, n_jobs=self.n_jobs)}
-        leaves = self.model.apply(features, self.n_jobs)
-        predicted, shares = self.model.classes[self.model.node_classes[leaves]], self.model.tree.values.T[:, leaves]
-        return dict(zip(self._added_names(), [predicted, *shares], strict=True))
+        model, exposure = self.model, None if self.exposure is None else features[self.exposure]
+        features = features[:, : len(model.schema)]
+        if self.probabilities:
+            probabilities = model.predict_proba(features, self.n_jobs)
+            columns = [model.classes[model.decided(probabilities)], *probabilities.T]
+        else:
+            try:
+                columns = [as_totals(model.predict(features, n_jobs=self.n_jobs), exposure)]
+            except RowError as error:
+                raise error.moved(self.row_count, 0) from None
+        if self.reasons is not None:
+            names = pl.Series([*model.schema.names, None])
+            found = strongest_reasons(model, encode(features, model.schema), self.reasons, self.n_jobs)
+            for reasons, effects in zip(*found, strict=True):
+                columns += [names[reasons], pl.Series(np.where(reasons < 0, np.nan, effects), nan_to_null=True)]
+        return dict(zip(self._added_names(), columns, strict=True))
 
 
 def _without_empty_end(batches: Iterable[Cells]) -> Iterator[Cells]:

@@ -1,6 +1,7 @@
 """Reports, with the fairest scores that the rows at hand allow."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,12 +10,14 @@ import polars as pl
 from cartwheel.cluster.choosing.choice import Choice
 from cartwheel.cluster.model import ClusterModel
 from cartwheel.data.blocks import Rows, count_rows, in_blocks
+from cartwheel.data.exposure import as_rates
 from cartwheel.data.frames import frame_of
 from cartwheel.data.sampling import rows_at, some_rows
 from cartwheel.data.targets import target_name
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
 from cartwheel.evaluation.baselines import baselines_within
+from cartwheel.evaluation.class_scores import class_totals_on
 from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.evaluation.scores import scores_on
 from cartwheel.notes import Note
@@ -46,11 +49,18 @@ def report_of_fit(result: FitResult, notes: Sequence[Note] = ()) -> Report:
         notes.append(Note(f"Apart from the scores, what is shown of rows is from a sample of {_SAMPLE_ROWS:,}."))
     rows = rows_at(blocks, some_rows(count, shown, np.random.default_rng(0)))
     origin: RowsOrigin = "training" if experiment.held_out is None else "held-out"
-    return tree_report(result.model, Evaluation(result.scores, result.scored_on, rows, origin), notes)
+    return tree_report(
+        result.model, Evaluation(result.scores, result.scored_on, rows, origin, result.class_totals), notes
+    )
 
 
 def report_on_rows(
-    model: TreeModel, X: Any = None, y: Any = None, n_jobs: int | None = None, notes: Sequence[Note] = ()
+    model: TreeModel,
+    X: Any = None,
+    y: Any = None,
+    n_jobs: int | None = None,
+    notes: Sequence[Note] = (),
+    exposure: Any = None,
 ) -> Report:
     """A tree's report on these rows. If they are its training rows, the scores are cross-validated."""
     if X is not None and y is None and model.target in {*(frame_of(X).names or ())} - {*model.schema.names}:
@@ -59,19 +69,25 @@ def report_on_rows(
         return tree_report(
             model, notes=[*notes, Note("There are no scores, since no rows with their target were given.")]
         )
-    rows = model.rows_of(X, y)
+    if exposure is None and model.exposure in {*(frame_of(X).names or ())} - {*model.schema.names}:
+        exposure = X[model.exposure]
+    y, weight = as_rates(y, None, exposure)
+    rows = model.rows_of(X, y, weight)
     size, origin = counted(len(rows.matrix), "row"), _origin_of(rows, model)
     if origin == "training":
-        training = prepare_again(model, X, y, None, Threads(n_jobs))
-        again = Experiment.of(training, model.settings).run(model.settings)
+        training = prepare_again(model, X, y, weight, Threads(n_jobs))
+        again = replace(Experiment.of(training, model.settings), decision=model.decision).run(model.settings)
         if _are_alike(again.model, model):
-            return tree_report(model, Evaluation(again.scores, again.scored_on, rows, origin), notes)
+            return tree_report(
+                model, Evaluation(again.scores, again.scored_on, rows, origin, again.class_totals), notes
+            )
         scored_on = f"the {size} that the tree was fitted on, so new rows will do worse"
     else:
         scored_on = f"the {size} given for this report, a fair test only if the tree was fitted on none of them"
     blocks, predictors = in_blocks(rows, Threads(n_jobs)), {"tree": model} | baselines_within(model)
     scores = {name: scores_on(model, (predictor, blocks)) for name, predictor in predictors.items()}
-    return tree_report(model, Evaluation(scores, scored_on, rows, origin), notes)
+    totals = class_totals_on([(model, blocks)], len(model.classes)) if model.loss.predicts_classes else None
+    return tree_report(model, Evaluation(scores, scored_on, rows, origin, totals), notes)
 
 
 def _origin_of(rows: Rows, model: TreeModel) -> RowsOrigin:

@@ -5,29 +5,32 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from cartwheel import progress
 from cartwheel.arrays import Floats, Mask
 from cartwheel.data.blocks import Blocks, Rows, count_rows
-from cartwheel.data.columns import unnamed
 from cartwheel.data.outliers import Fence, is_ordinary
 from cartwheel.data.schema import NO_NOTATION, Notation
 from cartwheel.data.targets import row_weights
 from cartwheel.data.threads import Threads
-from cartwheel.evaluation.baselines import Constant, linear_regression
+from cartwheel.evaluation.baselines import Constant, generalised_linear, linear_regression
+from cartwheel.evaluation.class_scores import ClassTotals, class_totals_on
 from cartwheel.evaluation.holding_out import can_spare_rows, divisions, held_out_rows, scored_fold_count
 from cartwheel.evaluation.scores import Predictor, Scores, scores_on
 from cartwheel.fitting.trees import TreeFit, fit_tree
 from cartwheel.fitting.wild_rows import counted_from_one, fences_for, wild_row_notes
-from cartwheel.notes import Note, Remedy
+from cartwheel.notes import Note
+from cartwheel.tree.decisions import Decision
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.settings import TreeKind, TreeSettings
+from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training, class_totals, prepare
+from cartwheel.workflows.suiting import suits_logistic, trial_sample
 
 HELD_OUT = "{rows:,} held-out rows, which played no part in growing or pruning this tree"
 TEST = "{rows:,} test row{s}"
+# Logistic regression takes many passes, and gains next to nothing from more rows than these.
+_MOST_BASELINE_ROWS, _MOST_BASELINE_CELLS = 100_000, 2_000_000
 _FOLDS = "{rows:,} row{s}, each predicted by a tree grown and pruned without it"
 
 
@@ -59,6 +62,7 @@ class Experiment:
     wording: str = _FOLDS
     shown: Labelled | None = None  # the held-out rows, or else the training rows, unless they lie on a cluster
     notes: Sequence[Note] = ()
+    decision: Decision | None = None  # for every model that gives probabilities
 
     @classmethod
     def of(cls, training: Training, settings: TreeSettings) -> "Experiment":
@@ -87,7 +91,7 @@ class Experiment:
         count = scored_fold_count(self.training.row_count)
         for number, (training, held_out) in enumerate(divisions(self.ordinary_training, self.seed)):
             with progress.stage("Scoring", number / count, (number + 1) / count):
-                fit = fit_tree(training, settings)
+                fit = self._fit(training, settings)
             yield Test(fit, held_out.blocks)
 
     @cached_property
@@ -99,30 +103,39 @@ class Experiment:
         training = self.ordinary_training
         return {name: scores_on(training, (baseline, training.blocks)) for name, baseline in self._baselines.items()}
 
+    def _fit(self, training: Training, settings: TreeSettings) -> TreeFit:
+        fit = fit_tree(training, settings)
+        if self.decision is None:
+            return fit
+        return fit._replace(
+            model=replace(fit.model, decision=self.decision), grown=replace(fit.grown, decision=self.decision)
+        )
+
     def _ordinary(self, training: Training) -> Training:
         return training.where(partial(is_ordinary, fences=self.fences)) if self.fences else training
 
     def _tested(self, settings: TreeSettings) -> tuple[TreeFit, list[Test]]:
         if self.held_out is not None:
-            return (fit := fit_tree(self.training, settings)), [Test(fit, self.held_out)]
+            return (fit := self._fit(self.training, settings)), [Test(fit, self.held_out)]
         share = 1 / (1 + scored_fold_count(self.training.row_count))
         with progress.stage("Fitting", 0, share):
-            fit = fit_tree(self.training, settings)
+            fit = self._fit(self.training, settings)
         with progress.stage("Scoring", share, 1):
             return fit, list(self.cross_validated(settings))
 
     @cached_property
     def _baselines(self) -> dict[str, Predictor]:
-        return _fit_baselines(self.ordinary_training)
+        return _fit_baselines(self.ordinary_training, self.decision)
 
     @cached_property
     def _baseline_scores(self) -> dict[str, Scores]:
         if self.held_out is None:
             parts = divisions(self.ordinary_training, self.seed)
-            folds = [(_fit_baselines(training), held_out.blocks) for training, held_out in parts]
+            folds = [(_fit_baselines(training, self.decision), held_out.blocks) for training, held_out in parts]
         else:
             folds = [(self._baselines, self.held_out)]
-        return {name: scores_on(self.training, *((fits[name], rows) for fits, rows in folds)) for name in folds[0][0]}
+        names = [name for name in folds[0][0] if all(name in fits for fits, _ in folds)]
+        return {name: scores_on(self.training, *((fits[name], rows) for fits, rows in folds)) for name in names}
 
 
 @dataclass(frozen=True)
@@ -135,20 +148,12 @@ class FitResult:
     scores: dict[str, Scores]  # of "tree", then of each baseline
     scored_on: str
 
-
-def default_kind(target: pl.Series) -> TreeKind:
-    """The kind of tree for a target. One of two whole numbers, such as 0 and 1, is classified."""
-    if not target.dtype.is_numeric():
-        return "classification"
-    values = unnamed(target).drop_nulls().to_numpy()
-    low, high = values.min(), values.max()
-    return (
-        "classification" if low < high and low % 1 == high % 1 == 0 and np.isin(values, (low, high)).all() else "model"
-    )
-
-
-def two_values_note(target: pl.Series) -> Note:
-    return Note(f"Took the two values of {target.name!r} as classes.", Remedy("kind", "takes them as numbers", "model"))
+    @property
+    def class_totals(self) -> ClassTotals | None:
+        """What was found and missed among the scored rows."""
+        if not (self.tests and self.model.loss.predicts_classes):
+            return None
+        return class_totals_on([(test.fit.model, test.rows) for test in self.tests], len(self.model.classes))
 
 
 def experiment_on(
@@ -158,6 +163,7 @@ def experiment_on(
     n_jobs: int | None = None,
     notation: Notation = NO_NOTATION,
     name_row: Callable[[int], str] = counted_from_one,
+    exposure: str | None = None,
 ) -> Experiment:
     """An experiment that holds out a fifth of the rows, unless `all_rows` is set or the table is small.
 
@@ -167,12 +173,14 @@ def experiment_on(
     if (weight := row_weights(table.weight, len(table.target))) is not None:
         kept = table.where(weight > 0)
     if all_rows or not can_spare_rows(len(kept.target)):
-        experiment = replace(Experiment.of(encoded_training(kept, settings, threads, notation), settings), shown=kept)
+        experiment = replace(
+            Experiment.of(encoded_training(kept, settings, threads, notation, exposure), settings), shown=kept
+        )
         has_wild_rows = False
     else:
         is_held_out = held_out_rows(kept.target, settings)
         training, held_out = (
-            encoded_training(kept.where(~is_held_out), settings, threads, notation),
+            encoded_training(kept.where(~is_held_out), settings, threads, notation, exposure),
             kept.where(is_held_out),
         )
         experiment = Experiment.of(training, settings)
@@ -186,15 +194,26 @@ def experiment_on(
 
 
 def encoded_training(
-    table: tuple[Any, Any, Any], settings: TreeSettings, threads: Threads, notation: Notation = NO_NOTATION
+    table: tuple[Any, Any, Any],
+    settings: TreeSettings,
+    threads: Threads,
+    notation: Notation = NO_NOTATION,
+    exposure: str | None = None,
 ) -> Training:
     """The table encoded for fitting, with the `notation` of its file in the schema."""
     training = prepare(*table, settings, threads)
-    return replace(training, schema=replace(training.schema, notation=notation))
+    return replace(training, schema=replace(training.schema, notation=notation), exposure=exposure)
 
 
-def _fit_baselines(training: Training) -> dict[str, Predictor]:
-    if training.loss.predicts_classes:
-        return {"commonest class": Constant(float(class_totals(training).argmax()))}
-    linear = fit_tree(training, linear_regression(training.schema, training.row_count)).model
-    return {"linear regression": linear, "mean": Constant(float(linear.tree.values[0, 0]))}
+def _fit_baselines(training: Training, decision: Decision | None) -> dict[str, Predictor]:
+    loss, fitted = training.loss, dict[str, Predictor]()
+    if not loss.predicts_classes:
+        settings = (
+            generalised_linear(loss) if loss.link == "log" else linear_regression(training.schema, training.row_count)
+        )
+        linear = fit_tree(training, settings).model
+        return {loss.regression_name: linear, "mean": Constant.at_root(linear)}
+    sample = trial_sample(training, _MOST_BASELINE_ROWS, _MOST_BASELINE_CELLS)
+    if suits_logistic(sample) or loss.link == "logit":
+        fitted[loss.regression_name] = replace(fit_tree(sample, generalised_linear(loss)).model, decision=decision)
+    return fitted | {"commonest class": Constant.of_shares(class_totals(training))}

@@ -29,6 +29,7 @@ _sql, _limit = partial(option, section="SQL"), partial(option, type=int, section
 @_sql("--table", metavar="NAME", help="The table that the query reads. By default, data.")
 @_sql("--keep", metavar="COL", multiple=True, help="Return this column too, such as a key. Repeat for more.")
 @_sql("--probabilities", is_flag=True, default=None, help="Add each class's probability.")
+@_sql("--reasons", type=int, help="Add the N columns that do most for each row's prediction.")
 @_limit("--max-leaves", help="Show only the N strongest branches.")
 @_limit("--max-depth", help="Show only N levels of the tree.")
 def export(

@@ -14,22 +14,24 @@ from cartwheel.errors import CartwheelError, require_choice
 from cartwheel.files.read_options import ReadOptions
 
 if TYPE_CHECKING:
-    from cartwheel.tree.settings import TreeSettings
+    from cartwheel.workflows.trees import FitResult
 
 
-_equations = partial(option, section="Model trees")
+_classes = partial(option, section="Classes")
+_equations = partial(option, section="Model trees and logistic trees")
 _columns = partial(_equations, metavar="COL", multiple=True)
 
 
 @command
 @click.argument("file")
 @shared.target
-@option("--kind", metavar="KIND", help="model (an equation in each leaf), regression (a mean) or classification.")
+@option("--kind", metavar="KIND", help="model or logistic (equations in the leaves), regression or classification.")
 @shared.output("Save the model here.")
 @shared.report
 @option("--test", metavar="FILE", help="Score on this table, and fit on all of FILE.")
 @option("--all-rows", is_flag=True, help="Hold no rows out, and score by cross-validation instead.")
 @shared.weights
+@option("--exposure", metavar="COL", help="The time or size that a count or a total is over.")
 @shared.full
 @shared.as_json
 @shared.seed
@@ -41,8 +43,14 @@ _columns = partial(_equations, metavar="COL", multiple=True)
 @shaping("--min-gain", type=float, help="The least drop in total error that a split must bring.")
 @shaping("--ccp-alpha", type=float, help="Prune at this price per leaf.")
 @shaping("--max-bins", type=int, help="Search between N bins of each column, not all values.")
-@shaping("--criterion", metavar="NAME", help="For classes: gini (the default) or entropy.")
-@shaping("--class-weight", metavar="RULE", help="balanced makes all classes count the same.")
+@shaping("--criterion", metavar="NAME", help="squared_error, poisson, gamma or tweedie; for classes, gini or entropy.")
+@shaping("--tweedie-power", type=float, help="From 1 (Poisson) to 2 (gamma). By default, 1.5.")
+@shaping("--increasing", metavar="COL", multiple=True, help="The prediction may only rise with this column.")
+@shaping("--decreasing", metavar="COL", multiple=True, help="The prediction may only fall with this column.")
+@_classes("--positive", metavar="CLASS", help="The class that matters. Of two, by default the second.")
+@_classes("--threshold", type=float, metavar="P", help="Predict that class from this probability on.")
+@_classes("--costs", metavar="MISS:FALSE_ALARM", help="Or set the threshold by what each mistake costs, as in 5:1.")
+@_classes("--class-weight", metavar="RULE", help="balanced makes all classes count the same.")
 @textbook_options
 @_equations("--max-terms", type=int, help="The most columns in an equation.")
 @_equations("--all-terms", is_flag=True, help="Keep terms that do not pay their way.")
@@ -64,6 +72,12 @@ def fit(
     test: str | None,
     all_rows: bool,
     weights: str | None,
+    exposure: str | None,
+    increasing: tuple[str, ...],
+    decreasing: tuple[str, ...],
+    positive: str | None,
+    threshold: float | None,
+    costs: str | None,
     full: bool,
     as_json: bool,
     jobs: int | None,
@@ -79,34 +93,35 @@ def fit(
     """Fit a tree, print its rules, and score it on rows that it has not seen.
 
     FILE is a file, a folder, a pattern in quotes, or - for standard input. Without --kind, a numeric target gets a
-    model tree, and any other, or one of two whole numbers such as 0 and 1, a classification tree.
+    model tree. Any other, or one of two whole numbers such as 0 and 1, gets a classification tree, unless no option
+    shapes the tree and a logistic tree is clearly better.
     """
     from cartwheel.files.atomic import refuse_overwriting
-    from cartwheel.render.text.scores import score_table
-    from cartwheel.tree.settings import OF_MODEL_TREES
     from cartwheel.workflows.labelled import TrainingFile
-    from cartwheel.workflows.trees import default_kind, two_values_note
+    from cartwheel.workflows.requests import Request
 
     refuse_overwriting(output, file, test)
     check_report(report, output, file, test)
-    parameters = _parameters(**shape)
+    request = Request(
+        kind, _parameters(**shape), exposure is not None, increasing, decreasing, positive, _threshold(threshold, costs)
+    )
     if distributed and textbook:
         raise CartwheelError("--textbook tries every value of every column, which workers cannot. Leave one out.")
     if distributed:
         from cartwheel.workflows.distributed.trees import DistributedTrainingFile
 
-    source = (DistributedTrainingFile if distributed else TrainingFile).read(file, options, target, weights, drop, keep)
-    notes = list(source.notes)
-    if kind is None and source.table.target.dtype.is_numeric():
-        kind = "model" if textbook or parameters.keys() & OF_MODEL_TREES else default_kind(source.table.target)
-        notes += [two_values_note(source.table.target)] * (kind == "classification")
-    note(*notes)
-    kind = kind or "classification"
-    settings = _settings(kind, preset(kind, textbook, tol_s, tol_n), parameters, source.table.features.columns)
+    reader = DistributedTrainingFile if distributed else TrainingFile
+    source = reader.read(file, options, target, weights, drop, keep, exposure)
+    note(*(notes := list(source.notes)))
+    presets = partial(preset, textbook=textbook, tol_s=tol_s, tol_n=tol_n)
+    settings, advice = request.settings(source.totals, source.table.features.columns, presets)
+    note(*advice)
     with progress_bar():
-        experiment = source.experiment(settings, test, all_rows or textbook, jobs)
-        del source  # frees the file's own cells
+        prepare = partial(source.experiment, test=test, all_rows=all_rows or textbook, n_jobs=jobs)
+        experiment, settings = request.prepared(settings, prepare, may_choose=not textbook)
+        del source, prepare  # frees the file's own cells
         result = experiment.run(settings)
+    notes += advice
     note(*result.notes)
 
     if output is not None:
@@ -120,12 +135,10 @@ def fit(
         note(f"Wrote {report}.")
     if as_json:
         show_json(
-            tree_summary(result.model)
-            | {"scores": result.scores, "scored_on": result.scored_on, "notes": list(map(str, [*notes, *result.notes]))}
+            tree_summary(result.model) | _score_summary(result) | {"notes": list(map(str, [*notes, *result.notes]))}
         )
     else:
-        scores = f"Scores on {result.scored_on}:\n{score_table(result.scores)}" if result.scores else ""
-        show([*tree_blocks(result.model, full), scores])
+        show([*tree_blocks(result.model, full), *_score_blocks(result)])
     if output is not None:
         held_out = test is None and experiment.held_out is not None
         note(f"Saved {output}." + " To fit on the held-out rows too, add --all-rows." * held_out)
@@ -155,12 +168,32 @@ def _number_or(word: str, name: str, text: str | None) -> float | str | None:
         raise CartwheelError(f"{name} must be a number or {word}, not {text!r}.") from None
 
 
-def _settings(kind: Any, defaults: dict[str, Any], parameters: dict[str, Any], columns: list[str]) -> "TreeSettings":
-    from cartwheel.files.reading.names import find_column
-    from cartwheel.tree.settings import OF_MODEL_TREES, TreeSettings
+def _threshold(threshold: float | None, costs: str | None) -> float | None:
+    from cartwheel.tree.decisions import threshold_for_costs
 
-    if kind != "model" and parameters.keys() & OF_MODEL_TREES:
-        raise CartwheelError(f"Options for equations, such as --max-terms, need a model tree, not --kind {kind}.")
-    roles = {"split_features", "linear_features"} & parameters.keys()
-    found: dict[str, Any] = {role: [find_column(name, columns) for name in parameters[role]] for role in roles}
-    return TreeSettings(kind, **defaults | parameters | found)
+    if costs is None:
+        return threshold
+    if threshold is not None:
+        raise CartwheelError("--costs sets the threshold, so it does not go with --threshold.")
+    try:
+        miss, false_alarm = map(float, costs.split(":"))
+    except ValueError:
+        raise CartwheelError(f"--costs must be two numbers, as in 5:1, not {costs!r}.") from None
+    return threshold_for_costs(miss, false_alarm)
+
+
+def _score_summary(result: "FitResult") -> dict[str, Any]:
+    from cartwheel.render.text.scores import class_figures
+
+    summary: dict[str, Any] = {"scores": result.scores, "scored_on": result.scored_on}
+    return summary | ({"classes": class_figures(result.model, totals)} if (totals := result.class_totals) else {})
+
+
+def _score_blocks(result: "FitResult") -> list[str]:
+    from cartwheel.render.text.scores import class_cells, score_table
+    from cartwheel.render.words import aligned
+
+    if not result.scores:
+        return []
+    by_class = aligned(class_cells(result.model, totals)) if (totals := result.class_totals) else ""
+    return [f"Scores on {result.scored_on}:\n{score_table(result.scores)}", by_class]

@@ -10,6 +10,7 @@ from cartwheel.cli.options import command, option, reads_table
 from cartwheel.cli.output import note, show_json
 from cartwheel.errors import counted
 from cartwheel.files.read_options import ReadOptions
+from cartwheel.notes import Note, Remedy
 
 
 @command
@@ -17,6 +18,8 @@ from cartwheel.files.read_options import ReadOptions
 @click.argument("file")
 @shared.output("Write .csv, .tsv, .csv.gz, .xlsx, .parquet, or by workers a folder/.")
 @option("--probabilities", is_flag=True, help="Add a column for the probability of each class.")
+@option("--reasons", type=int, help="Add the N columns that do most for each row's prediction.")
+@option("--exposure", metavar="COL", help="Predict totals over this column, and not rates for one unit.")
 @shared.jobs
 @shared.as_json
 @reads_table
@@ -26,6 +29,8 @@ def predict(
     file: str,
     output: str | None,
     probabilities: bool,
+    reasons: int | None,
+    exposure: str | None,
     jobs: int | None,
     as_json: bool,
     options: ReadOptions,
@@ -40,7 +45,11 @@ def predict(
 
     output = None if output == "-" else output
     refuse_overwriting(output or "-", model_file, file)
-    predictions = predictions_kind(distributed)(load_model(model_file), file, options, probabilities, jobs)
+    predictions = predictions_kind(distributed)(
+        model := load_model(model_file), file, options, probabilities, jobs, reasons=reasons, exposure=exposure
+    )
+    if exposure is None and (fitted_over := getattr(model, "exposure", None)):
+        note(Note(f"Predictions are for one unit of {fitted_over!r}.", Remedy("exposure", "gives totals", "COL")))
     result: dict[str, Any] = {"output": output}
     if as_json and output is None:
         result = predictions.as_lists()

@@ -1,5 +1,6 @@
 """A tree model as JSON. Reading proves all that the kernels rely on, since they check nothing."""
 
+from dataclasses import replace
 from itertools import chain
 
 import msgspec
@@ -19,10 +20,12 @@ from cartwheel.files.models.documents import (
     schema_document,
     settings_document,
 )
-from cartwheel.kernels.records import LEAF, MISSING_TERM, NODE, TERM
-from cartwheel.tree.losses import NO_CLASSES
+from cartwheel.kernels.records import EQUATION, LEAF, MISSING_TERM, NODE, TERM
+from cartwheel.tree.decisions import Decision
+from cartwheel.tree.links import MOST_LOG_ODDS
+from cartwheel.tree.losses import NO_CLASSES, Loss
 from cartwheel.tree.model import TreeModel
-from cartwheel.tree.nodes import NO_TERMS, Tree
+from cartwheel.tree.nodes import Tree
 from cartwheel.tree.pruning import PruningPath
 from cartwheel.tree.settings import OF_MODEL_TREES, TreeSettings
 
@@ -53,8 +56,14 @@ def tree_document(model: TreeModel) -> Document:
     if model.loss.predicts_classes:
         document["classes"] = _labels(model.classes) | {"weights": model.class_weights}
     if model.leaf_model.has_equations:
-        saved_nodes |= _lists(nodes, _EQUATION_FIELDS) | {"term_count": nodes["term_stop"] - nodes["term_start"]}
-        document["terms"] = _lists(tree.terms, _TERM_FIELDS)
+        equations = tree.equations.ravel()
+        saved_nodes |= _lists(equations, _EQUATION_FIELDS)
+        saved_nodes["term_count"] = equations["term_stop"] - equations["term_start"]
+        document["terms"] = _lists(tree.terms, _term_fields(model.loss))
+    if model.decision is not None:
+        document["decision"] = model.decision._asdict()
+    if model.exposure is not None:
+        document["exposure"] = model.exposure
     document["pruning_path"] = {key: value for key, value in vars(model.path).items() if value is not None}
     return document
 
@@ -73,7 +82,7 @@ def read_tree(document: Document) -> TreeModel:
     loss, has_equations = settings.loss, settings.leaf_model.has_equations
     classes, class_weights = _read_classes(part(document, "classes")) if loss.predicts_classes else (NO_CLASSES, None)
     saved = part(document, "nodes")
-    nodes = _records(saved, NODE, _NODE_FIELDS | (_EQUATION_FIELDS if has_equations else {}))
+    nodes = _records(saved, NODE, _NODE_FIELDS)
     _check_shape(nodes, schema)
     width = max(len(classes), 1)
     values = array_item(saved, "value", length=len(nodes) * width).reshape(-1, width)
@@ -81,13 +90,29 @@ def read_tree(document: Document) -> TreeModel:
         not loss.predicts_classes or (values.min() >= 0 and np.allclose(values.sum(axis=1), 1)),
         "class shares do not sum to 1",
     )
-    terms = _read_terms(part(document, "terms"), saved, nodes, schema) if has_equations else NO_TERMS
-    tree = Tree(nodes, values, _read_levels(saved, nodes, schema), terms)
+    tree = Tree(nodes, values, _read_levels(saved, nodes, schema))
+    if has_equations:
+        require(loss.link != "logit" or width > 1, "a logistic tree has one class")
+        equations = _read_equations(saved, len(nodes), width if width > 2 else 1, loss)
+        terms = _read_terms(part(document, "terms"), equations["term_stop"][-1, -1], schema, loss)
+        tree = replace(tree, equations=equations, terms=terms)
     used = tree.used_features.tolist()
     path = _read_path(part(document, "pruning_path"))
-    return TreeModel(
-        schema.using(used), item(document, "target", str), loss, classes, tree, settings, path, class_weights
-    )
+    task = schema.using(used), item(document, "target", str), loss, classes
+    decision = _read_decision(part(document, "decision"), classes) if "decision" in document else None
+    exposure = item(document, "exposure", str) if "exposure" in document else None
+    return TreeModel(*task, tree, settings, path, class_weights, decision=decision, exposure=exposure)
+
+
+def _term_fields(loss: Loss) -> Fields:
+    return _TERM_FIELDS if loss.link == "identity" else _TERM_FIELDS | {"step": None}
+
+
+def _read_decision(saved: Document, classes: Array) -> Decision:
+    positive, threshold = item(saved, "positive", int), item(saved, "threshold", float | None)
+    require(len(classes) > 1 and 0 <= positive < len(classes), "the positive class does not exist")
+    require(threshold is None or 0 < threshold < 1, "the threshold is not a probability")
+    return Decision(positive, threshold)
 
 
 def _lists(records: Array, fields: Fields) -> Document:
@@ -137,18 +162,31 @@ def _read_levels(saved: Document, nodes: Array, schema: Schema) -> Array:
     return levels
 
 
-def _read_terms(saved: Document, saved_nodes: Document, nodes: Array, schema: Schema) -> Array:
-    terms = _records(saved, TERM, _TERM_FIELDS)
-    sizes = array_item(saved_nodes, "term_count", np.int32, len(nodes))
-    require(sizes.min() >= 0 and sizes.sum() == len(terms), "the terms do not add up to the nodes' counts of them")
-    nodes["term_stop"] = np.cumsum(sizes)
-    nodes["term_start"] = nodes["term_stop"] - sizes
+def _read_equations(saved: Document, node_count: int, per_node: int, loss: Loss) -> Array:
+    equations = np.zeros(count := node_count * per_node, EQUATION)
+    for field, null in _EQUATION_FIELDS.items():
+        equations[field] = array_item(saved, field, length=count, null=null)
+    floors, ceilings, sizes = equations["floor"], equations["ceiling"], array_item(saved, "term_count", np.int32, count)
+    require((floors <= ceilings).all(), "limits are reversed")
+    require(loss.link != "logit" or max(-floors.min(), ceilings.max()) <= MOST_LOG_ODDS, "the odds have no limit")
+    require(sizes.min() >= 0 and sizes.sum() < 1 << 31, "the terms do not add up to the nodes' counts of them")
+    equations["term_stop"] = np.cumsum(sizes)
+    equations["term_start"] = equations["term_stop"] - sizes
+    return equations.reshape(node_count, per_node)
+
+
+def _read_terms(saved: Document, count: int, schema: Schema, loss: Loss) -> Array:
+    terms = _records(saved, TERM, _term_fields(loss))
+    require(len(terms) == count, "the terms do not add up to the nodes' counts of them")
+    if loss.link == "identity":
+        terms["step"] = 1
+    require((terms["step"] > 0).all(), "a term's step is not above 0")
     require(((terms["feature"] >= 0) & (terms["feature"] < len(schema))).all(), "a term's column does not exist")
     levels, level_counts = terms["level"], schema.level_counts[terms["feature"]]
     is_text = np.array([column.kind == "text" for column in schema.columns])[terms["feature"]]
     suits = (levels == MISSING_TERM) | ((levels >= is_text - 1) & (levels < level_counts))
     require(suits.all(), "a term's level does not suit its column")
-    require((terms["low"] <= terms["high"]).all() and (nodes["floor"] <= nodes["ceiling"]).all(), "limits are reversed")
+    require((terms["low"] <= terms["high"]).all(), "limits are reversed")
     return terms
 
 

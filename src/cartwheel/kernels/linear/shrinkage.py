@@ -72,7 +72,7 @@ class Prior(NamedTuple):
     scale: float  # the variance of a typical change to an equation, over the noise
     scale_strength: float
     group_strength: float  # of the belief that each column changes by its expected share
-    noise_strength: float  # of the belief that a node is as noisy as its parent
+    noise_strength: float  # of the belief that a node is as noisy as its parent; infinite if it surely is
     rounds: int  # the most updates of these beliefs
 
 
@@ -209,7 +209,9 @@ def fit_changes(
             spare = max(rows - total_freedom, 0.01)
             # Rows that fit far better than the parent's did overrule it, so that exact data is fitted exactly.
             expected = min(parent_error, 100 * fit.error / spare) if spare > 2 else parent_error
-            fit.noise = max((fit.error + prior.noise_strength * expected) / (spare + prior.noise_strength), least_noise)
+            if prior.noise_strength < math.inf:
+                noise = (fit.error + prior.noise_strength * expected) / (spare + prior.noise_strength)
+                fit.noise = max(noise, least_noise)
             belief = prior.scale_strength * prior.scale / scale
             growth = (belief + penalty / fit.noise) / (prior.scale_strength + total_freedom)
             scale, change = scale * growth, abs(growth - 1)

@@ -17,7 +17,9 @@ from cartwheel.kernels.tree.criteria import (
     COUNT,
     TIE,
     WEIGHT,
+    Criterion,
     SplitParams,
+    bounds_of,
     clear,
     counts_classes,
     deviance,
@@ -25,6 +27,7 @@ from cartwheel.kernels.tree.criteria import (
     least_gain,
     load_total,
     mark_leaf,
+    pass_bounds_down,
 )
 from cartwheel.kernels.tree.level_sets import Scratch, best_level_set, orient
 from cartwheel.kernels.tree.sorted_columns import MISSING, ROW, TIED, partition_columns
@@ -122,7 +125,7 @@ def search(
                 cut.position = count - int(scratch.groups[group_count - 1, COUNT])
                 cut.missing_left = has_missing and scratch.goes_left[group_count - 1]
             continue
-        present = _present_count(entries)
+        present, bounds = _present_count(entries), bounds_of(params, node, feature)
         for missing_left in range(1 + (present < count)):
             clear(left)
             moved = missing_left * (count - present)
@@ -134,11 +137,11 @@ def search(
             tried = entries[: last + 1]
             if not counts_classes(criterion):
                 gain, position = sweep_numbers(
-                    criterion, value[0], tried, rows.amount, rows.weight, first, left, total, to_beat, tie
+                    criterion, bounds, value[0], tried, rows.amount, rows.weight, first, left, total, to_beat, tie
                 )
             else:
                 gain, position = sweep_classes(
-                    criterion, tried, rows.target, rows.weight, first, left, total, scratch.axis, to_beat, tie
+                    criterion, bounds, tried, rows.target, rows.weight, first, left, total, scratch.axis, to_beat, tie
                 )
             if position >= 0:
                 cut.gain, cut.feature, to_beat = gain, feature, gain + tie
@@ -154,7 +157,7 @@ def _present_count(entries: Array) -> int:
 
 
 @step
-def _add_row(criterion: int, rows: SortedRows, row: int, sums: Floats) -> None:
+def _add_row(criterion: Criterion, rows: SortedRows, row: int, sums: Floats) -> None:
     row_weight = rows.weight[row] if len(rows.weight) else 1.0
     sums[COUNT] += 1
     sums[WEIGHT] += row_weight
@@ -218,6 +221,7 @@ def divide(params: SplitParams, rows: SortedRows, workspace: Workspace, parent: 
         child.count = count - left_count if side else left_count
         describe(params, rows, child, workspace.values[node.left + side])
     workspace.used[0] += 2
+    pass_bounds_down(params, workspace.nodes, workspace.values, parent)
     heavier_left = workspace.nodes[node.left].weight > node.weight * (0.5 + TIE)
     node.missing_left = cut.missing_left if node.saw_missing else heavier_left
 

@@ -15,8 +15,10 @@ from cartwheel.kernels.tree.criteria import (
     COUNT,
     TIE,
     WEIGHT,
+    Criterion,
     SplitParams,
     add_to,
+    bounds_of,
     clear,
     counts_classes,
     deviance,
@@ -25,7 +27,7 @@ from cartwheel.kernels.tree.criteria import (
     least_gain,
     load_total,
     mark_leaf,
-    sizes_allowed,
+    split_allowed,
 )
 from cartwheel.kernels.tree.level_sets import Scratch, best_level_set, orient
 
@@ -47,7 +49,7 @@ def _rows_in(rows: Members, node: int) -> tuple[Array, Floats, Floats]:
 
 @kernel
 def fill_histograms(
-    criterion: int, codes: Array, rows: Members, offsets: Array, nodes: Array, means: Floats, sums: Floats
+    criterion: Criterion, codes: Array, rows: Members, offsets: Array, nodes: Array, means: Floats, sums: Floats
 ) -> None:
     """Add the rows of some nodes to `sums`, of shape (nodes, bins, sums). `codes` is (features, rows)."""
     weighted = len(rows.weight) > 0
@@ -107,7 +109,7 @@ def search_histogram(
                     sides[code] = bins[code, COUNT] > 0 and scratch.goes_left[group]
                     group += bins[code, COUNT] > 0
             continue
-        last_left, with_missing = -1, False
+        last_left, with_missing, bounds = -1, False, bounds_of(params, node, feature)
         for missing_left in range(1 + has_missing):
             clear(left)
             add_to(left, bins[missing], float(missing_left))
@@ -115,7 +117,7 @@ def search_histogram(
                 if bins[code, COUNT] > 0:
                     add_to(left, bins[code], 1.0)
                     gain = gain_of(params.criterion, left, total, value[0])
-                    if gain > to_beat and sizes_allowed(params, left, total):
+                    if gain > to_beat and split_allowed(params, bounds, left, total, value[0]):
                         node.feature, node.gain, to_beat = feature, gain, gain + tie
                         last_left, with_missing = code, missing_left == 1
         if last_left >= 0:
@@ -124,7 +126,7 @@ def search_histogram(
 
 
 @kernel
-def sum_nodes(criterion: int, rows: Members, centres: Floats, sums: Floats) -> None:
+def sum_nodes(criterion: Criterion, rows: Members, centres: Floats, sums: Floats) -> None:
     """Fill `sums`, of shape (nodes, sums + 1), with each node's sums, then its deviance about its centre."""
     for node in range(len(centres)):
         _, target, weight = _rows_in(rows, node)

@@ -12,12 +12,14 @@ from cartwheel.kernels.tree.criteria import (
     SQUARED_ERROR,
     TIE,
     WEIGHT,
+    Bounds,
+    Criterion,
     SplitParams,
     add_to,
     bound_scale,
     clear,
     gain_of,
-    sizes_allowed,
+    split_allowed,
 )
 
 MOST_LEVELS_TO_ENUMERATE = 10
@@ -61,6 +63,7 @@ def best_level_set(
     by_chance = share * (group_count - 1) * node.cost / node.count * (level_count > MANY_LEVELS)
     gain = _best_subset(
         params,
+        Bounds(0.0, node.least_mean, node.most_mean),
         scratch,
         mean,
         group_count,
@@ -72,10 +75,10 @@ def best_level_set(
 
 @step
 def _best_subset(
-    params: SplitParams, scratch: Scratch, mean: float, group_count: int, to_beat: float, tie: float
+    params: SplitParams, bounds: Bounds, scratch: Scratch, mean: float, group_count: int, to_beat: float, tie: float
 ) -> float:
     groups, total, left = scratch.groups, scratch.total, scratch.left
-    if _most_gain(params.criterion, scratch, group_count) < to_beat and params.criterion <= SQUARED_ERROR:
+    if _most_gain(params.criterion, scratch, group_count) < to_beat and params.criterion.case <= SQUARED_ERROR:
         return -math.inf
     amounts_present = 0
     for k in range(AMOUNTS, len(total)):
@@ -92,7 +95,7 @@ def _best_subset(
         for position in range(group_count - 1):
             add_to(left, groups[scratch.ranking[position]], 1.0)
             gain = gain_of(params.criterion, left, total, mean)
-            if gain > to_beat and sizes_allowed(params, left, total):
+            if gain > to_beat and split_allowed(params, bounds, left, total, mean):
                 best, to_beat, last_left = gain, gain + tie, position
             elif gain > to_beat:
                 best_forbidden = max(best_forbidden, gain)
@@ -109,7 +112,7 @@ def _best_subset(
                 flipped += 1
             members ^= 1 << flipped
             add_to(left, groups[flipped], 1.0 if members >> flipped & 1 else -1.0)
-            if sizes_allowed(params, left, total):
+            if split_allowed(params, bounds, left, total, mean):
                 gain = gain_of(params.criterion, left, total, mean)
                 if gain > to_beat:
                     best, to_beat, winners = gain, gain + tie, members
@@ -141,7 +144,7 @@ def orient(scratch: Scratch, group_count: int, has_missing: bool) -> bool:
 
 
 @step
-def _most_gain(criterion: int, scratch: Scratch, group_count: int) -> float:
+def _most_gain(criterion: Criterion, scratch: Scratch, group_count: int) -> float:
     """A bound on the gain in Gini, entropy or squared error: that of parting all the levels.
 
     Also writes each amount's variation between the levels to `scratch.axis`.

@@ -8,7 +8,7 @@ import numpy as np
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import kernel, step
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
-from cartwheel.kernels.tree.criteria import counts_classes, deviance
+from cartwheel.kernels.tree.criteria import Criterion, counts_classes, deviance
 from cartwheel.kernels.tree.sorted_columns import all_ones_if_below
 
 TILE = 128
@@ -30,10 +30,11 @@ class ScoredTree(NamedTuple):
 
     nodes: Array
     levels: Array
+    equations: Array  # (nodes, equations); empty for constant leaves
     terms: Array
     values: Floats  # (nodes, width): each node's mean or, for classes, its loss on a row of each class
-    has_equations: bool
-    criterion: int
+    has_log_link: bool
+    criterion: Criterion
     unit: float  # a typical loss: squares are summed in this unit, so that they cannot overflow
 
 
@@ -81,12 +82,12 @@ def term_input(term: Any, value: float) -> float:
 
 
 @step
-def equation_value(node: Any, terms: Array, matrix: FlatMatrix, row: int) -> float:
-    total = node.intercept
-    for index in range(node.term_start, node.term_stop):
+def equation_value(equation: Any, terms: Array, matrix: FlatMatrix, row: int) -> float:
+    total = equation.intercept
+    for index in range(equation.term_start, equation.term_stop):
         term = terms[index]
         total += term.coefficient * term_input(term, value_at(matrix, row, term.feature))
-    return min(max(total, node.floor), node.ceiling)
+    return min(max(total, equation.floor), equation.ceiling)
 
 
 @kernel
@@ -150,9 +151,22 @@ def _has_nan_or_infinite(matrix: FlatMatrix, start: int, size: int) -> tuple[boo
 
 
 @kernel
-def evaluate_equations(nodes: Array, terms: Array, matrix: FlatMatrix, leaves: Array, predictions: Floats) -> None:
-    for row in range(matrix.row_count):
-        predictions[row] = equation_value(nodes[leaves[row]], terms, matrix, row)
+def evaluate_equations(equations: Array, terms: Array, matrix: FlatMatrix, nodes: Array, linear: Floats) -> None:
+    """Fill `linear`, of shape (rows, equations), with the values of each row's given node's equations."""
+    for index in range(equations.shape[1]):
+        for row in range(matrix.row_count):
+            linear[row, index] = equation_value(equations[nodes[row], index], terms, matrix, row)
+
+
+@step
+def _log_loss(equations: Array, terms: Array, matrix: FlatMatrix, row: int, code: int) -> float:
+    """Two classes have one equation, for the second. An unknown class costs as much as the least probable can."""
+    first = np.int64(len(equations) == 1)
+    total, own = float(first), 0.0 if code >= 0 else equations[0].floor
+    for index in range(len(equations)):
+        value = equation_value(equations[index], terms, matrix, row)
+        total, own = total + math.exp(value), value if index + first == code else own
+    return math.log(total) - own
 
 
 @kernel
@@ -165,11 +179,14 @@ def add_losses(
         index = np.int64(0)
         while index >= 0:
             node = tree.nodes[index]
-            if counts_classes(tree.criterion):
-                loss = tree.values[index, int(target[row])]
+            if not tree.equations.size:
+                found = tree.values[index, int(target[row]) if counts_classes(tree.criterion) else 0]
+            elif counts_classes(tree.criterion):
+                found = _log_loss(tree.equations[index], tree.terms, matrix, row, int(target[row]))
             else:
-                mean = equation_value(node, tree.terms, matrix, row) if tree.has_equations else tree.values[index, 0]
-                loss = deviance(tree.criterion, target[row] - mean, mean)
+                found = equation_value(tree.equations[index, 0], tree.terms, matrix, row)
+                found = math.exp(found) if tree.has_log_link else found
+            loss = found if counts_classes(tree.criterion) else deviance(tree.criterion, target[row] - found, found)
             losses[index, 0] += row_weight * loss
             losses[index, 1] += row_weight * (loss / tree.unit) ** 2
             index = child_of(node, tree.levels, value_at(matrix, row, node.feature)) if node.feature >= 0 else -1

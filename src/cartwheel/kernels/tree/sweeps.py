@@ -8,13 +8,24 @@ import math
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.kernels.compiler import step
-from cartwheel.kernels.tree.criteria import AMOUNTS, LEAST_SHARE, SQUARED_ERROR, WEIGHT, bound_scale, gain_of
+from cartwheel.kernels.tree.criteria import (
+    AMOUNTS,
+    LEAST_SHARE,
+    SQUARED_ERROR,
+    WEIGHT,
+    Bounds,
+    Criterion,
+    bound_scale,
+    gain_of,
+    keeps_bounds,
+)
 from cartwheel.kernels.tree.sorted_columns import ROW, TIED
 
 
 @step
 def sweep_numbers(
-    criterion: int,
+    criterion: Criterion,
+    bounds: Bounds,
     mean: float,
     entries: Array,
     amount: Floats,
@@ -25,7 +36,7 @@ def sweep_numbers(
     to_beat: float,
     tie: float,
 ) -> tuple[float, int]:
-    """For a numeric target. Squared error has a loop of its own, in which only a winner costs a division."""
+    """For a numeric target. Unbounded squared error has a loop of its own, in which only a winner costs a division."""
     weighted = len(weight) > 0
     left_sum, left_weight, node_weight = left[AMOUNTS], left[WEIGHT], total[WEIGHT]
     least = LEAST_SHARE * node_weight
@@ -36,11 +47,11 @@ def sweep_numbers(
     best, best_position = 0.0, -1
     scaled_to_beat = to_beat / node_weight
     candidates = entries[first:]
-    if criterion != SQUARED_ERROR:
+    if criterion.case != SQUARED_ERROR or bounds.sign or bounds.most_mean < math.inf or bounds.least_mean > -math.inf:
         for position in range(len(candidates)):
             entry, left[AMOUNTS], left[WEIGHT] = candidates[position], left_sum, left_weight
             gain = -math.inf if entry & TIED else gain_of(criterion, left, total, mean)
-            if gain > to_beat:
+            if gain > to_beat and keeps_bounds(criterion, bounds, left, total, mean):
                 best, best_position, to_beat = gain, first + position, gain + tie
             left_sum += amount[entry & ROW]
             left_weight += weight[entry & ROW] if weighted else 1.0
@@ -58,7 +69,8 @@ def sweep_numbers(
 
 @step
 def sweep_classes(
-    criterion: int,
+    criterion: Criterion,
+    bounds: Bounds,
     entries: Array,
     labels: Floats,
     weight: Floats,
@@ -96,7 +108,7 @@ def sweep_classes(
         ):
             left[WEIGHT] = left_weight
             gain = gain_of(criterion, left, total, 0.0)
-            if gain > to_beat:
+            if gain > to_beat and keeps_bounds(criterion, bounds, left, total, 0.0):
                 best, best_position, to_beat = gain, position, gain + tie
                 scaled_to_beat = to_beat / node_weight
         k = (AMOUNTS + int(labels[entry & ROW])) & ROW

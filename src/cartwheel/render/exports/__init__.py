@@ -24,6 +24,7 @@ def to_sql(
     table: str | Sequence[str] = "data",
     keep: str | Sequence[str] = (),
     probabilities: bool = False,
+    reasons: int | None = None,
 ) -> str:
     """A query that gives, for each row of `table`, its columns `keep` and then `prediction`.
 
@@ -31,10 +32,16 @@ def to_sql(
     """
     _refuse_kernel(model, "SQL")
     if probabilities and not gives_probabilities(model):
-        raise CartwheelError("Only a classification tree has probabilities.")
+        raise CartwheelError("Only a classification tree or a logistic tree has probabilities.")
+    if reasons is not None and not isinstance(model, TreeModel):
+        raise CartwheelError("Only a tree gives reasons.")
     model = as_shared(model)
     inputs = Inputs(model.schema, dialect_named(dialect), table, keep)
-    return tree_query(model, inputs, probabilities) if isinstance(model, TreeModel) else cluster_query(model, inputs)
+    return (
+        tree_query(model, inputs, probabilities, reasons)
+        if isinstance(model, TreeModel)
+        else cluster_query(model, inputs)
+    )
 
 
 def to_onnx(model: Model) -> "ModelProto":

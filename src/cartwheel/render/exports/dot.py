@@ -6,7 +6,7 @@ from cartwheel.render.text.rules import footnotes
 from cartwheel.render.view.captions import branch_words, equation_rows, short, size_words, wrapped
 from cartwheel.render.view.colours import INK, RULE, NodeColours
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import printable, rounded
+from cartwheel.render.words import printable
 from cartwheel.tree.model import TreeModel
 
 # Graphviz fails on labels that are very wide or long.
@@ -42,14 +42,15 @@ def to_dot(model: TreeModel, max_leaves: int | None = None, max_depth: int | Non
 
 def _node_words(view: TreeView, node: int) -> list[str]:
     if view.model.leaf_model.has_equations and not view.lefts[node]:
-        (intercept, _), *terms = equation_rows(view, node, _MOST_TERMS)
-        equation = [f"{view.model.target} = {intercept}", *(f"{number} {name}" for number, name in terms)]
-        words = [*equation, f"RMSE {rounded(view.errors[node], 3)}"]
+        subject, ((intercept, _), *terms) = equation_rows(view, node, _MOST_TERMS)
+        equation = [f"{subject} = {intercept}", *(f"{number} {name}" for number, name in terms)]
+        words = [*equation, view.error_words(node)]
     else:
         words = [view.outcome(node)]
     if view.model.loss.predicts_classes:
         shares = view.shares[node]
-        others = (-shares).argsort(kind="stable")[1:_MOST_CLASSES]
+        has_outcome = not view.model.leaf_model.has_equations or bool(view.lefts[node])
+        others = (-shares).argsort(kind="stable")[int(has_outcome) : _MOST_CLASSES]
         pairs = zip(others.tolist(), shares[others].tolist(), strict=True)
         words += [f"{view.class_names[index]} {share:.0%}" for index, share in pairs if share >= 0.005]
     return [*(short(line, 2 * _WIDTH) for line in words), size_words(view, node)]

@@ -13,6 +13,7 @@ from cartwheel.arrays import Array, Floats, Integers, Mask
 from cartwheel.data.limits import refuse_past
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM, TERM
 from cartwheel.render.exports.onnx_graph import MISSING_CODE, ML, Graph
+from cartwheel.tree.decisions import MOST_PROBABLE
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.nodes import Tree, concatenated_ranges
 
@@ -24,16 +25,42 @@ def tree_graph(model: TreeModel) -> ModelProto:
     graph, tree = Graph(model.schema), model.tree
     refuse_past(_MOST_LEAVES, len(tree.leaves), "For ONNX, the tree", "leaves")
     leaf = _leaf_numbers(graph, tree)
+    equations = [_equations(graph, tree, index, leaf) for index in range(tree.equations.shape[1])]
     if model.loss.predicts_classes:
         labels = _labels(model.classes)
-        graph.output("prediction", graph.add("Gather", labels[model.node_classes[tree.leaves]], leaf), labels.dtype)
-        graph.output("probabilities", graph.add("Gather", tree.values[tree.leaves], leaf), float, len(labels))
-    elif not model.leaf_model.has_equations:
+        if equations:
+            probabilities = _probabilities(graph, equations)
+            prediction = graph.add("Gather", labels, _decided(graph, probabilities, model))
+        else:
+            probabilities = graph.add("Gather", tree.values[tree.leaves], leaf)
+            prediction = graph.add("Gather", labels[model.node_classes[tree.leaves]], leaf)
+        graph.output("prediction", prediction, labels.dtype)
+        graph.output("probabilities", probabilities, float, len(labels))
+    elif not equations:
         graph.output("prediction", graph.add("Gather", tree.values[tree.leaves, 0], leaf), float)
     else:
-        graph.output("prediction", _equations(graph, tree, leaf), float)
-    sizes = tree.nodes["term_stop"] - tree.nodes["term_start"]
-    return graph.model(len(np.unique(tree.nodes["feature"])) + 2 * int(sizes[tree.leaves].max()))
+        graph.output("prediction", graph.add("Exp", *equations) if model.loss.link == "log" else equations[0], float)
+    most_terms = int(np.bincount(tree.term_equations, minlength=1).max())
+    return graph.model(len(np.unique(tree.nodes["feature"])) + 2 * most_terms)
+
+
+def _probabilities(graph: Graph, equations: list[str]) -> str:
+    """Shape (n_rows, n_classes), from the log odds of the second class or the log of each one's score."""
+    columns = [graph.add("Unsqueeze", equation, [1]) for equation in equations]
+    if len(columns) == 1:
+        columns.insert(0, graph.add("Sub", columns[0], columns[0]))
+    scores = graph.add("Exp", graph.add("Concat", *columns, axis=1))
+    return graph.add("Div", scores, graph.add("ReduceSum", scores, [1], keepdims=1))
+
+
+def _decided(graph: Graph, probabilities: str, model: TreeModel) -> str:
+    """The code of each row's class, as `Decision.classes_for` gives it."""
+    positive, threshold = model.decision or MOST_PROBABLE
+    if threshold is not None:
+        is_positive = np.arange(len(model.classes)) == positive
+        first_or_last = graph.add("Where", graph.add("Less", probabilities, threshold), -1.0, 2.0)
+        probabilities = graph.add("Where", is_positive, first_or_last, probabilities)
+    return graph.add("ArgMax", probabilities, axis=1, keepdims=0)
 
 
 def _labels(classes: Array) -> Array:
@@ -117,9 +144,9 @@ def _top_bits(numbers: Integers) -> Integers:
     return (1 << np.frexp(numbers)[1]) >> 1
 
 
-def _equations(graph: Graph, tree: Tree, leaf: str) -> str:
-    """The value of each row's leaf equation, of shape (n_rows,), as `equation_value` computes it."""
-    leaves = tree.nodes[tree.leaves]
+def _equations(graph: Graph, tree: Tree, index: int, leaf: str) -> str:
+    """The value of one equation of each row's leaf, of shape (n_rows,), as `equation_value` computes it."""
+    leaves = tree.equations[tree.leaves, index]
     owners = np.repeat(np.arange(len(leaves)), leaves["term_stop"] - leaves["term_start"])
     terms = tree.terms[concatenated_ranges(leaves["term_start"], leaves["term_stop"])]
     is_numeric = terms["level"] == NUMERIC_TERM

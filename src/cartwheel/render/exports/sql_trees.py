@@ -1,116 +1,76 @@
-"""A tree as one CASE expression.
+"""A tree's query: its prediction, and on request its probabilities and reasons."""
 
-Engines limit nesting, SQLite to about 15 levels, while trees can be thousands deep. So at each split only the
-simpler side nests, and the other goes on as further WHENs of the same CASE. The nesting is then at most log2
-of the number of leaves. Past `_DEEPEST`, a side joins its parent's CASE too, with its condition ANDed on.
-"""
-
-import math
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 from cartwheel.data.columns import level_name
-from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
 from cartwheel.render.exports.dialects import total
+from cartwheel.render.exports.sql_cases import Cases
 from cartwheel.render.exports.sql_inputs import Inputs
-from cartwheel.render.view.equations import plain_terms
-from cartwheel.render.words import value_text
+from cartwheel.render.exports.sql_reasons import ReasonColumns
+from cartwheel.tree.decisions import MOST_PROBABLE
 from cartwheel.tree.model import TreeModel
 
-_DEEPEST = 8
-
-Outcome = Callable[[int, str], str]  # from a leaf and the indent of its line
+Columns = dict[str, str]  # SQL, by the name of its column
 
 
-def tree_query(model: TreeModel, inputs: Inputs, probabilities: bool) -> str:
-    return inputs.query([], _outputs(model, inputs, probabilities))
+def tree_query(model: TreeModel, inputs: Inputs, probabilities: bool, reasons: int | None) -> str:
+    cases, stage = Cases(model, inputs), Columns()
+    if model.leaf_model.link == "logit":
+        stage, outputs = _logistic_columns(model, inputs, cases)
+    else:
+        outputs = _plain_outputs(model, inputs, cases, probabilities)
+    outputs = outputs if probabilities else {"prediction": outputs["prediction"]}
+    if reasons is None:
+        return inputs.query([stage] if stage else [], outputs)
+    # The later stages cannot see the table's columns, so all that needs those is worked out in the first.
+    found = ReasonColumns(model, inputs, cases, reasons)
+    if not stage:
+        aliases = {name: inputs.alias(f"output {name}") for name in outputs}
+        stage, outputs = {aliases[name]: sql for name, sql in outputs.items()}, aliases
+    carried = {alias: alias for alias in stage}
+    effects, ranks, ranked = found.stages(next(iter(stage)))
+    return inputs.query([stage | found.contributions, carried | effects, carried | ranks], outputs | ranked)
 
 
-def _outputs(model: TreeModel, inputs: Inputs, probabilities: bool) -> dict[str, str]:
-    writer, dialect, tree = _Cases(model, inputs), inputs.dialect, model.tree
+def _plain_outputs(model: TreeModel, inputs: Inputs, cases: Cases, probabilities: bool) -> Columns:
+    dialect, tree = inputs.dialect, model.tree
 
     def values_in(index: int) -> str:
-        return dialect.result(writer.case(lambda leaf, _: dialect.number(tree.values.item(leaf, index))))
+        return dialect.result(cases.case(lambda leaf, _: dialect.number(tree.values.item(leaf, index))))
 
+    if model.leaf_model.has_equations:
+        value = dialect.result(cases.case(cases.equation))
+        return {"prediction": f"exp({value})" if model.leaf_model.link == "log" else value}
     if not model.loss.predicts_classes:
-        return {
-            "prediction": dialect.result(writer.case(writer.equation))
-            if model.leaf_model.has_equations
-            else values_in(0)
-        }
-    labels = [
-        dialect.label(label)
-        for label in (model.classes.astype(str) if model.classes.dtype.kind == "M" else model.classes).tolist()
-    ]
-    prediction = writer.case(lambda leaf, _: labels[model.node_classes[leaf]])
-    outputs = {"prediction": dialect.result(prediction) if model.classes.dtype.kind == "f" else prediction}
-    for index, label in enumerate(model.classes if probabilities else ()):
-        outputs[f"probability_{level_name(label)}"] = values_in(index)
-    return outputs
+        return {"prediction": values_in(0)}
+    labels = _labels(model, inputs)
+    prediction = cases.case(lambda leaf, _: labels[model.node_classes[leaf]])
+    return _class_outputs(model, inputs, prediction, [values_in(code) for code in range(len(labels) * probabilities)])
 
 
-class _Cases:
-    def __init__(self, model: TreeModel, inputs: Inputs) -> None:
-        self._tree, self._inputs, self._dialect = model.tree, inputs, inputs.dialect
-        self._lefts: list[int] = model.tree.nodes["left"].tolist()
-        self._splits = model.tree.nodes[["feature", "threshold", "missing_left"]].tolist()
-        self._nesting = [0] * len(self._lefts)  # the Strahler number, less one
-        for node, left in reversed(list(enumerate(self._lefts))):
-            if left:
-                first, second = self._nesting[left : left + 2]
-                self._nesting[node] = max(first, second) + (first == second)
+def _logistic_columns(model: TreeModel, inputs: Inputs, cases: Cases) -> tuple[Columns, Columns]:
+    """A stage with the odds, or with each class's score, and the outputs that follow from it."""
+    dialect, labels = inputs.dialect, _labels(model, inputs)
+    stage = {
+        inputs.alias(f"score {index}"): f"exp({dialect.result(cases.case(partial(cases.equation, index=index)))})"
+        for index in range(model.tree.equations.shape[1])
+    }
+    scores = [dialect.number(1)] * (len(stage) == 1) + list(stage)
+    probabilities = [f"{score} / ({total(scores)})" for score in scores]
+    positive, threshold = model.decision or MOST_PROBABLE
+    whens = [] if threshold is None else [(f"{probabilities[positive]} >= {dialect.threshold(threshold)}", positive)]
+    rivals = [code for code in range(len(labels)) if threshold is None or code != positive]
+    for position, code in enumerate(rivals[:-1], 1):
+        whens.append((" AND ".join(f"{scores[code]} >= {scores[later]}" for later in rivals[position:]), code))
+    lines = "".join(f"\n    WHEN {test} THEN {labels[code]}" for test, code in whens)
+    return stage, _class_outputs(model, inputs, f"CASE{lines}\n    ELSE {labels[rivals[-1]]}\n  END", probabilities)
 
-    def case(self, outcome: Outcome) -> str:
-        fragments: list[str] = []
-        self._write(0, 1, outcome, fragments)
-        return "".join(fragments)
 
-    def _write(self, node: int, depth: int, outcome: Outcome, fragments: list[str]) -> None:
-        indent = "\n" + "  " * depth
-        if not self._lefts[node]:
-            fragments.append(outcome(node, indent))
-            return
-        fragments.append("CASE")
-        last = self._write_whens(node, "", depth + 1, outcome, fragments)
-        fragments.append(f"{indent}  ELSE {outcome(last, indent + '  ')}{indent}END")
+def _labels(model: TreeModel, inputs: Inputs) -> list[str]:
+    classes = model.classes.astype(str) if model.classes.dtype.kind == "M" else model.classes
+    return list(map(inputs.dialect.label, classes.tolist()))
 
-    def _write_whens(self, node: int, given: str, depth: int, outcome: Outcome, fragments: list[str]) -> int:
-        """Returns the leaf of the rows that no WHEN takes."""
-        indent = "\n" + "  " * depth
-        while left := self._lefts[node]:
-            side = left if self._nesting[left] <= self._nesting[left + 1] else left + 1
-            condition, node = given + self._condition(node, side == left), 2 * left + 1 - side
-            if depth + self._nesting[side] > _DEEPEST + 1:
-                side = self._write_whens(side, condition + " AND ", depth, outcome, fragments)
-            fragments.append(f"{indent}WHEN {condition} THEN ")
-            self._write(side, depth, outcome, fragments)
-        return node
 
-    def _condition(self, node: int, is_left: bool) -> str:
-        feature, threshold, missing_left = self._splits[node]
-        value, column = self._inputs.value(feature), self._inputs.schema[feature]
-        if threshold == math.inf:
-            return f"{value} IS {'NOT ' * is_left}NULL"
-        if column.kind == "text":
-            test = self._inputs.is_among(feature, self._tree.left_levels(node).tolist(), negated=not is_left)
-        else:
-            test = f"{value} {'<=' if is_left else '>'} {self._dialect.threshold(threshold)}"
-            if column.kind in ("date", "datetime"):
-                test += f" /* {value_text(column, threshold)} */"
-        return f"({test} OR {value} IS NULL)" if missing_left == is_left else test
-
-    def equation(self, leaf: int, indent: str) -> str:
-        node, dialect = self._tree.nodes[leaf], self._dialect
-        parts = [
-            dialect.number(node["intercept"]),
-            *(self._term(*term) for term in plain_terms(self._tree.terms_of(leaf))),
-        ]
-        return dialect.clipped(total(parts, f"{indent}  + "), node["floor"], node["ceiling"])
-
-    def _term(self, feature: int, level: int, coefficient: float, origin: float, fill: float, *limits: Any) -> str:
-        dialect, value = self._dialect, self._inputs.value(feature)
-        if level == NUMERIC_TERM:
-            filled = dialect.clipped(f"COALESCE({value}, {dialect.number(fill)})", *limits)
-            return f"{dialect.number(coefficient)} * {dialect.minus(filled, origin)}"
-        holds = f"{value} IS NULL" if level == MISSING_TERM else self._inputs.is_among(feature, [level])
-        return f"CASE WHEN {holds} THEN {dialect.number(coefficient)} ELSE 0 END"
+def _class_outputs(model: TreeModel, inputs: Inputs, prediction: str, probabilities: list[str]) -> Columns:
+    outputs = {"prediction": inputs.dialect.result(prediction) if model.classes.dtype.kind == "f" else prediction}
+    return outputs | {f"probability_{level_name(c)}": sql for c, sql in zip(model.classes, probabilities, strict=False)}

@@ -20,7 +20,7 @@ class Regions(NamedTuple):
     rulers: list[Ruler]  # across, then up
     edges: list[Floats]
     leaves: Integers  # up by across
-    values: Floats  # the prediction in each cell, or 0 for classes
+    values: Floats  # the prediction in each cell: a number, or the code of a class
 
     @property
     def borders(self) -> Floats:
@@ -30,7 +30,7 @@ class Regions(NamedTuple):
 
     def class_areas(self, model: TreeModel) -> Array:
         areas = np.outer(np.diff(self.edges[1]), np.diff(self.edges[0]))
-        return np.bincount(model.node_classes[self.leaves].ravel(), areas.ravel(), model.tree.values.shape[1])
+        return np.bincount(self.values.astype(np.intp).ravel(), areas.ravel(), model.tree.values.shape[1])
 
 
 def regions_of(model: TreeModel, matrix: Array, features: list[int]) -> Regions:
@@ -57,8 +57,7 @@ def _cell_predictions(
     for index, value in enumerate(up):
         line[:, features[1]] = value
         leaves[index] = leaves_of(model.tree, line)
-        if not model.loss.predicts_classes:
-            values[index] = model.predictions_at(line, leaves[index])
+        values[index] = model.predictions_at(line, leaves[index])
     return leaves, values
 
 

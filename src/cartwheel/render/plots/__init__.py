@@ -11,15 +11,18 @@ from cartwheel.render.plots.diagnostics import plot_importances, plot_prediction
 from cartwheel.render.plots.fit import plot_fit
 from cartwheel.render.plots.partition import plot_partition
 from cartwheel.render.plots.radar import plot_centers
+from cartwheel.render.plots.rankings import plot_calibration, plot_gains
 from cartwheel.render.plots.tree import plot_tree
 
 __all__ = [
     "figure_bytes",
+    "plot_calibration",
     "plot_centers",
     "plot_choice",
     "plot_clusters",
     "plot_comparison",
     "plot_fit",
+    "plot_gains",
     "plot_importances",
     "plot_partition",
     "plot_predictions",

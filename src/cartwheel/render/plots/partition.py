@@ -27,7 +27,7 @@ def plot_partition(model: TreeModel, table: Rows, columns: Any = None, *, ax: Ax
     """The tree's regions over two columns, with any others held at their median or commonest value."""
     features = chosen_features(model, columns, 2)
     matrix, truth = table.matrix, table.target
-    rulers, edges, leaves, values = regions = regions_of(model, matrix, features)
+    rulers, edges, _, values = regions = regions_of(model, matrix, features)
     visible = np.flatnonzero(~np.isnan(rulers[0].positions + rulers[1].positions))
     rows, target = visible[shuffled_rows(len(visible), _MOST_DOTS)], short(model.target, 40)
 
@@ -47,7 +47,7 @@ def plot_partition(model: TreeModel, table: Rows, columns: Any = None, *, ax: Ax
         keep_as_text(bar.ax)
     else:
         groups = class_groups(model, regions.class_areas(model))
-        fills, rim = tint(groups.colours[model.node_classes[leaves]], 0.2), "white"
+        fills, rim = tint(groups.colours[values.astype(np.intp)], 0.2), "white"
         colours = colours if truth is None else groups.colours[truth[rows].astype(np.intp)]
         legend(ax, [(name, dot_key(colour)) for name, colour in groups.key], target)
     ax.pcolormesh(edges[0], edges[1], fills, rasterized=True)

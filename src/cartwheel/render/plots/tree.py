@@ -181,4 +181,6 @@ def _notes(view: TreeView, plan: _Plan) -> list[str]:
     notes = ["Branches are as thick as their share of the rows."] * (len(plan.cards) > 1) + footnotes(view.model)
     if view.model.leaf_model.has_equations:
         notes.append("Equations are rounded; the rules give them exactly, with their limits.")
+    if view.model.tree.equations.shape[1] > 1:
+        notes.append("Each leaf shows the equation of its commonest class alone.")
     return notes

@@ -8,7 +8,7 @@ from cartwheel.render.view.captions import branch_words, equation_rows, short, s
 from cartwheel.render.view.colours import INK, MUTED, OTHER, RULE, NodeColours
 from cartwheel.render.view.conditions import Condition
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import counted, rounded
+from cartwheel.render.words import counted
 
 PAD, BAR = 7.0, 5.0
 _LEADING = 1.35
@@ -91,14 +91,18 @@ class Cards:
 
         card.height += PAD - 2
         if has_equation:
-            card.write(f"{short(view.model.target, 24)} =", 8.5, INK, bold=True)
+            subject, rows = equation_rows(view, node, _MOST_TERMS)
+            card.write(f"{short(subject, 24 if view.model.loss.is_least_squares else 36)} =", 8.5, INK, bold=True)
             card.height += 2
-            rows = equation_rows(view, node, _MOST_TERMS)
             card.write_table([(number, short(name, 36)) for number, name in rows], 8, INK)
             card.height += 3
-            card.write(f"mean {view.outcome(node)} · RMSE {rounded(view.errors[node], 3)}", 8, INK)
+            card.write(f"{short(view.average_words(node))} · {view.error_words(node)}", 8, INK)
         else:
-            outcome = "mean " * (view.model.leaf_model.has_equations) + view.outcome(node, with_weighted=False)
+            outcome = (
+                view.average_words(node)
+                if view.model.leaf_model.has_equations
+                else view.outcome(node, with_weighted=False)
+            )
             card.write(short(outcome, 30), 10 if is_end else 9, INK, bold=is_end)
             if weighted := view.weighted_share(node):
                 card.write(weighted, 8, faint)

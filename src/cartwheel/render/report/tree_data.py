@@ -12,7 +12,8 @@ from cartwheel.render.view.colours import ClassColours, hex_colours, shades_at, 
 from cartwheel.render.view.conditions import Condition
 from cartwheel.render.view.equations import Equation
 from cartwheel.render.view.tree import TreeView
-from cartwheel.render.words import capitalised, counted, exact, printable, rounded
+from cartwheel.render.words import capitalised, counted, exact, percent, printable, rounded
+from cartwheel.tree.losses import Impurity
 from cartwheel.tree.pruning import splits_by_strength
 
 _LABEL_LENGTH, _LEVELS_IN_A_RULE = 26, 40
@@ -52,13 +53,14 @@ def tree_data(
         if view.lefts[node]:
             item |= {"column": printable(model.schema[tree.nodes["feature"][node]].name), "rank": int(ranks[node])}
         if view.model.loss.predicts_classes:
-            shares = view.shares[node]
+            shares, code = view.shares[node], view.class_of(node)
+            item |= {"code": code, "share": percent(shares.item(code))}
             largest = np.argsort(-shares, kind="stable")[:_MOST_SHARES].tolist()
             item["shares"] = [(index, round(shares.item(index), 4)) for index in largest if shares[index]]
         else:
             item["tone"] = round((len(_TONES) - 1) * ((tree.values[node, 0] - low) / span if span else 0.4))
-        if equation := view.equation(node):
-            item["equation"] = _equation(equation)
+        if equations := view.equations(node):
+            item["equations"] = list(map(_equation, equations))
         if held_out is not None:
             item["held"] = _errors(held_out, node)
         nodes.append(item)
@@ -94,7 +96,7 @@ def _branch_label(condition: Condition) -> str:
 
 
 def _errors(losses: NodeLosses, node: int) -> dict[str, Any]:
-    classifies = losses.model.loss.predicts_classes
+    classifies = isinstance(losses.model.loss, Impurity)
     return {
         "rows": losses.counts.item(node),
         "error": error_text(losses.as_leaves.item(node), classifies),
@@ -106,8 +108,9 @@ def _equation(equation: Equation) -> dict[str, Any]:
     brief = " ".join(equation.parts(lambda number: rounded(number, 3))).replace(" * ", " ")
     return {
         "brief": brief if len(brief) <= 20 else counted(len(equation.terms), "term"),
+        "subject": equation.subject,
         "intercept": exact(equation.intercept),
-        "terms": [(f"{'−' if factor < 0 else '+'} {exact(abs(factor))}", name) for factor, name in equation.terms],
+        "terms": equation.cells(),
         "limits": equation.limits,
         "fills": equation.fills,
     }

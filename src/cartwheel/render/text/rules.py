@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cartwheel.errors import require_integer
-from cartwheel.render.view.equations import Equation, equation_of
+from cartwheel.render.view.equations import Equation
 from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, printable, rounded
 from cartwheel.tree.model import TreeModel
@@ -37,15 +37,20 @@ def rules(
         elif not model.leaf_model.has_equations:
             lines.append(f"{line} → {view.outcome(node)}  [{size}]")
         else:
-            lines.append(f"{line}  [{size}, RMSE {rounded(view.errors[node], 3)}]")
-            equation = _equation_lines(printable(model.target), equation_of(model, node))
-            lines += (f"{indents[depth]}  {text}" for text in equation)
+            average = f"{view.average_words(node)}, " * (model.loss.link != "identity")
+            lines.append(f"{line}  [{size}, {average}{view.error_words(node)}]")
+            for equation in view.equations(node):
+                lines += (f"{indents[depth]}  {text}" for text in _equation_lines(equation))
     notes = footnotes(model)
     return "\n".join(lines + [""] * bool(notes) + notes)
 
 
-def _equation_lines(target: str, equation: Equation) -> Iterator[str]:
-    yield from _wrapped(f"{target} =", equation.parts(), " ")
+def _equation_lines(equation: Equation) -> Iterator[str]:
+    if equation.is_product:
+        intercept, *multipliers = equation.parts()
+        yield from (f"{equation.subject} = {intercept}", *(f"    {multiplier}" for multiplier in multipliers))
+    else:
+        yield from _wrapped(f"{equation.subject} =", equation.parts(), " ")
     yield from _wrapped("  clipped to:", equation.limits, "; ")
     yield from _wrapped("  if missing:", equation.fills, "; ")
 
@@ -68,7 +73,19 @@ def footnotes(model: TreeModel) -> list[str]:
     notes = []
     if any(not model.schema[feature].has_missing for feature in set(tree.nodes["feature"][tree.is_split].tolist())):
         notes.append("Where neither branch names it, a missing value goes with more rows (in a tie, to the second).")
-    if model.class_weights is not None:
+    if model.leaf_model.link != "identity" and tree.leaf_terms["origin"].any():
+        notes.append("Below the value that a multiplier starts from, it divides.")
+    if model.leaf_model.link == "logit":
+        has_two = len(model.classes) == 2
+        notes.append(f"A probability is {'odds / (1 + odds)' if has_two else 'a score over the sum of the scores'}.")
+    if model.decision is not None and model.decision.threshold is not None:
+        name = printable(str(model.classes[model.decision.positive]))
+        notes.append(
+            f"It predicts {name} where the probability of that is {rounded(model.decision.threshold)} or more."
+        )
+    if model.class_weights is not None and model.leaf_model.has_equations:
+        notes.append("A share is of the rows. The equations count the class weights too.")
+    elif model.class_weights is not None:
         notes.append("A share is of the rows. The weighted share, which picks the class, counts the class weights too.")
     if len(tree.levels):
         notes.append('An unseen level takes the "not" branch.')

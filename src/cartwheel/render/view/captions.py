@@ -7,7 +7,7 @@ from rich.cells import cell_len, chop_cells
 
 from cartwheel.kernels.records import NUMERIC_TERM
 from cartwheel.render.view.conditions import Condition
-from cartwheel.render.view.equations import input_text, plain_terms
+from cartwheel.render.view.equations import equation_of
 from cartwheel.render.view.tree import TreeView
 from cartwheel.render.words import counted, printable, rounded
 
@@ -48,20 +48,22 @@ def size_words(view: TreeView, node: int) -> str:
     return counted(view.counts[node], "row") + (f" · {percent}" if node else "")
 
 
-def equation_rows(view: TreeView, node: int, most_terms: int) -> list[tuple[str, str]]:
-    """A leaf's equation, rounded, as pairs of a number and what it multiplies. The terms that move it most lead."""
-    model, terms = view.model, view.model.tree.terms_of(node)
+def equation_rows(view: TreeView, node: int, most_terms: int) -> tuple[str, list[tuple[str, str]]]:
+    """What a leaf's equation gives, and its numbers, rounded, with their words. The terms that move it most lead.
+
+    Where each class has an equation, it is that of the leaf's commonest class.
+    """
+    tree = view.model.tree
+    index = int(tree.values[node].argmax()) if tree.equations.shape[1] > 1 else 0
+    equation, terms = equation_of(view.model, node, index), tree.terms_of(node, index)
     indicators = terms["level"] != NUMERIC_TERM
     spans = np.where(
         indicators, 2 * np.sqrt(np.abs(terms["mean"] * (1 - terms["mean"]))), terms["seen_high"] - terms["seen_low"]
     )
     order = np.argsort(-np.abs(terms["coefficient"] * spans), kind="stable")
     listed = order if len(order) <= most_terms + 1 else order[:most_terms]
-    intercept = float(model.tree.nodes["intercept"][node])
-    rows = [(rounded(intercept, view.digits).replace("-", "−", intercept < 0), "")]
-    for term in plain_terms(terms.take(listed)):
-        sign = "−" if term.coefficient < 0 else "+"
-        rows.append((f"{sign} {rounded(abs(term.coefficient))}", "× " + input_text(model.schema[term.feature], term)))
+    intercept, cells = rounded(equation.intercept, view.digits), equation.cells(rounded)
+    rows = [(intercept.replace("-", "−", equation.intercept < 0), ""), *(cells[term] for term in listed)]
     if len(listed) < len(order):
-        rows.append(("+ …", f"{len(order) - len(listed):,} more terms"))
-    return rows
+        rows.append(("× …" if equation.is_product else "+ …", f"{len(order) - len(listed):,} more terms"))
+    return equation.subject, rows

@@ -9,7 +9,7 @@ from cartwheel.arrays import Floats, Mask
 from cartwheel.errors import require_integer
 from cartwheel.evaluation.node_errors import NodeLosses
 from cartwheel.render.view.conditions import Condition, all_of
-from cartwheel.render.view.equations import Equation, equation_of
+from cartwheel.render.view.equations import Equation, equation_of, subject_of
 from cartwheel.render.words import counted, digits_for, percent, printable, rounded
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.pruning import strongest_splits
@@ -37,7 +37,7 @@ class TreeView:
 
     @cached_property
     def errors(self) -> Floats:
-        """(n_nodes,) training errors: the RMSE, or the error rate."""
+        """(n_nodes,) training errors, of the kind that the loss names."""
         return NodeLosses.in_training(self.model).as_leaves
 
     @property
@@ -48,6 +48,8 @@ class TreeView:
     @cached_property
     def digits(self) -> int:
         """The number of significant digits that tells the nodes' means apart."""
+        if self.model.loss.link != "identity":
+            return 4
         return digits_for(self.model.tree.values[0, 0], self.errors[0])
 
     @cached_property
@@ -61,8 +63,9 @@ class TreeView:
     @property
     def title(self) -> str:
         model = self.model
+        subject = printable(model.target) if model.loss.predicts_classes else subject_of(model)
         size = f"{counted(len(model.tree.leaves), 'leaf', 'leaves')}, from {counted(self.counts[0], 'row')}"
-        return f"{model.settings.kind.capitalize()} tree for {printable(model.target)}: {size}"
+        return f"{model.settings.kind.capitalize()} tree for {subject}: {size}"
 
     def conditions(self, nodes: Sequence[int]) -> list[Condition]:
         """The condition on the branch into each of `nodes`, which must not include the root."""
@@ -103,15 +106,20 @@ class TreeView:
         """A node's mean, or its class with that class's share."""
         if not self.model.loss.predicts_classes:
             return rounded(self.model.tree.values.item(node, 0), self.digits)
-        best = self.model.node_classes.item(node)
+        best = self.class_of(node)
         shares = percent(self.shares.item(node, best)) + " by weight" * self._has_row_weights
         if with_weighted and (weighted := self.weighted_share(node)):
             shares += f"; {weighted}"
         return f"{self.class_names[best]} ({shares})"
 
+    def class_of(self, node: int) -> int:
+        """The code of the class that a node predicts or, where equations decide that row by row, of its commonest."""
+        has_equations = self.model.leaf_model.has_equations
+        return int(self.shares[node].argmax()) if has_equations else self.model.node_classes.item(node)
+
     def weighted_share(self, node: int) -> str:
         """The text of the weighted share of a node's class, where it differs from the share of rows."""
-        if self.model.class_weights is None:
+        if self.model.class_weights is None or self.model.leaf_model.has_equations:
             return ""
         return f"{percent(self.model.tree.values.item(node, self.model.node_classes.item(node)))} weighted"
 
@@ -120,8 +128,19 @@ class TreeView:
         nodes = self.model.unweighted.nodes
         return not np.allclose(nodes["weight"] / nodes["weight"][0], nodes["count"] / nodes["count"][0], 1e-9, 0)
 
-    def equation(self, node: int) -> Equation | None:
-        return equation_of(self.model, node) if self.model.leaf_model.has_equations else None
+    def equations(self, node: int) -> list[Equation]:
+        """None for a constant leaf, one for a number or two classes, and else one for each class."""
+        return [equation_of(self.model, node, index) for index in range(self.model.tree.equations.shape[1])]
+
+    def error_words(self, node: int) -> str:
+        return f"{self.model.loss.error_name} {rounded(self.errors[node], 3)}"
+
+    def average_words(self, node: int) -> str:
+        """The outcome of a node whose rows get different predictions."""
+        if not self.model.loss.predicts_classes:
+            return f"mean {self.outcome(node)}"
+        code = 1 if len(self.class_names) == 2 else int(self.shares[node].argmax())
+        return f"{percent(self.shares.item(node, code))} {self.class_names[code]}"
 
     def top(self, most_leaves: int | None = None, max_depth: int | None = None) -> Mask:
         """(n_nodes,) mask of the strongest splits that fit the limits."""

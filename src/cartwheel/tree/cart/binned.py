@@ -13,7 +13,16 @@ from cartwheel.data.folds import Fold
 from cartwheel.data.threads import Threads, spans
 from cartwheel.kernels.records import NODE
 from cartwheel.kernels.tree import histograms as kernels
-from cartwheel.kernels.tree.criteria import AMOUNTS, COUNT, SQUARED_ERROR, TIE, WEIGHT, SplitParams
+from cartwheel.kernels.tree.criteria import (
+    AMOUNTS,
+    COUNT,
+    SQUARED_ERROR,
+    TIE,
+    WEIGHT,
+    Criterion,
+    SplitParams,
+    pass_bounds_down,
+)
 from cartwheel.kernels.tree.level_sets import new_scratch
 from cartwheel.kernels.tree.partition import sides_by_bin
 from cartwheel.tree.cart.cuts import set_thresholds
@@ -67,6 +76,7 @@ class BinnedGrower:
 
     def root(self) -> Tree:
         nodes, values = np.zeros(1, NODE), np.zeros((1, self._problem.width))
+        nodes["least_mean"], nodes["most_mean"] = -np.inf, np.inf
         describe_nodes(self._grouped, self._params, nodes, values, are_centred=False)
         return Tree(nodes, values, NO_LEVELS)
 
@@ -95,6 +105,10 @@ class BinnedGrower:
             indices = frontier[splits] - self._first_newest
             self._grouped = self._grouped.map(_children, indices, nodes["feature"][splits], sides[splits])
             describe_nodes(self._grouped, self._params, nodes[len(frontier) :], values[len(frontier) :], True)
+        children = nodes[len(frontier) :]
+        children["least_mean"], children["most_mean"] = -np.inf, np.inf
+        for split in splits.tolist() if len(self._params.signs) else ():
+            pass_bounds_down(self._params, nodes, values, split)
         heavier_left = nodes["weight"][lefts] > nodes["weight"][splits] * (0.5 + TIE)
         nodes["missing_left"][splits] |= heavier_left & ~nodes["saw_missing"][splits]
         self._first_newest = len(tree)
@@ -129,7 +143,7 @@ class BinnedGrower:
         for node, parent, sibling in zip(frontier[derived], parents[derived], siblings[derived], strict=True):
             found[node] = rest = self._histograms.pop(parent)
             rest -= found[sibling]
-            if self._params.criterion >= SQUARED_ERROR:  # each histogram is centred on its own node's mean
+            if self._params.criterion.case >= SQUARED_ERROR:  # each histogram is centred on its own node's mean
                 rest[:, AMOUNTS] -= found[sibling][:, WEIGHT] * (means[sibling] - means[parent])
                 rest[:, AMOUNTS] -= rest[:, WEIGHT] * (means[node] - means[parent])
         return [found[node] for node in frontier]
@@ -166,7 +180,7 @@ def describe_nodes(
     grouped: Blocks[GroupedCodes], params: SplitParams, nodes: Array, values: Floats, are_centred: bool
 ) -> None:
     """Fit the newest nodes to their rows. Unless `values` are near their means already, that takes a second pass."""
-    for _ in range(1 if are_centred or params.criterion < SQUARED_ERROR else 2):
+    for _ in range(1 if are_centred or params.criterion.case < SQUARED_ERROR else 2):
         kernels.describe_from_sums(params, grouped.reduce(_node_sums, params.criterion, values), nodes, values)
 
 
@@ -175,14 +189,14 @@ def _children(grouped: GroupedCodes, nodes: Integers, features: Integers, goes_l
     return GroupedCodes.of(grouped.rows, partition)
 
 
-def _node_sums(grouped: GroupedCodes, criterion: int, centres: Floats) -> Floats:
+def _node_sums(grouped: GroupedCodes, criterion: Criterion, centres: Floats) -> Floats:
     sums = np.zeros((len(centres), AMOUNTS + centres.shape[1] + 1))
     kernels.sum_nodes(criterion, grouped.members, centres[:, 0].copy(), sums)
     return sums
 
 
 def _node_histograms(
-    grouped: GroupedCodes, nodes: Integers, criterion: int, offsets: Integers, width: int, means: Floats
+    grouped: GroupedCodes, nodes: Integers, criterion: Criterion, offsets: Integers, width: int, means: Floats
 ) -> Floats:
     sums = np.zeros((len(nodes), offsets[-1], AMOUNTS + width))
     kernels.fill_histograms(criterion, grouped.rows.matrix.T, grouped.members, offsets, nodes, means, sums)

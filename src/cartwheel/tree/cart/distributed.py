@@ -19,6 +19,7 @@ from cartwheel.tree.cart.binned import BinnedGrower, BinnedProblem, histogram_by
 from cartwheel.tree.cart.exact import ExactGrower, ExactProblem
 from cartwheel.tree.cart.sorting import sort_columns
 from cartwheel.tree.growth import Grower, grow
+from cartwheel.tree.monotony import monotone_params
 from cartwheel.tree.nodes import Subtrees, Tree
 from cartwheel.tree.routing import leaves_of
 from cartwheel.tree.settings import TreeSettings
@@ -37,11 +38,11 @@ def distributed_growers(
     """As `fitting.cart_growers`, for rows on Dask."""
     blocks, schema, width = training.blocks, training.schema, training.width
     assert isinstance(blocks, DaskBlocks)
-    params, midpoint = settings.split_params(training.row_count), settings.split_point == "midpoint"
+    params, midpoint = monotone_params(training, settings), settings.split_point == "midpoint"
     most_leaves = min(settings.max_leaf_nodes or np.inf, 2 ** min(params.max_depth, 62))
     if most_leaves > MOST_LEAVES and settings.min_samples_leaf is None:
         least = max(params.min_leaf, training.row_count // MOST_LEAVES)
-        params = replace(settings, min_samples_leaf=least).split_params(training.row_count)
+        params = monotone_params(training, replace(settings, min_samples_leaf=least))
 
     sample = sample_columns(blocks, schema, training.row_count, settings.max_bins)
     with_bins = partial(bins_of, sample, schema, threads=threads, midpoint=midpoint, fine_tails=not settings.max_bins)
@@ -129,7 +130,8 @@ def _subtree(rows: Rows, root: Array, subtree_problem: _SubtreeProblem) -> Tree:
     rows, alone = rows._replace(matrix=codes_as_values(rows.matrix, bins)), Threads(1)
     params = params._replace(max_depth=params.max_depth - int(root["depth"]))
     columns, best_first = sort_columns(rows.matrix, alone), max_leaf_nodes is not None
-    problem = ExactProblem(rows, columns, level_counts, width, params, midpoint, best_first, bins)
+    bounds = float(root["least_mean"]), float(root["most_mean"])
+    problem = ExactProblem(rows, columns, level_counts, width, params, midpoint, best_first, bins, bounds)
     tree = grow(ExactGrower(problem, alone, None), max_leaf_nodes)
     tree.nodes["depth"] += root["depth"]
     for field in ("seen_low", "seen_high"):

@@ -40,6 +40,7 @@ class ExactProblem:
     midpoint: bool
     best_first: bool  # for best-first growth, which must see each depth before the next
     bins: Bins | None = None  # where the matrix holds bin codes
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # on the means, where the rows are those of a branch
 
 
 class ExactGrower:
@@ -76,6 +77,7 @@ class ExactGrower:
     def root(self) -> Tree:
         nodes, values = np.zeros(1, NODE), np.zeros((1, self._problem.width))
         nodes["count"] = len(self._rows.table_row)
+        nodes["least_mean"], nodes["most_mean"] = self._problem.bounds
         kernels.describe(self._params, self._rows, nodes[0], values[0])
         return Tree(nodes, values, NO_LEVELS)
 

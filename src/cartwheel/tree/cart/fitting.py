@@ -14,6 +14,7 @@ from cartwheel.tree.cart.binned import BinnedGrower, BinnedProblem
 from cartwheel.tree.cart.exact import ExactGrower, ExactProblem
 from cartwheel.tree.cart.sorting import sort_columns
 from cartwheel.tree.growth import Grower, grow
+from cartwheel.tree.monotony import monotone_params
 from cartwheel.tree.nodes import Tree
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
@@ -30,7 +31,7 @@ def cart_growers(training: Training, settings: TreeSettings) -> Callable[[Fold |
         from cartwheel.tree.cart.distributed import distributed_growers
 
         return distributed_growers(training, settings, training.threads)
-    params, midpoint = settings.split_params(training.row_count), settings.split_point == "midpoint"
+    params, midpoint = monotone_params(training, settings), settings.split_point == "midpoint"
     rows, schema, threads, bins = training.rows, training.schema, training.threads, None
     if settings.max_bins is not None:
         bins, coded = bin_rows(training.blocks, schema, training.row_count, settings.max_bins, threads, midpoint)

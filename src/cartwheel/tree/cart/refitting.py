@@ -1,7 +1,5 @@
 """Constant leaves for a given structure of splits."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from cartwheel.arrays import Array
@@ -9,7 +7,7 @@ from cartwheel.data.blocks import Rows
 from cartwheel.kernels.tree.partition import sides_by_split
 from cartwheel.kernels.tree.routing import flat_matrix
 from cartwheel.tree.cart.binned import GroupedCodes, describe_nodes, in_root
-from cartwheel.tree.nodes import NO_TERMS, Tree
+from cartwheel.tree.nodes import Tree
 from cartwheel.tree.routing import node_ranges, set_seen_ranges
 from cartwheel.tree.settings import TreeSettings
 from cartwheel.tree.training import Training
@@ -24,8 +22,8 @@ def fit_constants(structure: Tree, training: Training, settings: TreeSettings) -
         describe_nodes(grouped, params, nodes[span], values[span], are_centred=False)
         if len(splits := np.flatnonzero(structure.is_split[span])):
             grouped = grouped.map(_children, splits, structure.nodes[span][splits], structure.levels)
-    nodes["feature"], nodes["term_start"], nodes["term_stop"] = structure.nodes["feature"], 0, 0
-    tree = replace(structure, nodes=nodes, values=values, terms=NO_TERMS)
+    nodes["feature"] = structure.nodes["feature"]
+    tree = Tree(nodes, values, structure.levels)
     set_seen_ranges(tree, node_ranges(tree, training.blocks))
     return tree
 

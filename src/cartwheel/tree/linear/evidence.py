@@ -17,7 +17,7 @@ HOPELESS = -5.0
 # In log evidence a row: a split that gains this much on one side needs no support from the pooled error.
 _DECISIVE = 0.35
 # In the parent's mean squared errors. Noise with light tails hardly ever reaches it.
-_MOST_GAIN_OF_A_ROW = 25.0
+MOST_GAIN_OF_A_ROW = 25.0
 # A barely supported split changes the equation by this share too much. The share falls by e for so much log evidence.
 _SELECTION_BIAS, _FADING_EVIDENCE = 0.3, 40.0
 
@@ -28,16 +28,21 @@ class Requirement(NamedTuple):
     evidence: Floats  # for each node, after the price of the search within a column
     gain: float
 
+    def waived(self) -> "Requirement":
+        return Requirement(np.full(len(self.evidence), -np.inf), -np.inf)
+
     def is_met(self, nodes: Integers, evidence: Floats, gains: Floats) -> Mask:
         return ~(evidence < self.evidence[nodes]) & (gains >= self.gain)
 
 
-def log_bayes_factors(children: Array) -> tuple[Floats, Floats]:
+def log_bayes_factors(children: Array, knows_noise: bool) -> tuple[Floats, Floats]:
     """For each pair of children, the log Bayes factor against their parent, and the drop in squared error.
 
     The first is the lesser of those with a pooled and with separate noise variances, so that neither a few outliers
     nor a calm corner can win a split.
     """
+    if knows_noise:
+        return known_noise_factors(children)
     counts, after, prior_rows = children["count"], children["penalised"], CHILD_PRIOR.noise_strength
     before, prior = children["parent_error"] * (1 - children["parent_shrinkage_loss"]), prior_rows * children["noise"]
     separate = (counts + prior_rows) * np.log((before + prior) / (after + prior))
@@ -47,9 +52,16 @@ def log_bayes_factors(children: Array) -> tuple[Floats, Floats]:
     return np.maximum(np.minimum(pooled, separate), separate - 2 * _DECISIVE * counts) / 2 - price, gains
 
 
+def known_noise_factors(children: Array) -> tuple[Floats, Floats]:
+    """The same where the noise variance is known to be 1."""
+    before = children["parent_error"] * (1 - children["parent_shrinkage_loss"])
+    evidence = _pair_sums((before - children["penalised"]) / 2 - children["price"])
+    return evidence, _pair_sums(children["parent_error"] - children["error"])
+
+
 def gain_caps(children: Array) -> Floats:
     """For each child, the most that one of its rows' gains may count for."""
-    return (_MOST_GAIN_OF_A_ROW * _pair_sums(children["parent_error"]) / _pair_sums(children["count"])).repeat(2)
+    return (MOST_GAIN_OF_A_ROW * _pair_sums(children["parent_error"]) / _pair_sums(children["count"])).repeat(2)
 
 
 def capped_log_bayes_factors(children: Array, excess: Floats) -> Floats:

@@ -19,9 +19,9 @@ class FitHistory:
     `threads` take batches of nodes, which pays where the blocks of rows are too few to keep them busy.
     """
 
-    def __init__(self, fitter: NodeFitter, threads: Threads, root_moments: Floats, root_counts: Integers) -> None:
+    def __init__(self, fitter: NodeFitter, threads: Threads, root: NodeFits, root_moments: Floats) -> None:
         self.fitter, self.threads = fitter, threads
-        self.newest, self.first_newest = fitter.root(root_moments, root_counts), 0
+        self.newest, self.first_newest = root, 0
         self.parents = np.zeros(1, np.int64)
         self.evidence = np.zeros(1)  # for the split that made each node
         self.noise = self.newest.records["noise"].copy()
@@ -40,6 +40,10 @@ class FitHistory:
         self.parents = np.concatenate([self.parents, parents.repeat(2)])
         self.evidence = np.concatenate([self.evidence, evidence.repeat(2)])
         self.noise = np.concatenate([self.noise, fits.records["noise"]])
+
+    def replace_newest(self, moments: Floats) -> None:
+        """Give the newest nodes the moments of other working rows."""
+        self._moments.update(enumerate(moments, self.first_newest))
 
     def final_fits(self, serials: Integers) -> NodeFits:
         """The fits of some nodes, with their short equations as CAPPED."""

@@ -5,17 +5,22 @@ import numpy as np
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.schema import Schema
 from cartwheel.kernels.records import NUMERIC_TERM
+from cartwheel.tree.links import MOST_LOG_ODDS, Link
+from cartwheel.tree.losses import LogLoss
 from cartwheel.tree.nodes import Tree
 
 # Fewer rows seldom span what a node will meet, and its equation is mostly its ancestors', so it takes their ranges.
 _LEAST_ROWS = 100
+_LEAST_SHARE_OF_MEAN = 1e-3  # or of the least value, where none is 0
+_LEAST_ODDS_RATIO = 4
 _OUTWARD = np.array([[-0.9], [0.9]])  # and rounding may add or take away a tenth
 
 
-def set_limits(tree: Tree, owners: Integers, ranges: Floats, schema: Schema, extrapolation: float | None) -> None:
-    """Fill in the limits of the nodes and their terms, which belong to `owners`. `ranges` are from `node_ranges`."""
-    nodes, terms = tree.nodes, tree.terms
-    nodes["floor"], nodes["ceiling"], terms["low"], terms["high"] = -np.inf, np.inf, -np.inf, np.inf
+def set_limits(tree: Tree, ranges: Floats, schema: Schema, extrapolation: float | None, link: Link) -> None:
+    """Fill in the limits of the equations and their terms. `ranges` are from `node_ranges`."""
+    nodes, equations, terms, owners = tree.nodes, tree.equations, tree.terms, tree.term_nodes
+    most = MOST_LOG_ODDS if link == "logit" else np.inf
+    equations["floor"], equations["ceiling"], terms["low"], terms["high"] = -most, most, -np.inf, np.inf
     if extrapolation is None:
         return
     ancestors = np.arange(len(tree))
@@ -25,13 +30,25 @@ def set_limits(tree: Tree, owners: Integers, ranges: Floats, schema: Schema, ext
 
     low, high = targets = ranges[ancestors, -1].T
     margins = extrapolation * (high - low)
+    if link == "log":  # a mean lies well within its values, so these seldom bind
+        highest = np.where(high > 0, high + margins, high[0])
+        lowest = _LEAST_SHARE_OF_MEAN * (low[0] or tree.values[0, 0])
+        equations["floor"][:, 0] = np.log(rounded(lowest, lowest / 2))
+        equations["ceiling"][:, 0] = np.log(rounded(highest, margins / 10))
+    if link == "logit":  # n rows cannot vouch for odds beyond n to 1, but a rare class must be able to get rarer
+        usual, odds = LogLoss().linked(tree.values[:1]), nodes["count"][:, None] + _LEAST_ODDS_RATIO
+        for name, sign in ("floor", -1), ("ceiling", 1):
+            most_odds = np.maximum(odds, _LEAST_ODDS_RATIO * np.exp(sign * usual))
+            equations[name] = sign * np.minimum(np.log(rounded(most_odds, most_odds / 4)), MOST_LOG_ODDS)
+    if link != "identity":
+        return
     # A level that the node's rows lack may take the prediction past theirs.
     absent, allowed = (terms["level"] != NUMERIC_TERM) & (terms["mean"] == 0), np.zeros(targets.shape)
     np.minimum.at(allowed[0], owners[absent], terms["coefficient"][absent])
     np.maximum.at(allowed[1], owners[absent], terms["coefficient"][absent])
     floors, ceilings = rounded(targets + allowed + _OUTWARD * margins, margins / 10)
-    nodes["floor"] = np.maximum(floors, max(floors[0], 0.0) if low[0] >= 0 else floors[0])
-    nodes["ceiling"] = np.minimum(ceilings, ceilings[0])
+    equations["floor"][:, 0] = np.maximum(floors, max(floors[0], 0.0) if low[0] >= 0 else floors[0])
+    equations["ceiling"][:, 0] = np.minimum(ceilings, ceilings[0])
 
 
 def _limit_inputs(terms: Array, ancestors: Integers, ranges: Floats, schema: Schema, extrapolation: float) -> None:

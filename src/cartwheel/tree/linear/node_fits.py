@@ -1,5 +1,6 @@
 """The equation of a node, from its moments and its parent's equation. Every function takes many nodes at once."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,6 +30,11 @@ from cartwheel.tree.settings import TreeSettings
 
 ROOT_PRIOR = Prior(scale=1.0, scale_strength=1.0, group_strength=2.0, noise_strength=2.0, rounds=30)
 CHILD_PRIOR = Prior(scale=0.1, scale_strength=2.0, group_strength=1.0, noise_strength=10.0, rounds=30)
+# For working rows. Their scales are variances of the log odds, or of the log of the mean.
+WORKING_PRIORS = (
+    ROOT_PRIOR._replace(scale=4.0, noise_strength=math.inf),
+    CHILD_PRIOR._replace(scale=0.25, scale_strength=0.5, noise_strength=math.inf),
+)
 _TRIAL_ROUNDS = 3
 # A child changes at most so many of its parent's coefficients: the fewest in a trial, and else as its rows allow.
 _FEWEST_CHANGES, _MOST_CHANGES = 24, 256
@@ -73,9 +79,14 @@ def collinearity_limits(fits: NodeFits) -> Floats:
 class NodeFitter:
     """Fits many nodes at once. `moments` is (nodes, regressors, regressors), and `counts` has their rows."""
 
-    def __init__(self, regressors: Regressors, settings: TreeSettings) -> None:
+    def __init__(self, regressors: Regressors, settings: TreeSettings, signs: Floats) -> None:
+        """`signs` has an item a column: 1 or -1 where its terms must have that sign, and else 0."""
         self.regressors, self.settings = regressors, settings
         self.shrinks = isinstance(settings.ridge, str)  # toward the parent, where a number is a plain ridge penalty
+        self._signs = np.zeros(regressors.width)
+        self._signs[regressors.own] = signs * (regressors.own != CONSTANT)
+        self.knows_noise = not settings.loss.is_least_squares  # working rows are weighted so that its variance is 1
+        self._root_prior, self._child_prior = WORKING_PRIORS if self.knows_noise else (ROOT_PRIOR, CHILD_PRIOR)
         groups, is_flag, width = regressors.groups, regressors.is_flag, regressors.width
         self._of_root = ChangeLimits(groups, is_flag, np.full(width, -np.inf), regressors.least_variances, width, width)
         # To fit rare levels again, on the same rows, would undo their shrinkage.
@@ -84,20 +95,20 @@ class NodeFitter:
         least_rows = np.maximum(self._of_parent.least_rows, np.where(is_flag, LEAST_LEVEL_ROWS - 0.5, -np.inf))
         self._of_child = self._of_root._replace(least_rows=least_rows, fewest=_FEWEST_CHANGES, most=_MOST_CHANGES)
         self._of_trial = self._of_child._replace(most=_FEWEST_CHANGES)
-        self._trial_prior = CHILD_PRIOR._replace(rounds=_TRIAL_ROUNDS)
+        self._trial_prior = self._child_prior._replace(rounds=_TRIAL_ROUNDS)
         self._parts = np.array([regressors.is_level & ~regressors.is_rare, ~regressors.is_level, np.ones(width)])
 
     def root(self, moments: Floats, counts: Integers) -> NodeFits:
         """The root's fit, as a change to an equation that is just the mean."""
         flat = NodeFits(np.zeros(1, FIT), np.zeros((1, FIT_LINES, moments.shape[1])))
         mean, square = moments[0, TARGET, :FIRST_TERM] / moments[0, CONSTANT, CONSTANT]
-        flat.records["count"], flat.records["noise"] = counts, max(square - mean**2, 0) / 2
+        flat.records["count"], flat.records["noise"] = counts, 1 if self.knows_noise else max(square - mean**2, 0) / 2
         flat.vectors[:, COEFFICIENTS, CONSTANT] = mean
-        return self._fitted(flat, moments, counts, np.array([CONSTANT]), self._of_root, ROOT_PRIOR)
+        return self._fitted(flat, moments, counts, np.array([CONSTANT]), self._of_root, self._root_prior)
 
     def children(self, parents: NodeFits, moments: Floats, counts: Integers, features: Integers) -> NodeFits:
         """The children's fits, written over `parents`, which has a copy for each. `features` are those split on."""
-        return self._fitted(parents, moments, counts, self.regressors.own[features], self._of_child, CHILD_PRIOR)
+        return self._fitted(parents, moments, counts, self.regressors.own[features], self._of_child, self._child_prior)
 
     def trials(self, parents: NodeFits, moments: Floats, counts: Integers, features: Integers) -> NodeFits:
         """As `children`, but with fewer coefficients and updates, to compare candidate splits."""
@@ -110,7 +121,9 @@ class NodeFitter:
 
     def selected_terms(self, fits: NodeFits, moments: Floats, parent_moments: Floats) -> Floats:
         drop, most = self.settings.drop_terms, self.settings.max_terms
-        return selected_terms(self.regressors, *fits, moments, parent_moments, drop, most)
+        return selected_terms(
+            self.regressors, *fits, moments, parent_moments, drop, most, self._signs, self.knows_noise
+        )
 
     def _fitted(
         self, fits: NodeFits, moments: Floats, counts: Integers, own: Integers, limits: ChangeLimits, prior: Prior
@@ -127,9 +140,9 @@ class NodeFitter:
         else:
             self._solve(fits, moments, parent_counts, float(self.settings.ridge))
         if is_capped:  # errors are then those of the capped equations, so that splits make up for missing terms
-            records["parent_error"] = np.maximum(_errors_of(vectors[:, CAPPED], moments), records["rounding"])
+            records["parent_error"] = np.maximum(errors_of(vectors[:, CAPPED], moments), records["rounding"])
             vectors[:, CAPPED] = self.selected_terms(fits, moments, moments)
-            loss = np.maximum(_errors_of(vectors[:, CAPPED], moments) - records["error"], 0)
+            loss = np.maximum(errors_of(vectors[:, CAPPED], moments) - records["error"], 0)
             records["error"] += loss
             records["penalised"] += loss
         else:
@@ -171,7 +184,7 @@ class NodeFitter:
         degrees = records["degrees"] = 1 + ((inverses > 0) - inverses * penalties).sum(axis=1)
         records["error"] = np.maximum(systems[:, 0, 0] - np.vecdot(slopes**2, penalties), 0)
         records["penalised"] = np.maximum(records["error"], records["rounding"])
-        records["noise"] = records["penalised"] / np.maximum(count - degrees, 1)
+        records["noise"] = 1 if self.knows_noise else records["penalised"] / np.maximum(count - degrees, 1)
         vectors[:, UNCERTAINTY, terms] = inverses * records["noise"][:, None]
         # Schwarz's price, of which each side's parent has paid half. A side with no rows to spare proves nothing.
         records["price"] = np.where(count > degrees + 1, degrees / 4 * np.log(parent_counts), np.inf)
@@ -185,6 +198,6 @@ def _start_from_parents(
     return change_priors, sizes
 
 
-def _errors_of(coefficients: Floats, moments: Floats) -> Floats:
+def errors_of(coefficients: Floats, moments: Floats) -> Floats:
     residuals = residual_of(coefficients)
     return np.vecdot(products(residuals[:, None], moments)[:, 0], residuals)

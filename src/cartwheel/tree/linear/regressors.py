@@ -15,6 +15,7 @@ from cartwheel.kernels.linear.rows import Design
 from cartwheel.kernels.linear.vectors import CONSTANT, FIRST_TERM, TARGET, aligned_zeros, padded
 from cartwheel.kernels.records import MISSING_TERM, NUMERIC_TERM
 from cartwheel.notes import Note
+from cartwheel.tree.losses import Loss
 
 MOST_NUMERIC = 1_000
 MOST_INDICATORS = 400
@@ -122,7 +123,9 @@ class _Binned(NamedTuple):
     ranges: Floats  # of each column, then of the target
 
 
-def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask) -> tuple[Regressors, Blocks[Designed]]:
+def design_rows(
+    blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask, loss: Loss
+) -> tuple[Regressors, Blocks[Designed]]:
     """Choose regressors among the `allowed` columns, and put every block in terms of them."""
     binned = blocks.map(_binned, bins)
     period = max(1, row_count // _TARGET_SAMPLE)
@@ -142,6 +145,8 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
         strength = _correlations(blocks.reduce(_trend_sums, centres, scales), row_count) * (numeric | flagged)
         weak = np.argsort(-strength, kind="stable")[MOST_NUMERIC:]
         numeric[weak] = flagged[weak] = False
+    if loss.link != "identity":
+        centres[-1], scales[-1] = 0, 1
     stored, is_flag = np.nonzero(np.column_stack([numeric, flagged]))
     indicated, codes, rows = _indicated_levels(bins, counts, allowed, least_rows, row_count)
     if len(indicated) == MOST_INDICATORS:
@@ -170,7 +175,7 @@ def design_rows(blocks: Blocks[Rows], bins: Bins, row_count: int, allowed: Mask)
         shared_codes,
         notes,
     )
-    return regressors, binned.map(_designed, regressors)
+    return regressors, binned.map(_designed, regressors, loss.is_least_squares)
 
 
 def _epsilon(rows: Rows) -> float:
@@ -259,7 +264,8 @@ def _recoded(bins: Bins, counts: Integers) -> tuple[Integers, Integers]:
     return recoded, shared
 
 
-def _designed(block: _Binned, regressors: Regressors) -> Designed:
+def _designed(block: _Binned, regressors: Regressors, is_weighted: bool) -> Designed:
+    """Unless `is_weighted`, the rows are raw, and their target is 0: each of Newton's steps gives them its own."""
     rows, used, offsets = block.rows, regressors.stored, regressors.bins.offsets
     assert rows.target is not None
     values, codes = aligned_zeros(len(rows.target), padded(used)), np.empty(block.codes.shape, np.uint16)
@@ -272,7 +278,9 @@ def _designed(block: _Binned, regressors: Regressors) -> Designed:
         tile[TARGET:] -= centres
         tile[TARGET:] /= scales
         tile[gaps], tile[flags] = 0, gaps[flags]
-        if rows.weight is not None:
+        if not is_weighted:
+            tile[TARGET] = 0
+        elif rows.weight is not None:
             tile *= np.sqrt(rows.weight[span] / regressors.mean_weight)
         values[span, :used], codes[span] = tile.T, block.codes[span]
     for feature in np.flatnonzero(regressors.shared_codes >= 0):

@@ -12,6 +12,8 @@ from cartwheel.tree.linear.regressors import Regressors
 # A term must cut its leaf's squared error by this share, and its coefficient be so many standard errors from 0.
 _LEAST_SHARE = 0.001
 _LEAST_STANDARD_ERRORS = 1.6
+# Rare events are nearly all noise, so for working rows this share of what the equation explains is enough.
+_ENOUGH_OF_EXPLAINED = 0.005
 # Among many levels of pure noise, some would pass for terms. So their coefficients, in standard errors, must have
 # this mean square, or else lie so far from 0.
 _MANY_LEVELS, _LEAST_MEAN_SQUARE, _STANDING_OUT = 10, 0.5, 3.0
@@ -33,22 +35,32 @@ def selected_terms(
     parent_moments: Floats,
     drop: bool,
     most: int | None,
+    signs: Floats,
+    knows_noise: bool,
 ) -> Floats:
     """Shape (nodes, regressors): the coefficients of the short equations.
 
-    With `drop`, terms that do not pay their way are 0. So are all but the `most` useful columns.
+    With `drop`, terms that do not pay their way are 0. So are all but the `most` useful columns, and any that would
+    go against its one of `signs`.
     """
     means, uncertainty, noise = vectors[:, MEANS], vectors[:, UNCERTAINTY], fits["noise"][:, None]
     measured = _against_baselines(regressors, vectors[:, COEFFICIENTS], means)
     if drop and regressors.has_levels:
         measured = measured * ~_are_noise(regressors, vectors)
     eligible = (vectors[:, VARIANCES] > 0) & (measured != 0)
-    slopes = measured * eligible
-    if drop or most is not None:
-        systems = _systems(fits, moments, parent_moments, slopes, uncertainty, eligible)
-        prices = _prices(fits, vectors) * drop + 1e-3 * fits["rounding"][:, None]
-        chosen = _promising_terms(systems, prices)
-        slopes = _paying_terms(regressors, systems, prices, chosen, most)
+    is_wrong = eligible & (measured * signs < 0)
+    while True:
+        eligible &= ~is_wrong
+        slopes = measured * eligible
+        if drop or most is not None:
+            systems = _systems(fits, moments, parent_moments, slopes, uncertainty, eligible)
+            prices = (
+                _prices(fits, vectors, systems[:, 0, 0] if knows_noise else np.inf) * drop
+                + 1e-3 * fits["rounding"][:, None]
+            )
+            slopes = _paying_terms(regressors, systems, prices, _promising_terms(systems, prices), most)
+        if not (is_wrong := slopes * signs < 0).any():
+            break
     if regressors.has_levels:
         absent = regressors.is_level & (means == 0) & (uncertainty > 0)
         absent &= measured**2 > _LEAST_ABSENT_EFFECT**2 * (noise + uncertainty) * drop
@@ -81,11 +93,12 @@ def _systems(
     return systems
 
 
-def _prices(fits: Array, vectors: Floats) -> Floats:
+def _prices(fits: Array, vectors: Floats, explained: Floats | float) -> Floats:
     """The drop in error that each term must bring. One that ancestors' rows have settled needs less support."""
     noise = fits["noise"][:, None]
     doubt = np.minimum(vectors[:, UNCERTAINTY] * vectors[:, VARIANCES] * fits["weight"][:, None], noise)
-    return np.maximum(_LEAST_STANDARD_ERRORS**2 * doubt, _LEAST_SHARE * noise * fits["count"][:, None])
+    least = np.minimum(_LEAST_SHARE * fits["noise"] * fits["count"], _ENOUGH_OF_EXPLAINED * explained)
+    return np.maximum(_LEAST_STANDARD_ERRORS**2 * doubt, least[:, None])
 
 
 def _promising_terms(systems: Floats, prices: Floats) -> Mask:

@@ -43,7 +43,7 @@ class DistributedPredictions(Predictions):
 
     @cached_property
     def _partitions(self) -> list[FilePartition]:
-        return partitions_of(self.path, self.options, self.model.schema)
+        return partitions_of(self.path, self.options, self.schema)
 
     @cached_property
     def _files(self) -> ManyFiles:
@@ -51,8 +51,10 @@ class DistributedPredictions(Predictions):
 
     @cached_property
     def _job(self) -> tuple[Predictions, dict[str, str]]:
-        known = {column.name: column for column in self.model.schema.columns}
-        job = Predictions(self.model, self.path, self.options, self.probabilities, 1, column=self.column)
+        known = {column.name: column for column in self.schema.columns}
+        job = Predictions(
+            self.model, self.path, self.options, self.probabilities, 1, self.column, self.reasons, self.exposure
+        )
         return job, conventions_of(self._partitions, known)
 
     def _record(self, partition: FilePartition, row_count: int, notes: list[Note]) -> None:

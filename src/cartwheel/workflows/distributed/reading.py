@@ -12,8 +12,9 @@ from cartwheel.data.distributed.blocks import DaskBlocks
 from cartwheel.data.distributed.partitions import Source
 from cartwheel.data.distributed.runners import current_runner
 from cartwheel.data.encoding import learn_unchecked
+from cartwheel.data.exposure import as_rates
 from cartwheel.data.schema import Column, Notation, Schema
-from cartwheel.errors import CartwheelError, counted
+from cartwheel.errors import CartwheelError, RowError, counted
 from cartwheel.files.atomic import PathLike
 from cartwheel.files.partitions.agreement import Agreement, FileStyle, style_of
 from cartwheel.files.partitions.file_partition import FilePartition
@@ -45,6 +46,7 @@ class Plan(NamedTuple):
     supervised: bool
     known: Mapping[str, Column]
     conventions: Mapping[str, str]
+    exposure: str | None
 
 
 class Loaded(NamedTuple):
@@ -81,7 +83,11 @@ class DistributedTable:
     def __post_init__(self) -> None:
         self._source = Source(self.partitions, load, (self.plan,))
         features, target, weight = map(self._source.part, range(3))
-        self.parts = features, (target if self.plan.target else None), (weight if self.plan.weights else None)
+        self.parts = (
+            features,
+            (target if self.plan.target else None),
+            (weight if self.plan.weights or self.plan.exposure else None),
+        )
 
     @property
     def notation(self) -> Notation:
@@ -129,6 +135,7 @@ def read_distributed(
     supervised: bool = True,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
+    exposure: str | None = None,
 ) -> DistributedTable:
     files = ManyFiles(path, partitions := partitions_of(path, options))
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(partitions[0].first_file.columns))
@@ -146,10 +153,11 @@ def read_distributed(
     used = features_of(cells, table, {name: name for name in [*names, *filter(None, [target])]})
     if supervised and used[:, -1].null_count() == len(used):
         raise CartwheelError(f"The target {quoted(used.columns[-1])} is missing in every row of {origin.name}.")
-    weights = weights and find_column(weights, names)
+    weights, exposure = (name and find_column(name, names) for name in (weights, exposure))
     schema = learn_unchecked(used, None, n_jobs=1)[0]
     known = {column.name: column for column in schema.columns if column.name not in as_text}
-    plan = Plan([name for name in names if name != weights], target, weights, supervised, known, origin.conventions)
+    features = [name for name in names if name not in (weights, exposure)]
+    plan = Plan(features, target, weights, supervised, known, origin.conventions, exposure)
     read = f"Read {counted(row_count, 'row')} and {counted(cells.table.width, 'column')} from {origin.described}."
     return DistributedTable(
         files, partitions, plan, Labelled(used[plan.features], used[:, -1]), [Note(read), *origin.notes]
@@ -204,7 +212,7 @@ def load(partition: FilePartition, plan: Plan) -> Loaded:
     origin = cells.origin
     origin.conventions.update(plan.conventions)
     sources = {}
-    for name in [*plan.features, *filter(None, [plan.weights, plan.target])]:
+    for name in [*plan.features, *filter(None, [plan.weights, plan.exposure, plan.target])]:
         try:
             sources[name] = find_column(name, cells.table.columns)
         except CartwheelError as error:
@@ -214,5 +222,11 @@ def load(partition: FilePartition, plan: Plan) -> Loaded:
     if plan.supervised and used[:, -1].has_nulls():
         used = used.filter(unnamed(used[:, -1]).is_not_null())
     target, weight = (None if name is None else used[name] for name in (plan.target, plan.weights))
+    if plan.exposure is not None and len(used):
+        try:
+            target, weight = as_rates(target, weight, used[plan.exposure])
+        except RowError as error:
+            raise CartwheelError(str(error.within(f"a part of {origin.name}"))) from None
+        weight = pl.Series(weight)
     notes: list[Note] = [note for note in origin.notes if isinstance(note, RowsLeftOut)]
     return Loaded(used[plan.features], target, weight, (cells.table.height - len(used), notes))

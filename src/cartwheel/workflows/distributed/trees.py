@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from cartwheel import progress
 from cartwheel.data.threads import Threads
 from cartwheel.evaluation.holding_out import can_spare_rows, divisions
@@ -26,6 +28,10 @@ class DistributedTrainingFile:
         return self.source.sample
 
     @property
+    def totals(self) -> pl.Series:
+        return self.source.sample.target
+
+    @property
     def notes(self) -> list[Note]:
         return self.source.notes
 
@@ -38,8 +44,9 @@ class DistributedTrainingFile:
         weights: str | None,
         drop: Sequence[str],
         keep: Sequence[str],
+        exposure: str | None,
     ) -> "DistributedTrainingFile":
-        return cls(read_distributed(path, options, target, weights, drop=drop, keep=keep))
+        return cls(read_distributed(path, options, target, weights, drop=drop, keep=keep, exposure=exposure))
 
     def experiment(
         self, settings: TreeSettings, test: PathLike | None, all_rows: bool, n_jobs: int | None
@@ -47,7 +54,7 @@ class DistributedTrainingFile:
         threads, source = Threads(n_jobs), self.source
         test_source = None if test is None else source.for_testing(test)
         with progress.stage("Reading", 0, 0):
-            whole = encoded_training(source.parts, settings, threads, source.notation)
+            whole = encoded_training(source.parts, settings, threads, source.notation, source.plan.exposure)
         notes = source.later_notes()
         if test_source is not None or all_rows or not can_spare_rows(whole.row_count):
             experiment = Experiment.of(whole, settings)

@@ -15,12 +15,14 @@ function textWidth(text, size, weight = 400) {
   return widths.get(key);
 }
 
+const briefOf = (equations) => (equations.length > 1 ? `${equations.length} equations` : (equations[0]?.brief ?? ""));
+
 function linesOf(node, { classes }) {
   const rows = counted(node.rows, "row");
   return {
-    outcome: node.shares ? classes[node.shares[0][0]].name : node.outcome,
-    size: node.shares ? `${node.outcome.match(/(\d+%)\)$/)[1]} of ${node.rows.toLocaleString("en-US")}` : rows,
-    more: node.leaves > 1 ? `+ ${counted(node.leaves, "leaf", "leaves")}` : (node.equation?.brief ?? ""),
+    outcome: node.shares ? classes[node.code].name : node.outcome,
+    size: node.shares ? `${node.share} of ${node.rows.toLocaleString("en-US")}` : rows,
+    more: node.leaves > 1 ? `+ ${counted(node.leaves, "leaf", "leaves")}` : briefOf(node.equations ?? []),
   };
 }
 
@@ -42,7 +44,7 @@ export function nodeParts(node, isOpen, data) {
     return [label, html("div", { class: "face question" }, html("b", {}, node.column), html("i", { class: "fold", title: "Fold" }, "−"))];
   }
   const { outcome, size, more } = linesOf(node, data);
-  const tone = node.shares ? data.classes[node.shares[0][0]].colour : data.tones[node.tone];
+  const tone = node.shares ? data.classes[node.code].colour : data.tones[node.tone];
   const style = { "--tone": tone, "--strength": `${node.shares ? 4 + 20 * node.shares[0][1] : 100}%` };
   return [label, html("div", { class: "face answer", style },
     html("b", {}, outcome),

@@ -8,13 +8,13 @@ export const ruleOf = (node) => [...new Map(pathTo(node).slice(1).map((step) => 
 
 const fact = (name, value) => [html("dt", {}, name), html("dd", {}, value)];
 
-function equationPart({ intercept, terms, limits, fills }, target) {
+function equationPart({ subject, intercept, terms, limits, fills }) {
   const small = (title, items) =>
     items.length > 0 && html("details", {}, html("summary", {}, title), html("ul", {}, items.map((item) => html("li", {}, item))));
   return [
     html("div", { class: "equation" },
-      html("p", {}, `${target} = `, html("b", {}, intercept)),
-      terms.map(([factor, name]) => [html("b", {}, factor), html("span", {}, `× ${name}`)])),
+      html("p", {}, `${subject} = `, html("b", {}, intercept)),
+      terms.map(([factor, words]) => [html("b", {}, factor), html("span", {}, words)])),
     small("Clipped to", limits),
     small("If missing", fills),
   ];
@@ -40,6 +40,6 @@ export function nodeDetails(node, data, actions = null) {
       html("tbody", {}, errors("Training", node.rows, node.error, node.errorBelow),
         held && errors(data.heldName, held.rows, held.error, held.errorBelow))),
     actions,
-    node.equation && [!isLeaf && html("h4", {}, "Its equation as a leaf"), equationPart(node.equation, data.target)],
+    node.equations && [!isLeaf && html("h4", {}, "Its equation as a leaf"), node.equations.map(equationPart)],
   ];
 }

@@ -24,25 +24,27 @@ export function sortable(table) {
   return table;
 }
 
-const formula = ({ intercept, terms }, target) =>
-  [`${target} = ${intercept}`, ...terms.map(([factor, name]) => `${factor.replace(" ", "\u00a0")}\u00a0×\u00a0${name}`)].join(" ");
+const unbroken = (text) => text.replace(" ", "\u00a0");
+const formula = ({ subject, intercept, terms }) =>
+  html("p", { class: "formula" },
+    [`${subject} = ${intercept}`, ...terms.map(([factor, words]) => `${unbroken(factor)}\u00a0${unbroken(words)}`)].join(" "));
 
 export function leafTable(data, onPick) {
   const [root] = data.nodes;
   const words = { class: "words" };
   const outcome = (node) => node.shares
-    ? html("td", words, swatch(data.classes[node.shares[0][0]].colour), node.outcome)
+    ? html("td", words, swatch(data.classes[node.code].colour), node.outcome)
     : html("td", {}, node.outcome);
   const row = (node) => html("tr", {},
     html("td", {}, html("button", { type: "button", class: "link", title: "Show in the tree", onclick: () => onPick(node) }, node.id)),
     html("td", { class: "words long" }, ruleOf(node).map((text) => html("span", { class: "chip" }, text)),
       node.leaves > 1 && html("em", {}, `a branch of ${counted(node.leaves, "leaf", "leaves")}`),
-      node.leaves === 1 && node.equation && html("p", { class: "formula" }, formula(node.equation, data.target))),
+      node.leaves === 1 && node.equations?.map(formula)),
     outcome(node), html("td", {}, grouped(node.rows)), html("td", {}, node.errorBelow),
     node.held && [html("td", {}, grouped(node.held.rows)), html("td", {}, node.held.errorBelow)]);
   return sortable(html("table", {},
-    html("thead", {}, html("tr", {}, html("th", {}, "Leaf"), html("th", words, root.equation ? "Rule and equation" : "Rule"),
+    html("thead", {}, html("tr", {}, html("th", {}, "Leaf"), html("th", words, root.equations ? "Rule and equation" : "Rule"),
       root.shares ? html("th", words, "Class") : html("th", {}, "Mean"),
-      ["Rows", data.errorName, ...(root.held ? [`${data.heldName} rows`, `${data.heldName} ${root.shares ? "errors" : data.errorName}`] : [])].map((name) => html("th", {}, name)))),
+      ["Rows", data.errorName, ...(root.held ? [`${data.heldName} rows`, `${data.heldName} ${root.shares && !root.equations ? "errors" : data.errorName.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase())}`] : [])].map((name) => html("th", {}, name)))),
     html("tbody", {}, data.nodes.filter((node) => !node.children.length).map(row))));
 }

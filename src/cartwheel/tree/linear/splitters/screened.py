@@ -63,7 +63,7 @@ class ScreenedSplitter:
 
         sides = np.arange(len(owners))[:, None] + len(owners) * (left_is_larger[:, None] ^ (False, True))
         fits = joined_fits([smaller, larger])
-        evidence, gains = log_bayes_factors(fits.records.take(sides.ravel()))
+        evidence, gains = log_bayes_factors(fits.records.take(sides.ravel()), self._fitter.knows_noise)
         evidence -= found.prices
         winners = np.lexsort((-evidence.astype(np.float32), owners))[firsts]
         winners = winners[nodes.required.is_met(owners, evidence, gains)[winners]]
