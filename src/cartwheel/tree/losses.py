@@ -13,7 +13,7 @@ from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.targets import class_codes, class_target, numeric_target, refuse_targets
 from cartwheel.kernels.tree import criteria
 from cartwheel.kernels.tree.criteria import Criterion
-from cartwheel.tree.links import MOST_LOG, MOST_LOG_ODDS, Link, inverse_link
+from cartwheel.tree.links import MOST_LOG, MOST_LOG_ODDS, Link
 from cartwheel.tree.nodes import Tree
 
 NO_CLASSES = np.empty(0)
@@ -187,9 +187,15 @@ class LogLoss(ClassLoss):
         return logs[:, 1:] - logs[:, :1] if values.shape[1] == 2 else logs - logs.mean(axis=1, keepdims=True)
 
     def derivatives(self, target: Floats, linear: Floats, equation: int) -> Derivatives:
-        probabilities, codes = inverse_link("logit", linear.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)), target.astype(np.intp)
-        own = probabilities[:, code := equation + (linear.shape[1] == 1)]
-        deviance = -2 * np.log(probabilities.take(np.arange(len(codes)) * probabilities.shape[1] + codes))
+        scores, codes = linear.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS), target.astype(np.intp)
+        np.exp(scores, out=scores)
+        if linear.shape[1] == 1:
+            code, totals, own = 1, 1 + scores[:, 0], scores[:, 0]
+            actual = np.where(codes, own, 1)
+        else:
+            code, totals, own = equation, np.einsum("ij->i", scores), scores[:, equation]
+            actual = scores.take(np.arange(len(codes)) * scores.shape[1] + codes)
+        own, deviance = own / totals, 2 * np.log(totals / actual)
         return Derivatives(deviance, (codes == code) - own, own * (1 - own), np.ones(len(codes)))
 
 

@@ -18,8 +18,10 @@ from cartwheel.tree.training import Training, class_totals
 _MOST_CLASSES_UNASKED = 10  # each has an equation in every leaf, which takes time and room
 _LEAST_CLASS_ROWS = 5
 _MOST_TRIAL_ROWS, _MOST_TRIAL_CELLS, _ENOUGH_TESTED = 10_000, 200_000, 2_000
-# A logistic tree is clearly better if it cuts the Brier score by this share, and by so many standard errors.
+# A logistic tree is clearly better if it cuts the log loss by this share, and by so many standard errors.
 _LEAST_GAIN, _LEAST_STANDARD_ERRORS = 0.02, 3.0
+_LEAST_PROBABILITY = 0.005  # lest the few rows that a pure leaf gets wrong decide it
+_DECISIVE_STANDARD_ERRORS = 5.0  # beyond which no more folds are tried
 _SKEWED, _HEAVILY_SKEWED, _SMALL_COUNT = 1.0, 3.0, 10
 
 
@@ -82,28 +84,30 @@ def choose_for_classes(training: Training, plain: TreeSettings) -> tuple[TreeSet
     logistic, parts = replace(plain, kind="logistic", criterion=""), []
     for fitted, tested in divisions(sample, plain.random_state):
         with progress.stage("Choosing the kind of tree", 0, 0):
-            parts.append(_brier_scores(fitted, tested, plain, logistic))
-        if sum(part.shape[1] for part in parts) >= 2 * _ENOUGH_TESTED:
+            parts.append(_log_losses(fitted, tested, plain, logistic))
+        weights, before, after = np.hstack(parts)
+        weights, drops = weights / weights.sum(), before - after
+        drop, reference = weights @ drops, weights @ before
+        doubt = np.linalg.norm(weights * (drops - drop))
+        if len(weights) >= 2 * _ENOUGH_TESTED or abs(drop) > _DECISIVE_STANDARD_ERRORS * doubt:
             break
-    weights, before, after = np.hstack(parts)
-    weights, drops = weights / weights.sum(), before - after
-    drop, reference = weights @ drops, weights @ before
-    doubt = np.linalg.norm(weights * (drops - drop))
     if drop > max(_LEAST_GAIN * reference, _LEAST_STANDARD_ERRORS * doubt):
-        fact = f"Chose a logistic tree: on folds of the training rows, its Brier score is {drop / reference:.0%} lower."
+        fact = f"Chose a logistic tree: on folds of the training rows, its log loss is {drop / reference:.0%} lower."
         return logistic, [Note(fact, Remedy("kind", "gives plain rules", "classification"))]
     fact = "Chose a classification tree: on folds of the training rows, a logistic tree is not clearly better."
     return plain, [Note(fact, Remedy("kind", "fits that", "logistic"))]
 
 
-def _brier_scores(fitted: Training, tested: Training, *rivals: TreeSettings) -> Floats:
-    """A line of the tested rows' weights, and then one of their scores for each rival."""
+def _log_losses(fitted: Training, tested: Training, *rivals: TreeSettings) -> Floats:
+    """A line of the tested rows' weights, and then one of their losses for each rival."""
     assert tested.rows is not None
     matrix, target, weight, _ = tested.rows
     assert target is not None
-    truth = target[:, None] == np.arange(len(tested.classes))
-    found = [fit_tree(fitted, settings).model.outputs_encoded(matrix) for settings in rivals]
-    return np.array([np.ones(len(matrix)) if weight is None else weight, *(((p - truth) ** 2).sum(1) for p in found)])
+    truth = np.arange(len(target)), target.astype(np.intp)
+    found = [fit_tree(fitted, settings).model.outputs_encoded(matrix)[truth] for settings in rivals]
+    return np.array(
+        [np.ones(len(matrix)) if weight is None else weight, *-np.log(np.maximum(found, _LEAST_PROBABILITY))]
+    )
 
 
 def _numbers(target: pl.Series) -> Floats:

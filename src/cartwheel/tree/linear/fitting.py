@@ -14,7 +14,7 @@ from cartwheel.data.schema import Schema
 from cartwheel.data.targets import target_subject
 from cartwheel.data.threads import Threads
 from cartwheel.errors import CartwheelError
-from cartwheel.kernels.linear.vectors import FIRST_TERM, TARGET
+from cartwheel.kernels.linear.vectors import FIRST_TERM
 from cartwheel.kernels.records import LEAF, NODE
 from cartwheel.kernels.tree.criteria import SplitParams
 from cartwheel.notes import Note
@@ -121,7 +121,7 @@ def _grower(
     stump = np.zeros(1, NODE)
     stump["feature"] = LEAF
     constant = loss.linked(fit_constants(Tree(stump, np.zeros((1, 1)), NO_LEVELS), training, fitter.settings).values)
-    scale = Scale(loss, regressors.centres[TARGET], regressors.scales[TARGET], regressors.mean_weight, 1.0)
+    scale = Scale(loss, regressors.mean_weight, 1.0)
     root, scale = fit_root(grouped, fitter, scale, constant[0])
     histories = [FitHistory(fitter, spare, *pair) for pair in zip(root.fits, root.moments, strict=True)]
     return NewtonGrower(grouped, root, scale, histories, splitter, params)

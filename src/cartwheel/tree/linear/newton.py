@@ -23,18 +23,17 @@ from cartwheel.tree.losses import Derivatives, Loss
 # A row whose working target would lie farther from its equation gets more weight instead. That damps the steps, and
 # does not move the point at which they end.
 _LONGEST_STEP = 4.0
-_MOST_STEPS, _MOST_EXACT_STEPS = 12, 200
+# Children start near their end, and the benchmark shows no gain from more steps for them.
+MOST_CHILD_STEPS, _MOST_ROOT_STEPS, _MOST_EXACT_STEPS = 5, 12, 200
 # Steps end when they cut a node's deviance, over the dispersion, by less than this, plus this share of their gain.
 _SETTLED, _SETTLED_SHARE, _EXACTLY_SETTLED = 0.5, 0.02, 1e-10
 _LEAST_DISPERSION = 1e-12  # as a share of the first estimate
 
 
 class Scale(NamedTuple):
-    """How the engine's target and weights stand to the loss's."""
+    """The loss, and what the rows' weights are divided by."""
 
     loss: Loss
-    centre: float  # an equation's value is centre + unit × that of its coefficients
-    unit: float
     mean_weight: float
     dispersion: float
 
@@ -67,10 +66,10 @@ class _Members:
         self.weight = (1.0 if rows.weight is None else rows.weight.take(order) / scale.mean_weight) / scale.dispersion
 
     def derivatives(self, coefficients: Floats, equation: int) -> tuple[Floats, Derivatives]:
-        """The value of one equation for each row, in the engine's units, and the loss's derivatives there."""
-        linear, (loss, centre, unit, *_) = np.empty((len(self._target), coefficients.shape[1])), self._scale
+        """The value of one equation for each row, and the loss's derivatives there."""
+        linear = np.empty((len(self._target), coefficients.shape[1]))
         evaluate_rows(self._design, *self._partition, coefficients, linear)
-        return linear[:, equation], loss.derivatives(self._target, centre + unit * linear, equation)
+        return linear[:, equation], self._scale.loss.derivatives(self._target, linear, equation)
 
     def by_node(self, amounts: Floats) -> Floats:
         """Weighted sums."""
@@ -91,8 +90,8 @@ def linearised(raw: GroupedRows, coefficients: Floats, equation: int, scale: Sca
         sums[2] = members.by_node(np.maximum(gains - MOST_GAIN_OF_A_ROW / members.weight, 0))
     if scale.loss.has_dispersion:
         sums[1] = members.by_node(dispersions) * scale.dispersion
-    curvature = np.maximum(curvature, np.abs(descent) / (_LONGEST_STEP * scale.unit)) + 1e-300
-    roots, targets = scale.unit * np.sqrt(members.weight * curvature), linear + descent / (curvature * scale.unit)
+    curvature = np.maximum(curvature, np.abs(descent) / _LONGEST_STEP) + 1e-300
+    roots, targets = np.sqrt(members.weight * curvature), linear + descent / curvature
     scale_rows(
         raw.design.values, raw.partition.order, roots, targets, values := aligned_zeros(*raw.design.values.shape)
     )
@@ -122,15 +121,16 @@ def solve(
     first: Floats,
     start: Floats,
     scale: Scale,
-    is_exact: bool,
+    most_steps: int | None,
 ) -> Solution:
     """Newton's steps for the newest nodes, from the coefficients `first`, until they settle.
 
     `fit(equation, moments, counts)` is one step. Gains are measured from `start`, to which a bad step falls back.
+    With no `most_steps`, they go on to the exact optimum.
     """
     point, last_point, equations = first.copy(), start, range(first.shape[1])
     at_start = last = raw.reduce(_deviances, start, scale)
-    for _ in range(_MOST_EXACT_STEPS if is_exact else _MOST_STEPS):
+    for _ in range(most_steps or _MOST_EXACT_STEPS):
         progress.report(0)
         fits, all_moments, tried, change = [], [], point.copy(), np.zeros(len(point))
         for equation in equations:
@@ -144,7 +144,7 @@ def solve(
             point[:, equation] = own.vectors[:, COEFFICIENTS]
             change += np.abs(before - errors_of(point[:, equation], moments))
             end += own.records["penalised"] - before
-        settled = _EXACTLY_SETTLED if is_exact else _SETTLED + _SETTLED_SHARE * np.abs(at_start - deviances)
+        settled = _SETTLED + _SETTLED_SHARE * np.abs(at_start - deviances) if most_steps else _EXACTLY_SETTLED
         overshot = deviances > last + np.maximum(settled, 0.1 * last)
         if not overshot.any() and (change < settled).all():
             break
@@ -156,7 +156,7 @@ def solve(
 def fit_root(raw: Blocks[GroupedRows], fitter: NodeFitter, scale: Scale, constant: Floats) -> tuple[Solution, Scale]:
     """The root's equations, and the scale with their dispersion. `constant` has the value of each for the mean."""
     start = np.zeros((1, len(constant), fitter.regressors.width))
-    start[0, :, CONSTANT] = (constant - scale.centre) / scale.unit
+    start[0, :, CONSTANT] = constant
     point, least = start, 0.0
 
     def fit(_: int, moments: Floats, counts: Integers) -> NodeFits:
@@ -169,7 +169,7 @@ def fit_root(raw: Blocks[GroupedRows], fitter: NodeFitter, scale: Scale, constan
             dispersion = float(sums[1, 0] / counts[0])
             least = least or _LEAST_DISPERSION * (dispersion or 1)
             scale = scale._replace(dispersion=max(dispersion, least))
-        solution = solve(raw, fit, point, start, scale, not fitter.shrinks)
+        solution = solve(raw, fit, point, start, scale, _MOST_ROOT_STEPS if fitter.shrinks else None)
         point = stacked(solution.fits)
     return solution, scale
 

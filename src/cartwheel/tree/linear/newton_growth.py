@@ -94,7 +94,8 @@ class NewtonGrower(LinearGrower):
         def fit(equation: int, moments: Floats, counts: Integers) -> NodeFits:
             return fitter.children(parents[equation].take(every), moments, counts, features)
 
-        return newton.solve(self._raw, fit, first, stacked(parents, CAPPED), self._scale, not fitter.shrinks)
+        most_steps = newton.MOST_CHILD_STEPS if fitter.shrinks else None
+        return newton.solve(self._raw, fit, first, stacked(parents, CAPPED), self._scale, most_steps)
 
     def _record(self, solution: Solution, parents: Integers, evidence: Floats) -> None:
         self._grouped = solution.grouped
