@@ -50,6 +50,21 @@ def test_one_claim_in_a_whole_table_gives_its_rate(kind):
     assert tree.predict(X).sum() == pytest.approx(1, rel=1e-3) and tree.predict(X).min() > 0
 
 
+@pytest.mark.parametrize("criterion", ["poisson", "tweedie", "gamma"])
+def test_a_constant_amount_is_predicted(criterion):
+    tree = cw.ModelTree(criterion=criterion).fit(X := tables.policies(30)[0], np.full(30, 3.0))
+    np.testing.assert_allclose(tree.predict(X), 3)
+
+
+def test_a_group_far_below_the_mean_keeps_its_own_level(tmp_path):
+    X = np.arange(1000.0)[:, None]
+    y = np.where(X[:, 0] < 500, 1.0, 1e5) * (np.arange(1000) % 3)
+    cw.ModelTree(criterion="tweedie", max_terms=0).fit(X, y).save(tmp_path / "tree.json")
+    np.testing.assert_allclose(
+        cw.load(tmp_path / "tree.json").predict(X[[0, -1]]), [1, 1e5], rtol=0.5
+    )  # it is shrunk a little
+
+
 def test_rows_with_no_exposure_and_no_claims_are_left_out():
     X, y, years = tables.counts()
     kept = (y > 0) | (years > 1)

@@ -24,7 +24,7 @@ from cartwheel.tree.training import Training
 _ROUNDING_SHARE = 0.005
 _EXACT_SHARE = 2e-9  # or than this share of the target's range
 _MOST_IMBALANCE = 1e-4  # the share of the total that rounding may take from a log link's balance
-_MOST_RESCALINGS = 5
+_MOST_RESCALINGS = 40
 # A column so many times its range away from 0 is measured from a nearby origin.
 _FAR = 1_000
 _DAY = {"date": 1.0, "datetime": 86_400.0}

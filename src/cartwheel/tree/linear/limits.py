@@ -32,7 +32,7 @@ def set_limits(tree: Tree, ranges: Floats, schema: Schema, extrapolation: float 
     margins = extrapolation * (high - low)
     if link == "log":  # a mean lies well within its values, so these seldom bind
         highest = np.where(high > 0, high + margins, high[0])
-        lowest = _LEAST_SHARE_OF_MEAN * (low[0] or tree.values[0, 0])
+        lowest = _LEAST_SHARE_OF_MEAN * np.minimum(low[0] or tree.values[0, 0], highest)
         equations["floor"][:, 0] = np.log(rounded(lowest, lowest / 2))
         equations["ceiling"][:, 0] = np.log(rounded(highest, margins / 10))
     if link == "logit":  # n rows cannot vouch for odds beyond n to 1, but a rare class must be able to get rarer

@@ -23,11 +23,11 @@ from cartwheel.tree.losses import Derivatives, Loss
 # A row whose working target would lie farther from its equation gets more weight instead. That damps the steps, and
 # does not move the point at which they end.
 _LONGEST_STEP = 4.0
-# Children start near their end, and the benchmark shows no gain from more steps for them.
-MOST_CHILD_STEPS, _MOST_ROOT_STEPS, _MOST_EXACT_STEPS = 5, 12, 200
+# A step lowers a log mean by at most 1, so a group far below its parent takes many.
+MOST_STEPS, _MOST_EXACT_STEPS = 20, 200
 # Steps end when they cut a node's deviance, over the dispersion, by less than this, plus this share of their gain.
 _SETTLED, _SETTLED_SHARE, _EXACTLY_SETTLED = 0.5, 0.02, 1e-10
-_LEAST_DISPERSION = 1e-12  # as a share of the first estimate
+_LEAST_DISPERSION = 1e-8  # as a share of the mean curvature: that of relative errors of 0.01%
 
 
 class Scale(NamedTuple):
@@ -165,11 +165,11 @@ def fit_root(raw: Blocks[GroupedRows], fitter: NodeFitter, scale: Scale, constan
     # The dispersion is first that of the mean, and then that of the equations which it led to.
     for _ in range(2 if scale.loss.has_dispersion else 1):
         if scale.loss.has_dispersion:
-            *_, counts, sums = linearise(raw, point, 0, scale)
+            _, moments, counts, sums = linearise(raw, point, 0, scale)
             dispersion = float(sums[1, 0] / counts[0])
-            least = least or _LEAST_DISPERSION * (dispersion or 1)
+            least = least or _LEAST_DISPERSION * float(moments[0, CONSTANT, CONSTANT] / counts[0])
             scale = scale._replace(dispersion=max(dispersion, least))
-        solution = solve(raw, fit, point, start, scale, _MOST_ROOT_STEPS if fitter.shrinks else None)
+        solution = solve(raw, fit, point, start, scale, MOST_STEPS if fitter.shrinks else None)
         point = stacked(solution.fits)
     return solution, scale
 

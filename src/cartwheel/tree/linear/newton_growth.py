@@ -18,6 +18,7 @@ from cartwheel.tree.nodes import Tree
 
 # With many classes, each one's equation proposes a split, and so many of those are tried on all the equations.
 _SPLITS_TRIED = 3
+_MOST_ROUNDS = 5  # of fitting those equations in turn, which settles slowly and gains nothing from more
 _LEAST_SHARE_OF_DEVIANCE = 1e-4  # that a split must cut, for the sake of readers
 
 
@@ -94,7 +95,7 @@ class NewtonGrower(LinearGrower):
         def fit(equation: int, moments: Floats, counts: Integers) -> NodeFits:
             return fitter.children(parents[equation].take(every), moments, counts, features)
 
-        most_steps = newton.MOST_CHILD_STEPS if fitter.shrinks else None
+        most_steps = (newton.MOST_STEPS if len(parents) == 1 else _MOST_ROUNDS) if fitter.shrinks else None
         return newton.solve(self._raw, fit, first, stacked(parents, CAPPED), self._scale, most_steps)
 
     def _record(self, solution: Solution, parents: Integers, evidence: Floats) -> None:
