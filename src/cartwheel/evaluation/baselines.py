@@ -6,7 +6,7 @@ import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.data.schema import Schema
-from cartwheel.evaluation.scores import Predictor
+from cartwheel.evaluation.predictors import Predictor
 from cartwheel.tree.losses import Loss
 from cartwheel.tree.model import TreeModel
 from cartwheel.tree.settings import TreeSettings

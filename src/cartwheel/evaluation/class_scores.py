@@ -2,27 +2,20 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats, Integers
 from cartwheel.data.blocks import Blocks, Rows, add
+from cartwheel.evaluation.predictors import Predictor
 
 # A leaf of one class gives the others the probability 0, which would make the log loss infinite.
 _LEAST_PROBABILITY = 1e-6
 MOST_CLASSES_WITH_PROBABILITIES = 100  # with more, scores of probabilities would take longer than the fit
 
 
-class Classifier(Protocol):
-    def predict_encoded(self, matrix: Array) -> Array:
-        """The code of a class for each row."""
-
-    def outputs_encoded(self, matrix: Array) -> Floats:
-        """Shape (rows, classes): probabilities."""
-
-
-ClassTest = tuple[Classifier, Blocks[Rows]]
+ClassTest = tuple[Predictor, Blocks[Rows]]
 
 
 class ClassTotals(NamedTuple):
@@ -67,13 +60,13 @@ def _truth(rows: Rows) -> tuple[Integers, Floats]:
     return rows.target.astype(np.intp), np.ones(len(rows.target)) if rows.weight is None else rows.weight
 
 
-def _class_sums(rows: Rows, model: Classifier, class_count: int) -> Floats:
+def _class_sums(rows: Rows, model: Predictor, class_count: int) -> Floats:
     (truth, weight), predicted = _truth(rows), model.predict_encoded(rows.matrix).astype(np.intp)
     pairs = (truth, weight), (truth, weight * (truth == predicted)), (predicted, weight)
     return np.array([np.bincount(codes + 1, by, class_count + 1) for codes, by in pairs])
 
 
-def _probability_sums(rows: Rows, model: Classifier) -> tuple[float, float, list[list[Floats]]]:
+def _probability_sums(rows: Rows, model: Predictor) -> tuple[float, float, list[list[Floats]]]:
     (truth, weight), probabilities = _truth(rows), model.outputs_encoded(rows.matrix)
     own = probabilities[np.arange(len(truth)), truth] * (truth >= 0)
     codes = range(probabilities.shape[1] == 2, probabilities.shape[1])  # two classes have the same AUC

@@ -2,21 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cartwheel.arrays import Array, Floats
 from cartwheel.data.blocks import Blocks, Rows, add
-from cartwheel.evaluation.class_scores import Classifier, accuracies, class_totals_on, probability_scores
+from cartwheel.evaluation.class_scores import accuracies, class_totals_on, probability_scores
+from cartwheel.evaluation.predictors import Predictor
 from cartwheel.kernels.tree.criteria import Criterion, deviances
 from cartwheel.tree.training import Task
 
 Scores = dict[str, float | None]  # None where the rows do not define a figure
-
-
-class Predictor(Classifier, Protocol):
-    """Of classes, or of a number, which is then its one output."""
 
 
 class Outcomes(NamedTuple):

@@ -6,8 +6,6 @@ import numpy as np
 
 from cartwheel.arrays import Floats
 
-# The kernels know them by their positions here.
-LINKS = ("identity", "log", "logit")
 Link = Literal["identity", "log", "logit"]
 
 # Limits on an equation for classes, within which no probability rounds to 0 or 1.

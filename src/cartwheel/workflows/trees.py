@@ -17,7 +17,8 @@ from cartwheel.data.threads import Threads
 from cartwheel.evaluation.baselines import Constant, generalised_linear, linear_regression
 from cartwheel.evaluation.class_scores import ClassTotals, class_totals_on
 from cartwheel.evaluation.holding_out import can_spare_rows, divisions, held_out_rows, scored_fold_count
-from cartwheel.evaluation.scores import Predictor, Scores, scores_on
+from cartwheel.evaluation.predictors import Predictor
+from cartwheel.evaluation.scores import Scores, scores_on
 from cartwheel.fitting.trees import TreeFit, fit_tree
 from cartwheel.fitting.wild_rows import counted_from_one, fences_for, wild_row_notes
 from cartwheel.notes import Note
@@ -100,8 +101,12 @@ class Experiment:
 
     @cached_property
     def baseline_scores_in_training(self) -> dict[str, Scores]:
-        training = self.ordinary_training
-        return {name: scores_on(training, (baseline, training.blocks)) for name, baseline in self._baselines.items()}
+        """Only the two leading scores, since an AUC would sort all the rows."""
+        training, names = self.ordinary_training, self.training.loss.score_names[:2]
+        return {
+            name: scores_on(training, (baseline, training.blocks), names=names)
+            for name, baseline in self._baselines.items()
+        }
 
     def _fit(self, training: Training, settings: TreeSettings) -> TreeFit:
         fit = fit_tree(training, settings)
@@ -148,7 +153,7 @@ class FitResult:
     scores: dict[str, Scores]  # of "tree", then of each baseline
     scored_on: str
 
-    @property
+    @cached_property
     def class_totals(self) -> ClassTotals | None:
         """What was found and missed among the scored rows."""
         if not (self.tests and self.model.loss.predicts_classes):

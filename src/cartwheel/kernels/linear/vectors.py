@@ -41,10 +41,6 @@ def aligned_zeros(*shape: int) -> Floats:
     return workspace[skipped : skipped + size].reshape(shape)
 
 
-def _row(lanes: Lanes, matrix: Any, row: Any) -> Any:
-    return lanes.at(matrix.data, lanes.times(row, lanes.size(matrix, 1)))
-
-
 def _add_scaled(lanes: Lanes, into: Any, items: Any, factor: Any, length: Any) -> None:
     factors = lanes.spread(factor)
     with lanes.loop(0, length, LANES) as position:
@@ -56,19 +52,19 @@ def _add_scaled(lanes: Lanes, into: Any, items: Any, factor: Any, length: Any) -
 @emitted
 def add_scaled(lanes: Lanes, out: Any, out_row: Any, source: Any, source_row: Any, factor: Any, length: Any) -> None:
     """out[out_row, :length] += factor * source[source_row, :length], up to the end of the last vector."""
-    _add_scaled(lanes, _row(lanes, out, out_row), _row(lanes, source, source_row), factor, length)
+    _add_scaled(lanes, lanes.row(out, out_row), lanes.row(source, source_row), factor, length)
 
 
 @emitted
 def copy_row(lanes: Lanes, out: Any, out_row: Any, source: Any, source_row: Any, length: Any) -> None:
-    into, items = _row(lanes, out, out_row), _row(lanes, source, source_row)
+    into, items = lanes.row(out, out_row), lanes.row(source, source_row)
     with lanes.loop(0, length, LANES) as position:
         lanes.store(lanes.load(items, position), into, position)
 
 
 @emitted_number
 def dot(lanes: Lanes, first: Any, first_row: Any, second: Any, second_row: Any, length: Any) -> Any:
-    ones, others = _row(lanes, first, first_row), _row(lanes, second, second_row)
+    ones, others = lanes.row(first, first_row), lanes.row(second, second_row)
 
     def update(position: Any, sums: Any) -> list[Any]:
         return [lanes.multiply_add(lanes.load(ones, position), lanes.load(others, position), sums)]
@@ -79,10 +75,10 @@ def dot(lanes: Lanes, first: Any, first_row: Any, second: Any, second_row: Any, 
 @emitted
 def sweep(lanes: Lanes, matrix: Any, pivot: Any, size: Any) -> None:
     """The sweep operator: bring a regressor into a regression, or take it out. Its row then holds its coefficients."""
-    build, own = lanes.builder, _row(lanes, matrix, pivot)
+    build, own = lanes.builder, lanes.row(matrix, pivot)
     inverse = build.fdiv(DOUBLE(1.0), lanes.item(own, pivot))
     with lanes.loop(0, size) as line:
-        other = _row(lanes, matrix, line)
+        other = lanes.row(matrix, line)
         factor = build.fmul(build.fneg(lanes.item(other, pivot)), inverse)
         wanted = build.and_(build.icmp_signed("!=", line, pivot), build.fcmp_unordered("!=", factor, DOUBLE(0.0)))
         with build.if_then(wanted):
@@ -95,7 +91,7 @@ def sweep(lanes: Lanes, matrix: Any, pivot: Any, size: Any) -> None:
 
 @emitted
 def prefetch_row(lanes: Lanes, matrix: Any, row: Any) -> None:
-    first = _row(lanes, matrix, row)
+    first = lanes.row(matrix, row)
     lanes.prefetch(first)
     lanes.prefetch(lanes.at(first, lanes.builder.sub(lanes.size(matrix, 1), INT64(1))))
 
@@ -109,10 +105,10 @@ def prefetch_item(lanes: Lanes, vector: Any, position: Any) -> None:
 def add_products(lanes: Lanes, moments: Any, values: Any, used: Any, rows: Any, start: Any, stop: Any) -> None:
     """Add the outer products of values[rows[start:stop], :used] to the lower triangle of `moments`."""
     with lanes.loop(0, used, _STRIP) as top, lanes.loop(0, lanes.plus(top, 1), LANES) as left:
-        lines = [_row(lanes, moments, lanes.plus(top, line)) for line in range(_STRIP)]
+        lines = [lanes.row(moments, lanes.plus(top, line)) for line in range(_STRIP)]
 
         def update(position: Any, *sums: Any) -> list[Any]:
-            row = _row(lanes, values, lanes.item(rows.data, position))
+            row = lanes.row(values, lanes.item(rows.data, position))
             vector = lanes.load(row, left)
             factors = [lanes.spread(lanes.item(row, lanes.plus(top, line))) for line in range(_STRIP)]
             return [lanes.multiply_add(factor, vector, total) for factor, total in zip(factors, sums, strict=True)]
@@ -127,23 +123,23 @@ def mirror(lanes: Lanes, matrix: Any) -> None:
     """Copy the lower triangle to the upper, a strip of rows at a time."""
     build, width = lanes.builder, lanes.size(matrix, 1)
     with lanes.loop(0, width, LANES) as top:
-        lines = [_row(lanes, matrix, lanes.plus(top, line)) for line in range(LANES)]
+        lines = [lanes.row(matrix, lanes.plus(top, line)) for line in range(LANES)]
         with lanes.loop(0, top) as column:
-            lanes.store(lanes.gather([lanes.item(line, column) for line in lines]), _row(lanes, matrix, column), top)
+            lanes.store(lanes.gather([lanes.item(line, column) for line in lines]), lanes.row(matrix, column), top)
         with lanes.loop(top, lanes.plus(top, LANES)) as line, lanes.loop(top, line) as column:
-            build.store(lanes.item(_row(lanes, matrix, line), column), lanes.at(_row(lanes, matrix, column), line))
+            build.store(lanes.item(lanes.row(matrix, line), column), lanes.at(lanes.row(matrix, column), line))
 
 
 @emitted
 def project(lanes: Lanes, projected: Any, projections: Any, values: Any, row: Any, used: Any) -> None:
     """projected[0] = values[row, :used] @ projections[:used]"""
-    items = _row(lanes, values, row)
+    items = lanes.row(values, row)
 
     def update(position: Any, *sums: Any) -> list[Any]:
         updated: list[Any] = []
         for ahead in range(2):  # two running sums, so that one addition need not wait for the last
             line = lanes.plus(position, ahead)
-            factor, direction = lanes.spread(lanes.item(items, line)), _row(lanes, projections, line)
+            factor, direction = lanes.spread(lanes.item(items, line)), lanes.row(projections, line)
             updated += [
                 lanes.multiply_add(factor, lanes.load(direction, at), sums[len(updated) + at // LANES])
                 for at in _CHUNKS
@@ -166,14 +162,14 @@ def _node_bin(lanes: Lanes, line: Any, codes: Any) -> Any:
 
 @emitted
 def node_bin_of(lanes: Lanes, grid: Any, column: Any, codes: Any, row: Any) -> Any:
-    return _node_bin(lanes, _row(lanes, grid, column), _row(lanes, codes, row))
+    return _node_bin(lanes, lanes.row(grid, column), lanes.row(codes, row))
 
 
 @emitted
 def add_to_bins(lanes: Lanes, histogram: Any, projected: Any, values: Any, codes: Any, row: Any, grid: Any) -> None:
     """Add a row to its node bin in every column."""
     build, zero, one = lanes.builder, DOUBLE(0.0), DOUBLE(1.0)
-    items, own_codes = _row(lanes, values, row), _row(lanes, codes, row)
+    items, own_codes = lanes.row(values, row), lanes.row(codes, row)
     root, residual = lanes.item(items, 0), lanes.item(projected.data, 0)
     scores = [build.fmul(lanes.spread(residual), lanes.load(projected.data, at)) for at in _CHUNKS]
     plain = lanes.gather([one, build.fmul(root, root), build.fmul(root, residual), *[zero] * 5])
@@ -183,8 +179,8 @@ def add_to_bins(lanes: Lanes, histogram: Any, projected: Any, values: Any, codes
     columns = lanes.size(grid, 0)
 
     def find(column: Any) -> list[Any]:
-        line = _row(lanes, grid, build.select(build.icmp_signed("<", column, columns), column, INT64(0)))
-        return [_row(lanes, histogram, _node_bin(lanes, line, own_codes)), lanes.item(items, lanes.item(line, OWN))]
+        line = lanes.row(grid, build.select(build.icmp_signed("<", column, columns), column, INT64(0)))
+        return [lanes.row(histogram, _node_bin(lanes, line, own_codes)), lanes.item(items, lanes.item(line, OWN))]
 
     def add(column: Any, sums: Any, value: Any, *coming: Any) -> list[Any]:
         found = find(lanes.plus(column, _COLUMNS_AHEAD))
